@@ -1,0 +1,1 @@
+"""Roundbook: run prompt cards against a language model, grade the rounds, chart the trend."""

@@ -1,0 +1,1 @@
+"""Statistics, data frames and charts over stored grades."""

@@ -1,0 +1,1 @@
+"""Turning a transcript and a wording into a grade."""

@@ -1,0 +1,167 @@
+"""A sample, which is one conversation, and the set-up that it was recorded under."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+_THINK_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """Part a reply into its inline thinking and its visible text.
+
+    An unclosed block is all thinking. So is what precedes a first tag that closes, because
+    some chat templates open the block in the prompt.
+    """
+    tags = list(_THINK_TAG.finditer(text))
+    if not tags:
+        return "", text
+    thinking: list[str] = []
+    visible: list[str] = []
+    start, inside = 0, bool(tags[0][1])
+    for tag in tags:
+        (thinking if inside else visible).append(text[start : tag.start()])
+        start, inside = tag.end(), not tag[1]
+    (thinking if inside else visible).append(text[start:])
+    return _joined(thinking), _joined(visible)
+
+
+def _joined(parts: list[str]) -> str:
+    return "\n".join(part.strip() for part in parts if part.strip())
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call as the model wrote it, so `arguments` may be bad JSON. No result: it never ran."""
+
+    name: str
+    arguments: str = "{}"
+    result: str | None = None
+
+    @property
+    def parsed_arguments(self) -> dict[str, Any] | None:
+        try:
+            value = json.loads(self.arguments or "{}")
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reply of the model."""
+
+    reasoning: str = ""
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    @cached_property
+    def thinking(self) -> str:
+        """The reasoning, with any inline think blocks."""
+        return _joined([self.reasoning, split_thinking(self.content)[0]])
+
+    @cached_property
+    def visible(self) -> str:
+        """The content without inline think blocks."""
+        return split_thinking(self.content)[1].strip()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A user's message and the model's steps up to its answer. `asked_at` is in UTC."""
+
+    user: str
+    asked_at: datetime | None = None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def answer(self) -> str:
+        return self.steps[-1].visible if self.steps else ""
+
+    @property
+    def thinking(self) -> str:
+        return _joined([step.thinking for step in self.steps])
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(call for step in self.steps for call in step.tool_calls)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One conversation, of one turn or more.
+
+    An imported file may not show everything. `system` and `tools` are then None, which differs
+    from an empty prompt and from no tools, and `shows_calls` is false where the file would not
+    have shown a tool call had there been one.
+    """
+
+    id: str
+    turns: tuple[Turn, ...]
+    system: str | None = None
+    tools: tuple[str, ...] | None = None
+    timezone: str | None = None
+    shows_calls: bool = True
+    model: str | None = None  # as the server named it in its reply
+    recorded_at: datetime | None = None  # the real time; `--at` moves only `asked_at`
+    seconds: float | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    finish_reason: str | None = None
+    flags: tuple[str, ...] = ()  # what a reader should know, such as "cut at the token limit"
+    error: str | None = None  # the server's or the network's fault
+    replaces: str | None = None  # the id of the failed sample that this one retries
+
+    @property
+    def asked_at(self) -> datetime | None:
+        """When the last turn was asked, or failing that the latest turn that shows a time."""
+        return next((turn.asked_at for turn in reversed(self.turns) if turn.asked_at), None)
+
+    @property
+    def answer(self) -> str:
+        """The visible text of the last step."""
+        return self.turns[-1].answer
+
+    @property
+    def thinking(self) -> str:
+        return _joined([turn.thinking for turn in self.turns])
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for turn in self.turns for step in turn.steps)
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(call for turn in self.turns for call in turn.calls)
+
+    def quotes(self, text: str) -> bool:
+        """Whether `text` stands, to the letter, in one part of the transcript."""
+        parts = [self.system or "", *(turn.user for turn in self.turns)]
+        parts += [part for step in self.steps for part in (step.reasoning, step.content)]
+        parts += [
+            part for call in self.calls for part in (call.name, call.arguments, call.result or "")
+        ]
+        return bool(text) and any(text in part for part in parts)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a round was asked. It belongs to the round, so a card's own prompt and tools are not in it."""
+
+    backend: str = ""  # "openai", "openwebui", "embedded" or "import"
+    server: str = ""  # the program and its version, where it tells them
+    base_url: str = ""
+    model: str = ""  # as asked for
+    sampler: dict[str, Any] = field(default_factory=dict)
+    timezone: str = ""
+    system: str | None = None  # the template; each sample holds its expansion
+    system_origin: str = ""  # "rebuilt" or "unreadable" where the server, not we, sent it
+    tools: tuple[str, ...] | None = None
+    at: tuple[str, ...] = ()
+    fail_tools: tuple[str, ...] = ()
+    note: str = ""
+    cards: tuple[str, ...] = ()  # with `samples`, what the run set out to record
+    samples: int = 0

@@ -1,0 +1,1 @@
+"""Asking the cards: the runner, the tool loop and the tools."""
