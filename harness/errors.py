@@ -8,6 +8,8 @@ HarnessError
 └── ReportError     a notebook failed
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -46,3 +48,14 @@ class ServerRefusal(ServerError):
 
 class ReportError(HarnessError):
     """A notebook could not be run or rendered."""
+
+
+@contextmanager
+def located(path: Path | None, line: int | None = None) -> Iterator[None]:
+    """Give a place to any InputError that is raised without one."""
+    try:
+        yield
+    except InputError as error:
+        if error.path:
+            raise
+        raise InputError(str(error), path, line) from None

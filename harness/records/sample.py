@@ -1,7 +1,9 @@
 """A sample, which is one conversation, and the set-up that it was recorded under."""
 
+import hashlib
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -147,9 +149,22 @@ class Sample:
         return bool(text) and any(text in part for part in parts)
 
 
+def content_id(sample: Sample, seen: Counter[str]) -> str:
+    """An id for a sample that came with none: the same on every reading, and new for a twin."""
+    said = [
+        [turn.user, turn.asked_at and turn.asked_at.timestamp(), step.reasoning, step.content]
+        + [[call.name, call.arguments, call.result] for call in step.tool_calls]
+        for turn in sample.turns
+        for step in turn.steps or (Step(),)
+    ]
+    digest = hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12]
+    seen[digest] += 1
+    return digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"
+
+
 @dataclass(frozen=True)
 class Setup:
-    """How a round was asked. It belongs to the round, so a card's own prompt and tools are not in it."""
+    """How a round was asked. A card's own system prompt and tools are not in it."""
 
     backend: str = ""  # "openai", "openwebui", "embedded" or "import"
     server: str = ""  # the program and its version, where it tells them

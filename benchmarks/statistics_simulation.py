@@ -1,0 +1,358 @@
+"""Measure the intervals and verdicts against scores whose true distribution is known.
+
+Prints the tables of docs/statistics.md, and exits with 1 if a figure misses its target.
+"""
+
+import argparse
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean, median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.analysis.statistics import Change, Scores, compare, compare_each, estimate
+
+SIZES = (1, 2, 3, 5, 10, 20, 50)
+COVERAGE, FALSE_ALARMS, WIDTH = 0.90, 0.05, 1.10
+
+Random = np.random.Generator
+Floats = NDArray[np.float64]
+Interval = Callable[[Sequence[Scores]], tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Card:
+    """The scores that a card can get, and the chance of each."""
+
+    points: tuple[float, ...]
+    chances: tuple[float, ...]
+    out_of: float = 10
+
+    @property
+    def mean(self) -> float:
+        return float(np.dot(self.points, self.chances))
+
+    def sample(self, n: int, random: Random) -> Scores:
+        counts = random.multinomial(n, self.chances)
+        return Scores(np.repeat(self.points, counts).tolist(), self.out_of)
+
+
+def coin(perfect: float, out_of: float = 10) -> Card:
+    """A card that gets full marks or nothing."""
+    return Card((0, out_of), (1 - perfect, perfect), out_of)
+
+
+PILED = Card((0, 3, 4, 8, 9, 10), (0.15, 0.05, 0.05, 0.05, 0.2, 0.5))
+RARE_ZERO = Card((0, 9, 10), (0.05, 0.25, 0.7))
+RARE_TEN = Card((0, 3, 4, 10), (0.3, 0.3, 0.3, 0.1))
+MIDDLING = Card((4, 5, 6, 7), (0.2, 0.3, 0.3, 0.2))
+EVEN = Card(tuple(range(11)), (1 / 11,) * 11)
+CARDS = (coin(0.5), coin(0.8), coin(0.95), PILED, RARE_ZERO, RARE_TEN, MIDDLING, EVEN)
+SUITES = (
+    [coin(0.95)] * 30,
+    [coin(0.5)] * 30,
+    [RARE_ZERO] * 30,
+    [coin(1)] * 20 + [coin(0)] * 5 + [coin(0.7)] * 5,
+    [CARDS[i % len(CARDS)] for i in range(30)],
+    [coin(0.6 + i / 75, out_of=(2, 6, 10, 20)[i % 4]) for i in range(30)],
+)
+ALONE = tuple([card] for card in CARDS)
+
+
+def play(suite: Sequence[Card], n: int, random: Random) -> list[Scores]:
+    return [card.sample(n, random) for card in suite]
+
+
+def truth(suite: Sequence[Card]) -> float:
+    return fmean(card.mean for card in suite)
+
+
+def passes(perfect: int, n: int) -> Scores:
+    return Scores([10] * perfect + [0] * (n - perfect), 10)
+
+
+def rounds(a: Sequence[Scores], b: Sequence[Scores]) -> tuple[Change, dict[str, Change]]:
+    return compare({str(i): pair for i, pair in enumerate(zip(a, b, strict=True))})
+
+
+def holds(interval: tuple[float, float], value: float) -> bool:
+    return interval[0] - 1e-9 <= value <= interval[1] + 1e-9
+
+
+def binomial(n: int, chance: float) -> Floats:
+    return np.array([math.comb(n, k) * chance**k * (1 - chance) ** (n - k) for k in range(n + 1)])
+
+
+def roundbook(cards: Sequence[Scores]) -> tuple[float, float]:
+    found = estimate(cards)
+    return found.low, found.high
+
+
+def normal(cards: Sequence[Scores]) -> tuple[float, float]:
+    (card,) = cards
+    n = len(card.values)
+    margin = 1.96 * float(np.std(card.values, ddof=1)) / math.sqrt(n) if n > 1 else 0.0
+    return card.mean - margin, card.mean + margin
+
+
+def dirichlet(cards: Sequence[Scores]) -> tuple[float, float]:
+    """Half a pseudo-count at each end of every card's scale."""
+    low, high = np.quantile(np.mean([_posterior(card) for card in cards], axis=0), (0.025, 0.975))
+    return float(low), float(high)
+
+
+def _posterior(card: Scores) -> Floats:
+    points, counts = np.unique(card.values, return_counts=True)
+    shares = _random_shares().dirichlet([0.5, *counts, 0.5], 4000)
+    return shares @ np.array([0, *points, card.out_of], dtype=float)
+
+
+@cache
+def _random_shares() -> Random:
+    return np.random.default_rng(0)
+
+
+class Simulation:
+    """Each figure has a random stream of its own, so that none depends on those before it."""
+
+    def __init__(self, seed: int, trials: int) -> None:
+        self.seed, self.trials = seed, trials
+        self.misses: list[str] = []
+
+    def random(self, *key: int) -> Random:
+        return np.random.default_rng([self.seed, *key])
+
+    def row(
+        self,
+        name: str,
+        figure: Callable[[int], float],
+        target: Callable[[float], bool] = lambda _: True,
+        form: str = ".1%",
+    ) -> None:
+        figures = [figure(n) for n in SIZES]
+        print_row(name, *(format(value, form) for value in figures))
+        if not all(map(target, figures)):
+            self.misses.append(name)
+
+    def exact_coverage(self, interval: Interval, n: int) -> float:
+        """The worst coverage of an all-or-nothing card, at pass rates from 0.1% to 99.9%."""
+        intervals = [interval([passes(k, n)]) for k in range(n + 1)]
+        return min(
+            float(binomial(n, rate / 1000) @ [holds(each, rate / 100) for each in intervals])
+            for rate in range(1, 1000)
+        )
+
+    def coverage(
+        self, interval: Interval, suites: Iterable[Sequence[Card]], n: int, trials: int
+    ) -> float:
+        random = self.random(1, n)
+        return min(
+            fmean(holds(interval(play(suite, n, random)), truth(suite)) for _ in range(trials))
+            for suite in suites
+        )
+
+    def width(self, n: int) -> float:
+        """The largest ratio, over the cards, of the mean width to the Dirichlet's."""
+        random = self.random(2, n)
+        ratios = []
+        for card in CARDS:
+            played = [play([card], n, random) for _ in range(self.trials // 10)]
+            ours, theirs = (np.diff([f(each) for each in played]) for f in (roundbook, dirichlet))
+            ratios.append(float(ours.sum() / theirs.sum()))
+        return max(ratios)
+
+    def difference_coverage(self, suites: Sequence[Sequence[Card]], n: int, trials: int) -> float:
+        """Each suite is compared with the next of the same scales."""
+        random = self.random(3, n)
+        return min(
+            fmean(
+                holds(rounds(play(a, n, random), play(b, n, random))[0].interval, change)
+                for _ in range(trials)
+            )
+            for a, b in zip(suites, [*suites[1:], suites[0]], strict=True)
+            for change in [truth(b) - truth(a)]
+        )
+
+    def exact_false_alarms(self, n: int) -> float:
+        """The worst rate for an all-or-nothing card, at pass rates from 1% to 99%."""
+        sides = [passes(k, n) for k in range(n + 1)]
+        alarms = np.array(
+            [[rounds([a], [b])[0].verdict != "unclear" for b in sides] for a in sides]
+        )
+        chances = (binomial(n, rate / 100) for rate in range(1, 100))
+        return max(float(chance @ alarms @ chance) for chance in chances)
+
+    def false_alarms(self, suites: Iterable[Sequence[Card]], n: int, trials: int) -> float:
+        """The worst rate of any verdict at all, for the suite or for one of its cards."""
+        random = self.random(4, n)
+
+        def alarm(suite: Sequence[Card]) -> bool:
+            whole, cards = rounds(play(suite, n, random), play(suite, n, random))
+            return any(change.verdict != "unclear" for change in (whole, *cards.values()))
+
+        return max(fmean(alarm(suite) for _ in range(trials)) for suite in suites)
+
+    def line_false_alarms(self, n: int) -> float:
+        """Six lines of one card, which tend to fail together."""
+        random = self.random(5, n)
+
+        def lines() -> list[Scores]:
+            skill = random.normal(size=n)
+            met = skill + random.normal(size=(6, n)) > np.linspace(-1.5, 0.5, 6)[:, None]
+            return [Scores(line.tolist(), 1) for line in met]
+
+        def alarm() -> bool:
+            changes = compare_each(dict(enumerate(zip(lines(), lines(), strict=True))))
+            return any(change.verdict != "unclear" for change in changes.values())
+
+        return fmean(alarm() for _ in range(self.trials))
+
+    def power(self, a: Sequence[Card], b: Sequence[Card], n: int) -> float:
+        random = self.random(6, n)
+        return fmean(
+            rounds(play(a, n, random), play(b, n, random))[0].verdict == "worse"
+            for _ in range(self.trials // 5)
+        )
+
+    def intervals(self) -> None:
+        def covers(share: float) -> bool:
+            return share >= COVERAGE
+
+        trials = self.trials
+        print_head("Worst coverage", *(f"n = {n}" for n in SIZES))
+        self.row(
+            "One all-or-nothing card (exact)", lambda n: self.exact_coverage(roundbook, n), covers
+        )
+        self.row("One card", lambda n: self.coverage(roundbook, ALONE, n, trials), covers)
+        self.row("30 cards", lambda n: self.coverage(roundbook, SUITES, n, trials), covers)
+        self.row(
+            "Difference, one card",
+            lambda n: self.difference_coverage(ALONE, n, trials // 2),
+            covers,
+        )
+        self.row(
+            "Difference, 30 cards",
+            lambda n: self.difference_coverage(SUITES[:-1], n, trials // 5),
+            covers,
+        )
+
+        print_head("For comparison", *(f"n = {n}" for n in SIZES))
+        self.row(
+            "Coverage: normal interval, one card", lambda n: self.coverage(normal, ALONE, n, trials)
+        )
+        self.row(
+            "Coverage: Dirichlet, one all-or-nothing card",
+            lambda n: self.exact_coverage(dirichlet, n),
+        )
+        self.row(
+            "Coverage: Dirichlet on each of 30 cards, true mean 9.5",
+            lambda n: self.coverage(dirichlet, SUITES[:1], n, trials // 20),
+        )
+        self.row(
+            "Roundbook's width over the Dirichlet's, at most",
+            self.width,
+            lambda ratio: ratio <= WIDTH,
+            ".2f",
+        )
+
+    def alarms(self) -> None:
+        def rare(share: float) -> bool:
+            return share <= FALSE_ALARMS
+
+        print_head("Worst false alarms", *(f"n = {n}" for n in SIZES))
+        self.row("One all-or-nothing card (exact)", self.exact_false_alarms, rare)
+        self.row("One card", lambda n: self.false_alarms(ALONE, n, self.trials), rare)
+        self.row("30 cards", lambda n: self.false_alarms(SUITES, n, self.trials // 2), rare)
+        self.row("Six lines of one card", self.line_false_alarms, rare)
+
+    def drops(self) -> None:
+        good, steady = [coin(0.9)] * 30, [coin(0.95)] * 29
+        print_head("Drop found", *(f"n = {n}" for n in SIZES))
+        for name, a, b in (
+            ("One card, 75% to 20% perfect", [coin(0.75)], [coin(0.2)]),
+            ("The same, among 29 cards at 95%", [coin(0.75), *steady], [coin(0.2), *steady]),
+            ("30 cards, all 90% to 80%", good, [coin(0.8)] * 30),
+            ("10 of 30 cards, 90% to 0%", good, [coin(0)] * 10 + good[10:]),
+        ):
+            self.row(name, lambda n, a=a, b=b: self.power(a, b, n), form=".0%")
+
+    def cases(self) -> None:
+        before, after, perfect = [passes(15, 20)], [passes(4, 20)], [passes(20, 20)] * 29
+        ten, zero = [passes(1, 1)], [passes(0, 1)]
+        print_head("Case", "Verdict", "Difference", "p", "Samples needed")
+        for name, a, b, expected in (
+            ("One card, 15 to 4 perfect of 20", before, after, "worse"),
+            ("The same, among 29 perfect cards", before + perfect, after + perfect, "worse"),
+            ("10 of 30 single samples, 10 to 0", ten * 30, zero * 10 + ten * 20, "worse"),
+            ("One sample, 10 to 0", ten, zero, "unclear"),
+        ):
+            change, _ = rounds(a, b)
+            figures = f"{change.difference:+.2f}", f"{change.p_value:.2g}"
+            print_row(name, change.verdict, *figures, str(change.samples_needed or ""))
+            if change.verdict != expected:
+                self.misses.append(name)
+
+    def advice(self) -> None:
+        """Run as many samples as an unclear verdict asks for, where its scores are the truth."""
+        print_head("Unclear result", "Samples needed", "Verdicts with that many")
+        for cards, n, before, after in (
+            (1, 1, 1, 0), (1, 3, 3, 1), (1, 5, 5, 4), (1, 10, 8, 5), (1, 20, 15, 12), (5, 5, 4, 3)
+        ):  # fmt: skip
+            change, _ = rounds([passes(before, n)] * cards, [passes(after, n)] * cards)
+            assert change.samples_needed
+            a, b = [coin(before / n)] * cards, [coin(after / n)] * cards
+            name = f"{f'{cards} cards' if cards > 1 else 'One card'}, {before} to {after} perfect of {n}"
+            found = self.power(a, b, change.samples_needed)
+            print_row(name, str(change.samples_needed), f"{found:.0%}")
+
+    def speed(self) -> None:
+        random = self.random(7)
+        print_head("One call of `compare`", "Median processor time")
+        for name, suite, n in (
+            ("60 cards, 20 samples", [PILED] * 60, 20),
+            ("One card, 1,000 samples piled at the ends", [PILED], 1000),
+            ("One card, 1,000 samples spread evenly", [EVEN], 1000),
+        ):
+            times = []
+            for _ in range(5):
+                a, b = play(suite, n, random), play(suite, n, random)
+                start = time.process_time()
+                rounds(a, b)
+                times.append(time.process_time() - start)
+            print_row(name, f"{median(times) * 1000:.0f} ms")
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def main() -> int:
+    parts = ("intervals", "alarms", "drops", "cases", "advice", "speed")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trials", type=int, default=1000, help="slower figures use a fraction")
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    if options.trials < 20 or options.seed < 0:
+        parser.error("--trials must be at least 20, and --seed at least 0")
+    simulation = Simulation(options.seed, options.trials)
+    for part in [options.only] if options.only else parts:
+        getattr(simulation, part)()
+    for name in simulation.misses:
+        print(f"Missed its target: {name}", file=sys.stderr)
+    return 1 if simulation.misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
