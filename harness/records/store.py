@@ -1,0 +1,162 @@
+"""Where a workspace keeps its files: rounds/<card>/card.md and rounds/<card>/vN/."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from harness.errors import InputError
+from harness.records.card import Card, read_card
+from harness.records.files import cannot_write, find_child
+from harness.records.transcript import Transcript, read_transcript
+
+_ROUND = re.compile(r"v?(\d{1,6})", re.I | re.A)
+
+
+def round_name(text: str | int) -> str:
+    """`v2`, from V2, v02 or 2."""
+    if not (found := _ROUND.fullmatch(str(text).strip())):
+        raise InputError(f"{str(text)[:60]!r} is not a round; rounds are named v1, v2 and so on.")
+    return f"v{int(found[1])}"
+
+
+def natural(name: str) -> list[str]:
+    """A sort key that puts v2 before v10."""
+    return [
+        piece.zfill(12) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name.lower())
+    ]
+
+
+def bundled(name: str) -> Path:
+    """The `notebooks` or `rounds` that come with Roundbook, in a wheel or in a checkout."""
+    package = Path(__file__).parents[1]
+    packed = package / "bundled" / name
+    return packed if packed.is_dir() else package.parent / name
+
+
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """What changes whenever a file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Store:
+    """The files of one workspace. Names resolve only to folders that are listed in it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.folder = find_child(self.root, "rounds")
+        self._cards: dict[Path, tuple[object, Card]] = {}
+
+    @classmethod
+    def find(cls, start: Path) -> Self:
+        """The workspace that holds the folder `start`."""
+        if not start.is_dir():
+            raise InputError("there is no such folder.", start)
+        for folder in (start.resolve(), *start.resolve().parents):
+            if (folder / "rounds").is_dir() or (folder / "Rounds").is_dir():
+                return cls(folder)
+        problem = "no rounds/ folder here or above; make a workspace with `harness init DIR`."
+        raise InputError(problem, start.resolve())
+
+    def card_names(self) -> list[str]:
+        """Every folder with a card or a round in it."""
+        folders = (path for path in _folders(self.folder) if not path.name.startswith("."))
+        kept = (f for f in folders if find_child(f, "card.md").exists() or _round_folders(f))
+        return sorted((folder.name for folder in kept), key=natural)
+
+    def card_folder(self, name: str) -> Path:
+        listed = {path.name: path for path in _folders(self.folder)}
+        name = name.rstrip("/\\")
+        if folder := listed.get(name) or {k.lower(): v for k, v in listed.items()}.get(
+            name.lower()
+        ):
+            return folder
+        known = ", ".join(self.card_names()) or "none; add rounds/<card>/card.md"
+        raise InputError(f"there is no card {name[:60]!r}. Cards here: {known}.")
+
+    def card(self, name: str) -> Card:
+        path = find_child(self.card_folder(name), "card.md")
+        if (stamp := stamp_of(path)) is None:
+            raise InputError("this folder has no card.md; save the card there.", path.parent)
+        if path not in self._cards or self._cards[path][0] != stamp:
+            self._cards[path] = stamp, read_card(path)
+        return self._cards[path][1]
+
+    def _recorded(self) -> Iterator[tuple[str, str]]:
+        for card in self.card_names():
+            for round, folder in _round_folders(self.folder / card).items():
+                if find_child(folder, "result.txt").exists():
+                    yield card, round
+
+    def rounds(self) -> list[str]:
+        """The rounds that have a result.txt, oldest first."""
+        return sorted({round for _, round in self._recorded()}, key=natural)
+
+    def cards_in(self, round: str) -> list[str]:
+        return [card for card in self.card_names() if self.result_path(card, round).exists()]
+
+    def existing_round(self, text: str | int | None) -> str:
+        """A round's proper name, or the latest for None. An unknown one is refused."""
+        rounds = self.rounds()
+        if not rounds:
+            raise InputError("there are no rounds yet; record one with `harness run`.")
+        if text is None:
+            return rounds[-1]
+        if _ROUND.fullmatch(str(text).strip()) and round_name(text) in rounds:
+            return round_name(text)
+        raise InputError(f"there is no round {str(text)[:60]!r}. Rounds here: {', '.join(rounds)}.")
+
+    def next_round(self) -> str:
+        """One past every round in which anything is kept, a lone grade.md included."""
+        folders = [_round_folders(self.folder / card) for card in self.card_names()]
+        used = [int(n[1:]) for found in folders for n, f in found.items() if any(f.glob("[!.]*"))]
+        return f"v{max(used, default=0) + 1}"
+
+    def round_folder(self, card: str, round: str) -> Path:
+        plain = re.fullmatch(r"\w[\w -]*", card) and (self.folder / card).is_dir()
+        folder = self.folder / card if plain else self.card_folder(card)
+        exact = folder / round_name(round)
+        return exact if exact.is_dir() else _round_folders(folder).get(exact.name, exact)
+
+    def result_path(self, card: str, round: str) -> Path:
+        return find_child(self.round_folder(card, round), "result.txt")
+
+    def transcript(self, card: str, round: str) -> Transcript:
+        path = self.result_path(card, round)
+        return read_transcript(path) if path.exists() else Transcript()
+
+    @contextmanager
+    def lock(self, name: str, wait: bool = True) -> Iterator[None]:
+        """Keep other processes out. The system frees the lock however its holder ends."""
+        from filelock import FileLock, Timeout
+
+        folder = self.root / ".harness"
+        lock = FileLock(folder / f"{name}.lock")
+        try:
+            folder.mkdir(exist_ok=True)
+            if not (folder / ".gitignore").exists():
+                (folder / ".gitignore").write_text("*\n")
+            lock.acquire(blocking=wait)
+        except Timeout:
+            round = name.partition(".")[0]
+            raise InputError(f"another process is writing {round}; wait for it to end.") from None
+        except OSError as error:
+            raise cannot_write(folder, error) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _folders(parent: Path) -> list[Path]:
+    return [path for path in sorted(parent.iterdir()) if path.is_dir()] if parent.is_dir() else []
+
+
+def _round_folders(card: Path) -> dict[str, Path]:
+    named = (path for path in _folders(card) if re.fullmatch(r"[vV][0-9]{1,6}", path.name))
+    return {round_name(path.name): path for path in named}
