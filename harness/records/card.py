@@ -147,7 +147,7 @@ def _outside_fences(rows: list[str]) -> Iterator[tuple[int, str, bool]]:
 
 
 def _split(text: str, path: Path | None) -> list[_Part]:
-    """The card's sections. Pasted text has no marks, so a known name alone on a row is a heading."""
+    """The card's sections. Pasted text has no marks, so a known name on its own is a heading."""
     parts = [_Part("head", 1, 0, [])]
     for index, row, outside in _outside_fences(text.split("\n")):
         part = parts[-1]

@@ -90,7 +90,7 @@ def format_sample(sample: Sample, setup: Setup) -> str:
 
 
 class Recorder:
-    """Appends samples to a result.txt, which comes to exist with the first. Hold the round's lock."""
+    """Appends samples to a result.txt, which is made with the first. Hold the round's lock."""
 
     def __init__(self, path: Path, setup: Setup) -> None:
         self._path = path

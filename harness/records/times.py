@@ -10,6 +10,7 @@ from harness.errors import InputError
 _UNIX = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
 _EXAMPLE = "write it like 2026-09-12T02:30:11Z."
 _YEARS = range(1970, 3000)
+_DEFAULTS = (datetime(4, 4, 4), datetime(8, 8, 8))  # noqa: DTZ001
 
 
 def parse_time(text: str, assume: tzinfo = UTC) -> datetime:
@@ -45,8 +46,8 @@ def _parse_loosely(text: str) -> datetime:
     try:
         # Two defaults expose a missing part, and two orders an ambiguous date.
         first, second = (
-            parser.parse(plain, datetime(n, n, n), dayfirst=swap, tzinfos=offset)  # noqa: DTZ001
-            for n, swap in ((4, False), (8, not year_first))
+            parser.parse(plain, default=default, dayfirst=swap, tzinfos=offset)
+            for default, swap in zip(_DEFAULTS, (False, not year_first), strict=True)
         )
         same = first.astimezone(UTC) == second.astimezone(UTC)
     except (ValueError, ArithmeticError):

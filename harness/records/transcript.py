@@ -166,7 +166,11 @@ class _Reader:
 
     def _take_text(self, name: str, rest: str, text: str, framed: bool) -> None:
         turns = self._draft.turns
-        if not framed and turns and (name == "SYSTEM" or (name == "USER" and text == turns[0][0].user)):
+        if (
+            not framed
+            and turns
+            and (name == "SYSTEM" or (name == "USER" and text == turns[0][0].user))
+        ):
             system = self._draft.keys.get("system")
             self.close()
             self._draft.keys["system"] = system
