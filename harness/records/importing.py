@@ -1,0 +1,98 @@
+"""Samples from a file that was recorded elsewhere. Its format is known by its content."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import InputError, located
+from harness.records.card import Card
+from harness.records.files import read_text
+from harness.records.json_values import looks_like_json, records
+from harness.records.sample import Sample, content_id
+from harness.records.sample_json import parse_sample
+from harness.records.times import zone
+from harness.records.transcript import parse_transcript
+from harness.records.variables import expand, variables
+
+_CLOCK_ZONE = re.compile(r"""["']user_timezone["']\s*:\s*["']([\w/+-]+)["']""")
+
+
+def read_samples(
+    path: Path,
+    card: Card,
+    *,
+    timezone: str | None = None,
+    system: str | None = None,
+    say: Callable[[str], None],
+) -> list[Sample]:
+    """The samples in JSON Lines, a result.txt or an Open WebUI export.
+
+    `timezone` and `system` are used only for samples that do not show their own.
+    """
+    timezone = zone(timezone).key if timezone else None
+    text = read_text(path)
+    if looks_like_json(text):
+        found = _distinct(_from_json(text, path), path, say)
+    else:
+        transcript = parse_transcript(text, path)
+        if transcript.torn.strip("\0\n"):
+            say(f"{path}: the last sample has no === END, so it was left out.")
+        found = [(None, sample) for sample in transcript.samples]
+    if not found:
+        raise InputError("this file holds no samples; check that it is the right one.", path)
+    samples = []
+    for line, sample in found:
+        with located(path, line):
+            samples.append(_supply(sample, timezone, system))
+    return samples
+
+
+def _from_json(text: str, path: Path) -> Iterator[tuple[int, Sample]]:
+    seen: Counter[str] = Counter()
+    for line, record in records(text, path):
+        with located(path, line):
+            sample = parse_sample(record)
+        yield line, sample if sample.id else replace(sample, id=content_id(sample, seen))
+
+
+def _distinct(
+    found: Iterator[tuple[int, Sample]], path: Path, say: Callable[[str], None]
+) -> list[tuple[int | None, Sample]]:
+    """Each sample once. A cloned chat, or two exports joined, repeats some to the letter."""
+    by_id: dict[str, tuple[int, Sample]] = {}
+    repeats = 0
+    for line, sample in found:
+        first_line, first = by_id.setdefault(sample.id, (line, sample))
+        if first != sample:
+            problem = f"line {first_line} has the id {sample.id} too; give each sample its own."
+            raise InputError(problem, path, line)
+        repeats += first is not sample
+    if repeats:
+        say(f"{path}: left out {repeats} that repeat an earlier sample, id and all.")
+    return list(by_id.values())
+
+
+def _supply(sample: Sample, timezone: str | None, system: str | None) -> Sample:
+    timezone = sample.timezone or _clock_zone(sample) or timezone
+    if sample.system is not None or system is None:
+        return replace(sample, timezone=timezone)
+    if "{{CURRENT_" in system:
+        if not timezone:
+            raise InputError("--system holds a date variable, which needs a zone; add --timezone.")
+        if not sample.asked_at:
+            problem = f"sample {sample.id} shows no time to fill the variables of --system from"
+            raise InputError(f"{problem}; add the time, or write the date out in --system.")
+        system = expand(system, variables(sample.asked_at, timezone))
+    return replace(sample, timezone=timezone, system=system)
+
+
+def _clock_zone(sample: Sample) -> str | None:
+    for call in sample.calls:
+        if found := _CLOCK_ZONE.search(call.result or ""):
+            try:
+                return zone(found[1]).key
+            except InputError:
+                continue
+    return None

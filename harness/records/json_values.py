@@ -1,0 +1,101 @@
+"""JSON that came from elsewhere: finding its records, and taking typed values out of them."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from harness.errors import InputError
+from harness.records.files import line_at
+from harness.records.times import parse_time
+
+T = TypeVar("T")
+
+_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//)[^\n]*+)*+")
+_DECODER = json.JSONDecoder(strict=False)
+_KINDS = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
+
+
+def looks_like_json(text: str) -> bool:
+    start = _skip(text, 0)
+    return bool(re.match(r"\{|\[\s*(?:[\[\]{]|$)", text[start : start + 1000]))
+
+
+def _skip(text: str, start: int) -> int:
+    gap = _GAP.match(text, start)
+    return gap.end() if gap else start
+
+
+def records(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object and its line, whether they stand one a line, alone or in an array."""
+    start, line, counted, in_array = 0, 1, 0, False
+    while (start := _skip(text, start)) < len(text):
+        line, counted = line + text.count("\n", counted, start), start
+        if text[start] == ("]" if in_array else "["):
+            start, in_array = start + 1, not in_array
+            continue
+        try:
+            value, start = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _broken(error, path, line) from None
+        except (RecursionError, ValueError):
+            problem = "this record is nested too deeply or holds a huge number; remove that part."
+            raise InputError(problem, path, line) from None
+        if not isinstance(value, dict):
+            raise InputError("this is not a record; write each as an object in { }.", path, line)
+        yield line, value
+    if in_array:
+        problem = "the file ends before its closing ], so it may be cut short; save it again."
+        raise InputError(problem, path, line_at(text, len(text.rstrip())))
+
+
+def _broken(error: json.JSONDecodeError, path: Path, first: int) -> InputError:
+    # The parser notices a line that was cut short only on the next, where another record begins.
+    cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+    if cut or (error.lineno > first and error.doc.startswith("{", error.pos - error.colno + 1)):
+        return InputError(
+            "the record that starts here is cut short; mend or remove it.", path, first
+        )
+    problem = f"this is not JSON ({error.msg}, at column {error.colno}); mend or remove the record."
+    return InputError(problem, path, error.lineno)
+
+
+def get(record: dict[str, Any], key: str, kind: type[T]) -> T:
+    """A value of the given kind, which is empty where the key is absent or null."""
+    value = record.get(key)
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        raise InputError(f'"{key}" must be {_KINDS[kind]}; mend or remove the record.')
+    return value
+
+
+def objects(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    items = get(record, key, list)
+    if not all(isinstance(item, dict) for item in items):
+        raise InputError(f'each item of "{key}" must be {_KINDS[dict]}; mend or remove the record.')
+    return items
+
+
+def text_of(record: dict[str, Any], key: str) -> str:
+    """Text that is given whole, or as a list of parts that each hold some."""
+    if isinstance(record.get(key), list):
+        return "".join(get(part, "text", str) for part in objects(record, key))
+    return get(record, key, str)
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def time_of(record: dict[str, Any], key: str) -> datetime | None:
+    value = record.get(key)
+    return parse_time(as_text(value)) if value not in (None, "") else None
+
+
+def count_of(record: dict[str, Any], *keys: str) -> int | None:
+    """The first whole number under these keys."""
+    return next((record[key] for key in keys if type(record.get(key)) is int), None)
