@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.errors import InputError, located
 from harness.records.card import Card
+from harness.records.chats import Chat, is_chat
 from harness.records.files import read_text
 from harness.records.json_values import looks_like_json, records
 from harness.records.sample import Sample, content_id
@@ -34,32 +35,57 @@ def read_samples(
     timezone = zone(timezone).key if timezone else None
     text = read_text(path)
     if looks_like_json(text):
-        found = _distinct(_from_json(text, path), path, say)
+        samples = _distinct(_from_json(text, path, card, timezone, system, say), path, say)
     else:
         transcript = parse_transcript(text, path)
         if transcript.torn.strip("\0\n"):
             say(f"{path}: the last sample has no === END, so it was left out.")
-        found = [(None, sample) for sample in transcript.samples]
-    if not found:
+        with located(path):
+            samples = [_supply(sample, timezone, system) for sample in transcript.samples]
+    if not samples:
         raise InputError("this file holds no samples; check that it is the right one.", path)
-    samples = []
-    for line, sample in found:
-        with located(path, line):
-            samples.append(_supply(sample, timezone, system))
     return samples
 
 
-def _from_json(text: str, path: Path) -> Iterator[tuple[int, Sample]]:
+def _from_json(
+    text: str,
+    path: Path,
+    card: Card,
+    timezone: str | None,
+    system: str | None,
+    say: Callable[[str], None],
+) -> Iterator[tuple[int, Sample]]:
     seen: Counter[str] = Counter()
+    chats = picked = late = 0
+    models: set[str] = set()
     for line, record in records(text, path):
         with located(path, line):
-            sample = parse_sample(record)
-        yield line, sample if sample.id else replace(sample, id=content_id(sample, seen))
+            if is_chat(record):
+                chat = Chat(record)
+                samples, prompt = list(chat.samples(card.prompts)), chat.system_after(system)
+                chats, picked = chats + 1, picked + bool(samples)
+                late += not samples and chat.mentions(card.prompt)
+                models.update(sample.model for sample in samples if sample.model)
+            else:
+                samples, prompt = [parse_sample(record)], system
+            for sample in samples:
+                named = sample if sample.id else replace(sample, id=content_id(sample, seen))
+                yield line, _supply(named, timezone, prompt)
+    if not chats:
+        return
+    summary = f"found {card.name}'s prompt, {card.prompt[:80]!r}, in {picked} of {chats} chats"
+    if late:
+        summary += f" (leaving out {late} where it follows other messages or lacks a reply)"
+    if not picked:
+        raise InputError(f"{summary}; ask it in a new chat, or choose another card.", path)
+    say(f"{path}: {summary}.")
+    if len(models) > 1:
+        say(f"{path}: these answers come from {len(models)} models: {', '.join(sorted(models))}.")
 
 
 def _distinct(
     found: Iterator[tuple[int, Sample]], path: Path, say: Callable[[str], None]
-) -> list[tuple[int | None, Sample]]:
+) -> list[Sample]:
     """Each sample once. A cloned chat, or two exports joined, repeats some to the letter."""
     by_id: dict[str, tuple[int, Sample]] = {}
     repeats = 0
@@ -71,7 +97,7 @@ def _distinct(
         repeats += first is not sample
     if repeats:
         say(f"{path}: left out {repeats} that repeat an earlier sample, id and all.")
-    return list(by_id.values())
+    return [sample for _, sample in by_id.values()]
 
 
 def _supply(sample: Sample, timezone: str | None, system: str | None) -> Sample:
