@@ -1,6 +1,6 @@
 """A grade: the points that one sample has on each line of a wording, and who gave them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -31,6 +31,21 @@ def total_of(marks: Mapping[str, Mark], wording: Wording) -> float | None:
     if any(p and line.kind == "fail" for p, line in zip(points, wording.lines, strict=True)):
         return 0
     return None if None in points else whole(max(0, sum(filter(None, points))))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summary(totals: Sequence[float | None], out_of: float, errors: int) -> str:
+    """A mean, with the pending samples and the errors that it leaves out."""
+    graded = [total for total in totals if total is not None]
+    pending = len(totals) - len(graded)
+    left_out = [f"{pending:,} pending"] * bool(pending) + [counted(errors, "error")] * bool(errors)
+    if not graded:
+        return "no grade: " + (", ".join(left_out) or "no samples")
+    mean = f"{sum(graded) / len(graded):.1f} / {out_of:g} over {counted(len(graded), 'sample')}"
+    return mean + (f", leaving out {' and '.join(left_out)}" if left_out else "")
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,15 @@ reader takes whatever differs from the seal for a person's words, and keeps it.
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from harness.records import markdown as md
-from harness.records.grade import UNGRADED, Mark, total_of
+from harness.records.grade import UNGRADED, Mark, summary, total_of
 from harness.records.rubric import Wording
+from harness.records.sample import Sample
 
 VERSION = 1
 COLUMNS = ("Line", "Points", "By", "Why", "Evidence", "Your points", "Your reason")
@@ -57,6 +59,9 @@ class Worksheet:
     notes: str = ""
     history: str = ""  # Markdown that only ever grows
 
+    def lacks(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [sample for sample in samples if not sample.error and sample.id not in self.entries]
+
     def log(self, title: str, reason: str, body: list[str]) -> None:
         heading = f"### {datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {title}"
         event = "\n".join([heading, "", f"Reason: {md.escape(reason)}", "", *body])
@@ -87,10 +92,14 @@ def _seal(points: list[str], lines: list[str]) -> str:
     return "<!-- " + " ".join(["seal", *points, "/", *sums]) + " -->"
 
 
-def format_worksheet(sheet: Worksheet) -> str:
+def format_worksheet(sheet: Worksheet, samples: Sequence[Sample]) -> str:
     wording = sheet.wording
+    totals = [sheet.entries[sample.id].total(wording) for sample in samples if not sample.error]
     head = [
         f"# {md.escape(sheet.card)}, round {sheet.round}",
+        "",
+        f"Under the wording {md.escape(wording.id)}: "
+        f"{summary(totals, wording.out_of, len(samples) - len(totals))}.",
         "",
         "To overrule a line, fill in Your points and Your reason. Write notes under Notes or"
         " under any sample.",

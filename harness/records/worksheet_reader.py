@@ -22,7 +22,9 @@ from harness.records.worksheet import (
 )
 
 _MARKER = re.compile(r"^[ \t]*<!-- ?roundbook worksheet (\S+) ?-->[ \t]*$", re.M | re.I)
-_FROZEN = re.compile(r"^[ \t]*<!-- wording (\w+) -->\s*?\n(`{3,})\w*[ \t]*\n(.*?)\n\2[ \t]*$", re.M | re.S)
+_FROZEN = re.compile(
+    r"^[ \t]*<!-- wording (\w+) -->\s*?\n(`{3,})\w*[ \t]*\n(.*?)\n\2[ \t]*$", re.M | re.S
+)
 _HEADING = re.compile(
     r"(?:## (notes|wording|samples|set aside|earlier grades)|### sample (.+))", re.I
 )
@@ -161,7 +163,9 @@ def _marks(cells: tuple[str, ...], sealed: str | None, line: Line) -> tuple[Mark
     _, shown, by, why, evidence, given, reason = cells
     stored = _points(shown if sealed is None else sealed)
     judged, unsure = by.startswith("judge"), "unsure" in by
-    mark = Mark(stored, "judge" if judged else "check", unsure, md.unescape(why), md.uncode(evidence))
+    mark = Mark(
+        stored, "judge" if judged else "check", unsure, md.unescape(why), md.uncode(evidence)
+    )
     yours, overtyped = _points(given), _points(shown)
     if overtyped not in (stored, yours, None):
         if yours is not None:

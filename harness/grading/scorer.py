@@ -1,0 +1,135 @@
+"""Marking a sample on each line of a wording, and choosing the wording that fits."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from harness.errors import InputError, located
+from harness.grading.expression import Test, merge, parse_check
+from harness.grading.finding import Check, Finding
+from harness.records.card import Card
+from harness.records.grade import Mark
+from harness.records.rubric import Line, Wording
+from harness.records.sample import Sample, Step, Turn
+from harness.records.times import stamp, zone
+
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_CLOCK_ZONE = re.compile(r"""user_timezone\\?["']?\s*[:=]\s*\\?["']?([\w/+-]+)""")
+_TRIAL = Sample(
+    "trial",
+    (Turn("Hello", datetime(2026, 1, 1, tzinfo=UTC), (Step(content="Hello."),)),),
+    system="",
+    tools=(),
+    timezone="UTC",
+)
+
+
+def with_zone(sample: Sample, fallback: str | None) -> Sample:
+    """The sample with its own zone, else that of a clock result in it, else `fallback`."""
+    if sample.timezone:
+        return sample
+    for call in sample.calls:
+        if found := _CLOCK_ZONE.search(call.result or ""):
+            try:
+                return replace(sample, timezone=zone(found[1]).key)
+            except InputError:
+                continue
+    return replace(sample, timezone=fallback)
+
+
+def truth_of(sample: Sample) -> str:
+    if not (sample.asked_at and sample.timezone):
+        return ""
+    local = sample.asked_at.astimezone(zone(sample.timezone))
+    instant = stamp(sample.asked_at.replace(microsecond=0))
+    day = f"{_WEEKDAYS[local.weekday()]}, {local:%Y-%m-%d %H:%M}"
+    return f"asked at {instant}, which is {day} in {sample.timezone}"
+
+
+class Scorer:
+    def __init__(self, checks: Mapping[str, Check]) -> None:
+        self._checks = checks
+        self._tests: dict[str, Test] = {}
+
+    def _test(self, source: str, wording: Wording, number: int) -> Test:
+        if source not in self._tests:
+            with located(wording.path, number):
+                test = parse_check(source, self._checks)
+                test(_TRIAL)  # A bad argument is the card's fault, whatever a sample holds.
+            self._tests[source] = test
+        return self._tests[source]
+
+    def problems(self, card: Card) -> list[str]:
+        """Each check on a card that cannot run, by file and line."""
+        problems = []
+        for wording in card.wordings:
+            tiers = [(tier.check, tier.number) for line in wording.lines for tier in line.tiers]
+            for source, number in [(wording.fit, wording.number), *tiers]:
+                try:
+                    if source:
+                        self._test(source, wording, number)
+                except InputError as error:
+                    problems.append(str(error))
+        return problems
+
+    def marks(self, sample: Sample, wording: Wording) -> dict[str, Mark]:
+        return {line.id: self._mark(sample, line, wording) for line in wording.lines}
+
+    def _mark(self, sample: Sample, line: Line, wording: Wording) -> Mark:
+        """The first tier that holds wins. One that cannot be decided leaves the line pending."""
+        passed: list[Finding] = []
+        points: float = 0
+        for tier in line.tiers:
+            if not tier.check:
+                if passed and not tier.points and tier is line.tiers[-1]:
+                    break
+                return Mark(None, why="no check is bound to this line")
+            finding = self._test(tier.check, wording, tier.number)(sample)
+            if finding.holds is None:
+                return Mark(None, "check", finding.unsure, finding.why, _quotes(finding, sample))
+            # A tier that was wrongly passed over would change the points too.
+            passed = [f for f in passed if f.unsure or not (finding.holds and finding.why)]
+            passed.append(finding)
+            if finding.holds:
+                points = tier.points
+                break
+        found = passed[0] if len(passed) == 1 else merge(True, passed)
+        why = found.why or "nothing else applies"
+        return Mark(points, "check", found.unsure, why, _quotes(found, sample))
+
+    def choose(self, card: Card, samples: Sequence[Sample]) -> tuple[Wording, bool]:
+        """The wording that fits the samples, and whether it rests on a guess at their set-up."""
+        if len(card.wordings) == 1 and not card.wordings[0].fit:
+            return card.wordings[0], False
+        answered = [sample for sample in samples if not sample.error] or samples
+        choices = [self._choice(card, sample) for sample in answered]
+        names = list(dict.fromkeys(wording.id for wording, _ in choices))
+        if len(names) > 1:
+            problem = f"these samples fit different wordings ({', '.join(names)})"
+            raise InputError(f"{problem}; choose one with --wording.")
+        return choices[0] if choices else (card.wordings[-1], False)
+
+    def _choice(self, card: Card, sample: Sample) -> tuple[Wording, bool]:
+        fits = {
+            w.id: self._test(w.fit, w, w.number)(sample).holds if w.fit else True
+            for w in card.wordings
+        }
+        possible = [wording for wording in card.wordings if fits[wording.id] is not False]
+        if not possible:
+            problem = f"no wording of {card.name} fits sample {sample.id}"
+            raise InputError(f"{problem}; choose among {', '.join(fits)} with --wording.")
+        if sample.system is not None and sample.tools is not None:
+            return possible[-1], False
+        day = date.max
+        if sample.asked_at:
+            day = sample.asked_at.astimezone(zone(sample.timezone or "UTC")).date()
+        in_force = [wording for wording in possible if (wording.since or date.min) <= day]
+        chosen = in_force[-1] if in_force else possible[0]
+        return chosen, len(possible) > 1 or fits[chosen.id] is None
+
+
+def _quotes(finding: Finding, sample: Sample) -> tuple[str, ...]:
+    """Only what stands in the transcript is evidence, whoever wrote the check."""
+    evidence = (finding.evidence,) if isinstance(finding.evidence, str) else finding.evidence
+    return tuple(quote for quote in evidence if isinstance(quote, str) and sample.quotes(quote))
