@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//)[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
-_KINDS = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
+_KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
 
 
 def looks_like_json(text: str) -> bool:
