@@ -1,1 +1,49 @@
-"""Roundbook: run prompt cards against a language model, grade the rounds, chart the trend."""
+"""Roundbook: ask a language model your prompt cards, grade each round, and see the trend.
+
+The names in `__all__` are the public interface. Each is imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.errors import HarnessError, InputError, ReportError, ServerError
+    from harness.grading.finding import Finding, check
+    from harness.grading.result import Result
+    from harness.records.card import Card
+    from harness.records.grade import Grade
+    from harness.records.sample import Sample
+    from harness.running.tools import tool
+    from harness.workspace import Workspace
+
+__all__ = [
+    "Card",
+    "Finding",
+    "Grade",
+    "HarnessError",
+    "InputError",
+    "ReportError",
+    "Result",
+    "Sample",
+    "ServerError",
+    "Workspace",
+    "check",
+    "tool",
+]
+
+_HOMES = {
+    "Card": "records.card",
+    "Finding": "grading.finding",
+    "Grade": "records.grade",
+    "Result": "grading.result",
+    "Sample": "records.sample",
+    "Workspace": "workspace",
+    "check": "grading.finding",
+    "tool": "running.tools",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return getattr(import_module(f"harness.{_HOMES.get(name, 'errors')}"), name)

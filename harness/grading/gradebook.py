@@ -15,10 +15,12 @@ from harness.grading.result import Result, agreement
 from harness.grading.scorer import Scorer, with_zone
 from harness.records.card import Card
 from harness.records.files import find_child, read_text, write_text
+from harness.records.grade import Grade
 from harness.records.rubric import Wording
 from harness.records.sample import Sample
 from harness.records.settings import Settings
 from harness.records.store import Store, stamp_of
+from harness.records.transcript import Transcript
 from harness.records.worksheet import Worksheet, format_worksheet
 from harness.records.worksheet_reader import is_ours, own_totals, parse_worksheet
 
@@ -110,7 +112,7 @@ class Gradebook:
     def score_card(
         self, card: str, round: str, reason: str | None = None, wording: Wording | None = None
     ) -> Scored:
-        """Grade what is new and find the drift; with a reason, apply it, under `wording` if given."""
+        """Grade what is new and find the drift; a reason applies it, under any `wording`."""
         with self._editing(card, round, wording) as opened:
             result, sheet = opened.result, opened.result.sheet
             wording = wording or sheet.wording
@@ -136,7 +138,7 @@ class Gradebook:
         points: float,
         reason: str,
         sample: str | None = None,
-    ) -> Result:
+    ) -> Grade:
         """Set a person's points on one line. `sample` is an id, or the start of just one."""
         if not reason.strip():
             raise InputError("an override needs a reason; say why in a few words.")
@@ -150,7 +152,7 @@ class Gradebook:
                 problem = f"name one graded sample of {card} {round} with --sample"
                 raise InputError(f"{problem}; it has {listed or 'none'}.")
             rescoring.overrule(result.sheet, meant[0], line, points, reason)
-        return replace(result)
+        return next(grade for grade in replace(result).grades if grade.sample == meant[0])
 
     @contextmanager
     def editing(self, card: str, round: str) -> Iterator[Result]:
@@ -186,8 +188,8 @@ class Gradebook:
     def _open(self, name: str, round: str, first: Wording | None = None) -> _Open:
         """Read a result. `first` is the wording for a round that has none yet."""
         card, source = self.store.card(name), self.store.result_path(name, round)
-        transcript = self.store.transcript(name, round)
-        samples = tuple(with_zone(s, self.settings.timezone) for s in transcript.samples)
+        transcript = self.samples(name, round)
+        samples = transcript.samples
         path, text, own = _worksheets(source.parent)
         remarks = []
         if transcript.torn.strip("\0\n"):
@@ -208,17 +210,27 @@ class Gradebook:
                 "Your own grade.md is not counted: that takes one sample and exactly one total, "
                 f"like 'Total: 9/{sheet.wording.out_of:g}'. The grades here are in {path.name}."
             )
-        transcript = replace(transcript, samples=samples)
         result = Result(card, round, transcript, sheet, total, tuple(remarks))
         return _Open(result, path, text, set(new))
+
+    def samples(self, card: str, round: str) -> Transcript:
+        """The round's transcript, with each sample's zone filled in where it is known."""
+        stored = self.store.transcript(card, round)
+        zoned = (with_zone(sample, self.settings.timezone) for sample in stored.samples)
+        return replace(stored, samples=tuple(zoned))
+
+    def frozen_wording(self, card: str, round: str) -> Wording | None:
+        """The wording in the round's worksheet, if it has one yet."""
+        path, text, _ = _worksheets(self.store.round_folder(card, round))
+        return None if text is None else parse_worksheet(text, path, card, round).wording
 
     def fitting(self, card: Card, samples: Sequence[Sample], remarks: list[str]) -> Wording:
         """The wording for new samples. A guess is owned up to in `remarks`."""
         wording, guessed = self.scorer.choose(card, samples)
         if guessed:
             remarks.append(
-                f"The file does not show its set-up, so it is graded under {wording.id}, the newest "
-                "wording of its day that it does not contradict; --wording chooses another."
+                f"The file does not show its set-up, so it is graded under {wording.id}: the "
+                "newest wording of its day that it does not contradict. --wording chooses another."
             )
         return wording
 

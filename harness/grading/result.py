@@ -8,9 +8,9 @@ from functools import cached_property
 from harness.records.card import Card
 from harness.records.grade import Grade, summary
 from harness.records.rubric import Wording
-from harness.records.sample import Setup
+from harness.records.sample import Sample, Setup
 from harness.records.transcript import Transcript
-from harness.records.worksheet import SetAside, Worksheet
+from harness.records.worksheet import Entry, SetAside, Worksheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +48,20 @@ class Result:
 
     @cached_property
     def grades(self) -> tuple[Grade, ...]:
-        return tuple(
-            Grade(
-                *(self.card.name, self.round, sample, self.wording),
-                *(entry.machine, entry.person, entry.truth, entry.notes, self.own_total),
-            )
-            if (entry := self.sheet.entries.get(sample.id))
-            else Grade(self.card.name, self.round, sample, self.wording)
-            for sample in self.transcript.samples
+        return tuple(map(self._grade, self.transcript.samples))
+
+    def _grade(self, sample: Sample) -> Grade:
+        entry = self.sheet.entries.get(sample.id) or Entry()
+        return Grade(
+            card=self.card.name,
+            round=self.round or None,
+            transcript=sample,
+            rubric=self.wording,
+            machine=entry.machine,
+            person=entry.person,
+            truth=entry.truth,
+            notes=entry.notes,
+            own_total=self.own_total,
         )
 
     @property
@@ -99,10 +105,8 @@ def _disagreement(grade: Grade, yours: float) -> list[str]:
         for line in grade.rubric.lines
         if (mark := grade.machine[line.id]).points is not None and mark.points < line.best
     ]
-    ours = f"the checks disagree and give {grade.machine_total:g}"
-    return [
-        f"Your own grade.md gives {yours:g}, which counts; {ours}: {'; '.join(lost) or 'full marks'}."
-    ]
+    ours = f"{grade.machine_total:g}: {'; '.join(lost) or 'full marks'}"
+    return [f"Your own grade.md gives {yours:g}, which counts. We disagree, and would give {ours}."]
 
 
 def agreement(results: Iterable[Result]) -> dict[str, tuple[int, int]]:

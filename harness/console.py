@@ -1,0 +1,55 @@
+"""Messages and progress, for a terminal or a notebook cell."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# Control codes, and the marks that reorder text on screen.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_bars: list[Any] = []
+
+
+def printable(text: str) -> str:
+    """Text in which anything that would steer a terminal is spelt out."""
+    return _UNSAFE.sub(lambda char: char[0].encode("unicode_escape").decode(), text)
+
+
+def shortened(text: str) -> str:
+    """Text whose paths are given from the current folder, where they lie below it."""
+    here = Path.cwd()
+    return text if here == here.parent else text.replace(f"{here}{os.sep}", "")
+
+
+def say(message: str) -> None:
+    for bar in _bars:
+        bar.clear()
+    print(printable(shortened(message)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total) that draws a bar once the work proves long."""
+    bar: Any = None
+
+    def update(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None:
+            from tqdm import tqdm
+
+            live = sys.stderr.isatty() or "ipykernel" in sys.modules
+            pace: dict[str, Any] = {} if live else {"mininterval": 10, "maxinterval": 60}
+            bar = tqdm(desc=label, unit=unit, total=total, initial=done, delay=not live, **pace)
+            _bars.extend([bar] if live else [])
+        bar.total = total
+        bar.update(done - bar.n)
+
+    try:
+        yield update
+    finally:
+        _bars.clear()
+        if bar is not None:
+            bar.close()
