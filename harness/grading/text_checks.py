@@ -53,10 +53,10 @@ def matches(
     expression = compiled(pattern, case)
     raw, name = text_of(sample, where, turn)
     evidence = Plain(raw).search(lambda text: expression.search(text, timeout=TIME_LIMIT))
-    shown = pattern if len(pattern) <= 60 else pattern[:59] + "…"
+    shown = f"“{pattern}”" if len(pattern) <= 40 else "the card's pattern"
     if evidence is None:
-        return Finding(False, f"{name} does not match “{shown}”")
-    return Finding(True, f"{name} matches “{shown}”", evidence)
+        return Finding(False, f"{name} does not match {shown}")
+    return Finding(True, f"{name} matches {shown}", evidence)
 
 
 @guarded_check
