@@ -27,6 +27,7 @@ class Reply:
     shows_calls: bool
     flags: tuple[str, ...]
     error: str | None  # the server's fault, never the model's
+    cut_short: bool  # by the model's own doing, such as a loop
     prompt_tokens: int | None
     completion_tokens: int | None
 
@@ -36,7 +37,8 @@ def read_reply(message: Item) -> Reply:
     # 0.10 leaves `content` empty, and later versions join every step's text in it.
     items = output or list(_from_content(message))
     steps = (*_chosen_beforehand(message), *_steps(items))
-    error, flags = _ending(message, items, steps[-1])
+    error, why_cut = _ending(message, items, steps[-1])
+    flags = [why_cut] if why_cut else []
     if "originalContent" in message:
         flags.append("a person or a filter edited this reply in Open WebUI")
     unknown = {get(item, "type", str) for item in items}.difference(_KNOWN)
@@ -47,27 +49,28 @@ def read_reply(message: Item) -> Reply:
         shows_calls=bool(output) or any(step.tool_calls for step in steps),
         flags=tuple(flags),
         error=error,
+        cut_short=bool(why_cut),
         prompt_tokens=count_of(usage, "input_tokens", "prompt_tokens"),
         completion_tokens=count_of(usage, "output_tokens", "completion_tokens"),
     )
 
 
-def _ending(message: Item, items: list[Item], last: Step) -> tuple[str | None, list[str]]:
-    """The server's fault that ended the turn, or else any flag that its ending earns."""
+def _ending(message: Item, items: list[Item], last: Step) -> tuple[str | None, str | None]:
+    """The server's fault that ended the turn, or else how the model came not to finish it."""
     if error := message.get("error"):
         for key in ("content", "error", "message", "detail"):
             error = error.get(key) or error if isinstance(error, dict) else error
         said = " ".join(as_text(message.get("content") if error is True else error).split())
         if said.startswith("Tool-call limit reached"):
-            return None, ["it kept calling tools until Open WebUI stopped it"]
-        return f"Open WebUI reported: {said[:300]}", []
+            return None, "it kept calling tools until Open WebUI stopped it"
+        return f"Open WebUI reported: {said[:300]}", None
     if items and items[-1].get("status") in _AWAITS_PERSON:
-        return None, ["it ended on a tool call that waits for a person"]
+        return None, "it ended on a tool call that waits for a person"
     if message.get("done") is False or (items and items[-1].get("status") == "incomplete"):
-        return "the reply was stopped before its end", []
+        return "the reply was stopped before its end", None
     if last.tool_calls:
-        return "Open WebUI did not run the tool that the model called", []
-    return None, []
+        return "Open WebUI did not run the tool that the model called", None
+    return None, None
 
 
 def _steps(items: list[Item]) -> list[Step]:
