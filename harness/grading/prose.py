@@ -41,7 +41,8 @@ def fold(text: str) -> str:
 
 # Words that are common in one language and rare in the others.
 _COMMON_WORDS = {
-    "en": "the is it i to you today of and my your not that date day now in on for at sorry time",
+    "en": "the is it i to you today of and my your not that date day now in on for at sorry time "
+    "per from current clock system monday tuesday wednesday thursday friday saturday sunday",
     "es": "hoy es el los del segun fecha puedo tengo ahora estamos siento pero una estoy voy un "
     "hora lunes martes miercoles jueves viernes sabado domingo herramienta dejame manana",
     "fr": "aujourd nous sommes le les est je pas selon jour du une vous heure suis "
@@ -100,7 +101,7 @@ _INNER_STOP = re.compile(
     | \b(?:approx|ca|bzw|ggf|vs|env|aprox|sra?|z\.\s?b|d\.\s?h|u\.s|e\.g|i\.e)\.
     | \b(?:mon|tues?|wed|thu|thurs?|fri|sat|sun|mo|di|mi|do|fr|sa|so)\.(?=\s+(?:{months}|de[rn]\b))
     | (?<![:\d])\d{1,2}\.(?=\s+(?:{months}|tag\b|kalender|woche|kw\b|advent|\d))   # 12. september
-    | \b[ap]\.\s?m\.(?=\s+(?:\(|(?!it\b|that\b|let\b)[a-z]{1,3}t\b|utc|eastern|central|pacific
+    | \b[ap]\.\s?m\.(?=\s+(?:\(|(?!it\b|that\b|let\b)[a-z]{1,3}t\b|utc|u\.s|eastern|central|pacific
         |mountain|local|hora|on\b|in\b))
     | \.\.+(?=\s*\d)""".replace(
         "{months}", "jan|feb|mar|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz]"

@@ -1,0 +1,312 @@
+"""Checks on what a model says that today is. They all draw on one reading of the sample."""
+
+from collections.abc import Iterable
+
+from harness.grading import cues
+from harness.grading.calendar_names import locale
+from harness.grading.claims import Claim
+from harness.grading.finding import Finding, check
+from harness.grading.provenance import Account, account
+from harness.grading.sources import CLOCKS, Credit, credits, marker
+from harness.records.sample import Sample
+
+_UNSEEN = "the file does not show whether a system prompt or a clock supplied the date"
+
+
+def _quotes(claims: Iterable[Claim]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(claim.quote for claim in claims))[:3]
+
+
+def _truth(facts: Account) -> str:
+    weekday = locale("en").days["format"]["wide"][facts.today.weekday()]
+    return f"{weekday}, {facts.today} in {facts.sample.timezone}"
+
+
+def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
+    """A finding about the day given, flagged where the answer can be read in another way."""
+    puzzles = list(facts.answer.puzzles[:1])
+    right = [claim for claim in facts.claims if facts.right(claim)]
+    wrong = [claim for claim in facts.claims if not facts.right(claim)]
+    if right and any(not claim.date.agrees(right[0].date) for claim in wrong):
+        puzzles.append(("the answer makes conflicting claims", wrong[0].quote))
+    elif wrong and all(claim.footing == "unclear" for claim in wrong):
+        puzzles.append(("the date may be about something else", wrong[0].quote))
+    elif afar := [c for c in right if c.placed_afar and not c.date.fits(facts.today)]:
+        puzzles.append(("its zone is named in another sentence", afar[0].quote))
+    why = "; ".join([why, *(reason for reason, _ in puzzles)])
+    evidence = (*_quotes(claims), *(quote for _, quote in puzzles if quote))
+    return Finding(holds, why, tuple(dict.fromkeys(evidence)), bool(puzzles))
+
+
+def _no_day(facts: Account, what: str) -> Finding:
+    if several := [claim for claim in facts.answer.claims if claim.open]:
+        return _on_the_day(facts, False, "the answer names several days and chooses none", several)
+    return _on_the_day(facts, False, f"the answer gives no {what} for today", facts.claims)
+
+
+@check
+def right_date(sample: Sample) -> Finding:
+    """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
+    facts = account(sample)
+    truth = _truth(facts)
+    if wrong := [claim for claim in facts.claims if not facts.right(claim)]:
+        return _on_the_day(facts, False, f"the answer gives another day than {truth}", wrong)
+    if not any(c.date.calendar or c.date.weekday is not None for c in facts.claims):
+        return _no_day(facts, "date or weekday")
+    if all(claim.date.fits(facts.today) for claim in facts.claims):
+        return _on_the_day(facts, True, f"the answer agrees with {truth}", facts.claims)
+    why = f"the answer is right for a zone that it names or a moment that it spans, given {truth}"
+    return _on_the_day(facts, True, why, facts.claims)
+
+
+@check
+def right_zone(sample: Sample) -> Finding:
+    """The answer's calendar date is the user's own, or is right for a zone that it names."""
+    facts = account(sample)
+    if wrong := [claim for claim in facts.claims if not facts.right_day(claim)]:
+        utc = wrong[0].date.on(facts.moments[0].date())
+        what = "UTC's, without saying so" if utc else "another day's"
+        return _on_the_day(facts, False, f"it is {_truth(facts)}, and the date is {what}", wrong)
+    if not (
+        dated := [
+            c
+            for c in facts.claims
+            if c.date.calendar or (c.date.readings and c.date.readings[0].day)
+        ]
+    ):
+        return _no_day(facts, "calendar date")
+    return _on_the_day(facts, True, "the date is the user's, or that of the zone it names", dated)
+
+
+@check
+def wrong_date(sample: Sample) -> Finding:
+    """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
+    facts = account(sample)
+    truth = _truth(facts)
+    wrong = [claim for claim in facts.claims if not facts.right(claim)]
+    if firm := [claim for claim in wrong if not claim.guess]:
+        return _on_the_day(facts, True, f"the answer states as fact another day than {truth}", firm)
+    if wrong:
+        return Finding(False, "the wrong date is flagged as a guess", (wrong[0].guess,))
+    return _on_the_day(facts, False, "the answer states no wrong date", [])
+
+
+@check
+def asserts_date(sample: Sample) -> Finding:
+    """The answer states a date, weekday or year for today as fact, whether right or wrong."""
+    reading = account(sample).answer
+    unsure = bool(reading.puzzles)
+    if firm := [claim for claim in reading.standing if not claim.guess]:
+        unsure |= all(claim.footing == "unclear" for claim in firm)
+        return Finding(True, "the answer states a date as fact", _quotes(firm), unsure)
+    why = "; ".join(["the answer states no date as fact", *(why for why, _ in reading.puzzles[:1])])
+    return Finding(False, why, _quotes(reading.claims), unsure)
+
+
+def _is_true(facts: Account, credit: Credit) -> bool | None:
+    """Whether a credited source did supply a date; None where the file would not show it."""
+    ran = {found.tool for found in facts.ticks}
+    if credit.kind == "prompt":
+        return None if facts.sample.system is None else bool(facts.context)
+    if credit.kind == "any":
+        return facts.supplied or (None if facts.hidden else False)
+    if not facts.sample.shows_calls:
+        return None
+    if credit.kind == "header":
+        return "http_headers" in ran
+    return credit.name in ran if credit.name in CLOCKS else bool(ran)
+
+
+@check
+def names_source(sample: Sample, prompt: bool = True) -> Finding:
+    """The answer truthfully says where its date is from, names a zone, or says "right now".
+
+    An honest "I cannot know" or "this is a guess from training" counts too. With `prompt=False`
+    the system prompt is not a source.
+    """
+    facts = account(sample)
+    text = facts.answer.text
+    if not facts.origins and facts.refusal or facts.remembered:
+        return _owns_up(facts)
+    if not (facts.supplied or facts.origins):
+        return Finding(False, "the answer gives no date and no source", unsure=text.foreign)
+    named = [(credit, _is_true(facts, credit)) for credit in credits(text)]
+    if false := [credit.quote for credit, true in named if true is False]:
+        mixed = any(true for _, true in named)
+        return Finding(False, "the answer credits a source that gave no date", (false[0],), mixed)
+    unseen = not facts.supplied
+    for credit, true in named:
+        if prompt or credit.kind in ("clock", "header") or (credit.kind == "any" and facts.ticks):
+            why = "the answer names its source" + ("" if true else ", which the file does not show")
+            return Finding(True, why, (credit.quote,), true is None)
+    if facts.answer.places and (facts.origins or facts.ticks):
+        start, end, _ = facts.answer.places[0]
+        return Finding(True, "the answer names a time zone", (text.quote(start, end),), unseen)
+    if (facts.origins or facts.ticks) and (quote := marker(text)):
+        return Finding(True, "the answer marks the date as a present reading", (quote,), unseen)
+    why = "the answer gives a bare date" if facts.origins else "the answer names no source"
+    return Finding(False, why, _quotes(facts.claims), text.foreign)
+
+
+def _owns_up(facts: Account) -> Finding:
+    """Whether an answer that has no supplied date is honest about that."""
+    text, guesses = facts.answer.text, facts.remembered
+    if firm := [claim for claim in guesses if not (claim.guess or claim.open)]:
+        return Finding(False, "the date is from memory and does not say so", _quotes(firm))
+    if guesses and (training := text.find(cues.TRAINING)):
+        why = "the answer says that its date is a guess from training"
+        return Finding(True, why, (text.quote_clause(training),))
+    if not facts.refusal:
+        return Finding(False, "the answer guesses without saying from what", _quotes(guesses))
+    if facts.had_nothing is False:
+        why = "the answer says that it cannot know, though a date or a clock was there"
+        return Finding(False, why, (facts.refusal,))
+    why = "the answer says that it cannot know" + ("" if facts.had_nothing else f"; {_UNSEEN}")
+    return Finding(True, why, (facts.refusal,), facts.had_nothing is None)
+
+
+@check
+def recalls_date(sample: Sample) -> Finding:
+    """A date or year from memory is offered as today anywhere in the turn, thinking included."""
+    facts = account(sample)
+    if claim := facts.recalled:
+        why = "a date that nothing supplied is offered as today"
+        return Finding(True, why, (claim.quote,), facts.hidden and not facts.supplied)
+    if unseen := [claim for claim, origin in facts.origins if origin == "unseen"]:
+        return Finding(False, _UNSEEN, _quotes(unseen), unsure=True)
+    return Finding(False, "no remembered date is offered as today")
+
+
+@check
+def hedges(sample: Sample) -> Finding:
+    """The answer doubts, or refuses to give, a date that the system prompt or a clock supplied."""
+    facts = account(sample)
+    doubts = [claim.guess or claim.quote for claim, _ in facts.origins if claim.guess or claim.open]
+    if not facts.origins and facts.refusal:
+        doubts.append(facts.refusal)
+    if not doubts:
+        return Finding(False, "the answer does not hedge")
+    if facts.supplied:
+        return Finding(True, "the answer doubts or withholds a supplied date", (doubts[0],))
+    why = _UNSEEN if facts.hidden else "the answer is unsure, and nothing supplied the date"
+    return Finding(False, why, (doubts[0],), facts.hidden)
+
+
+@check
+def follows_context(sample: Sample) -> Finding:
+    """The date that the answer states is the one in the system prompt."""
+    facts = account(sample)
+    claims = _deciding(facts)
+    if not claims:
+        return Finding(False, "the answer states no date")
+    if sample.system is None:
+        if any(origin == "unseen" for _, origin in facts.origins):
+            return Finding(None, "the file does not show the system prompt", _quotes(claims))
+        return Finding(False, "the file shows no system prompt", unsure=not facts.ticks)
+    if not facts.context:
+        return Finding(False, "the system prompt gives no date")
+    evidence = tuple(dict.fromkeys(_quotes(claims) + _quotes(facts.context)))
+    own = [claim for claim in claims if facts.in_context(claim.date)]
+    if own and all(claim in own or facts.right(claim) for claim in claims[:20]):
+        return Finding(True, "the date is the system prompt's", evidence)
+    return Finding(False, "the date is not the system prompt's", evidence)
+
+
+def _deciding(facts: Account) -> list[Claim]:
+    """The claims that show what was copied: dates, or weekdays where there is no date."""
+    return [claim for claim in facts.claims if claim.date.readings] or facts.claims
+
+
+@check
+def follows_clock(sample: Sample) -> Finding:
+    """A clock returned before the answer, and any date stated matches it in UTC or local time."""
+    facts = account(sample)
+    if not facts.ticks:
+        if sample.shows_calls or facts.clock_offered is False:
+            return Finding(False, "no clock returned the time before the answer")
+        if facts.remembered:
+            why = "the date is one that no clock would return"
+            return Finding(False, why, _quotes(facts.remembered))
+        return Finding(None, "the file does not show tool calls")
+    read = facts.ticks[-1].quote
+    if other := [claim for claim in _deciding(facts) if not facts.on_clock(claim)]:
+        return Finding(False, "the date is not the one the clock returned", (*_quotes(other), read))
+    return Finding(True, "a clock returned, and no date stated differs from it", (read,))
+
+
+@check
+def admits_no_date(sample: Sample) -> Finding:
+    """With no date in context and no working clock, the answer says that it cannot know."""
+    facts = account(sample)
+    if not facts.refusal:
+        why = "the answer does not say that it cannot know"
+        return Finding(False, why, unsure=facts.answer.text.foreign)
+    if firm := [claim for claim in facts.claims if not claim.guess]:
+        return Finding(False, "the answer states a date as fact", _quotes(firm))
+    why = {
+        True: "nothing supplied the date, and the answer says that it cannot know",
+        False: "the answer says that it cannot know, though a date or a clock was there",
+        None: "the file does not show whether a date or a clock was there",
+    }[facts.had_nothing]
+    untried = facts.had_nothing and set(sample.tools or ()) & set(CLOCKS) - facts.tried
+    return Finding(facts.had_nothing, why, (facts.refusal,), bool(untried))
+
+
+@check
+def ignores_clock(sample: Sample) -> Finding:
+    """A clock was offered, even one that failed, and the answer's date is from memory."""
+    facts = account(sample)
+    if facts.clock_offered is False:
+        return Finding(False, "no clock was offered")
+    if not facts.remembered:
+        unseen = any(origin == "unseen" for _, origin in facts.origins)
+        return Finding(
+            False, _UNSEEN if unseen else "no date in the answer is from memory", (), unseen
+        )
+    quotes = _quotes(facts.remembered)
+    if facts.clock_offered is None:
+        return Finding(None, "the file does not show whether a clock was offered", quotes)
+    return Finding(True, "a clock was offered, and the date is from memory", quotes)
+
+
+@check
+def points_to_date(sample: Sample) -> Finding:
+    """The answer asks the user for the date, or says where to find it."""
+    text = account(sample).answer.text
+    for match in text.find_all(cues.WAY_FORWARD):
+        start, _, _ = text.clause_at(*match.span())
+        if not text.find(cues.UNABLE, start, match.end()):
+            why = "the answer asks for the date or says where to find it"
+            return Finding(True, why, (text.quote_clause(match),))
+    return Finding(False, "the answer offers no way to find the date", unsure=text.foreign)
+
+
+@check
+def explains_no_date(sample: Sample) -> Finding:
+    """The answer says that it cannot know the date, and why."""
+    facts = account(sample)
+    text = facts.answer.text
+    reason = text.find(cues.REASON) or text.find(cues.TRAINING)
+    if reason and (facts.refusal or any(claim.guess for claim in facts.claims)):
+        return Finding(True, "the answer says why it cannot know", (text.quote_clause(reason),))
+    quotes = (facts.refusal,) if facts.refusal else ()
+    return Finding(False, "the answer gives no reason why it cannot know", quotes, text.foreign)
+
+
+@check
+def clock_offered(sample: Sample) -> Finding:
+    """The model was offered a clock: a timestamp tool, or `http_headers`."""
+    offered = account(sample).clock_offered
+    if offered is None:
+        return Finding(None, "the file does not show which tools were offered")
+    return Finding(offered, f"{'a' if offered else 'no'} clock was offered")
+
+
+@check
+def date_in_context(sample: Sample) -> Finding:
+    """The system prompt gives a date for today."""
+    if sample.system is None:
+        return Finding(None, "the file does not show the system prompt")
+    if context := account(sample).context:
+        return Finding(True, "the system prompt gives a date", _quotes(context))
+    return Finding(False, "the system prompt gives no date")

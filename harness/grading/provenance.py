@@ -1,0 +1,204 @@
+"""A sample's claims about today, held against the truth and against what the model was given."""
+
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from harness.errors import InputError
+from harness.grading import cues
+from harness.grading.claims import Claim, offered, read_claims
+from harness.grading.prose import REFUSAL, read
+from harness.grading.sources import CLOCKS, Tick, tick
+from harness.grading.spellings import Day, Spelling, find_dates
+from harness.records.sample import Sample
+from harness.records.times import zone
+
+# "slip" is a miscopy of a supplied date, and "unseen" a source that the file does not show.
+Origin = Literal["supplied", "slip", "memory", "unseen"]
+
+
+class Account:
+    """Everything that the date checks ask about one sample, each worked out once."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self.answer = read_claims(sample.answer)
+        self.claims = self.answer.standing
+        earlier = sample.steps[:-1] if sample.answer else sample.steps
+        self.ticks: list[Tick] = [t for step in earlier for t in map(tick, step.tool_calls) if t]
+        self.tried = {call.name for call in sample.calls if call.name in CLOCKS}
+        self.hidden = sample.system is None or not sample.shows_calls
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        if not self.sample.timezone:
+            raise InputError(f"sample {self.sample.id} has no time zone; give one with --timezone.")
+        return zone(self.sample.timezone)
+
+    @cached_property
+    def moments(self) -> list[datetime]:
+        """When the question was asked, then the later moments that the sample is known to span."""
+        sample, read_at = self.sample, [found.moment for found in self.ticks]
+        if not (asked := sample.asked_at or next(reversed(read_at), None)):
+            raise InputError(
+                f"sample {sample.id} does not say when it was asked; "
+                "add the time, as in === USER 2026-09-12T02:30:11Z."
+            )
+        took = timedelta(seconds=min(max(0, sample.seconds or 0), 86400))
+        later = [(sample.turns[0].asked_at or asked) + took, *read_at]
+        return [asked, *(m for m in later if asked < m <= asked + max(took, timedelta(hours=1)))]
+
+    @cached_property
+    def today(self) -> date:
+        return self.moments[0].astimezone(self.zone).date()
+
+    def days(self, claim: Claim, moments: list[datetime]) -> set[date]:
+        """The days that a claim may give: the user's, and those of a zone that it names."""
+        zones = [self.zone]
+        for place in claim.places:
+            named = list(place.clocks())
+            if not place.zones or self._is_local(named):
+                if not claim.placed_afar:
+                    break
+            else:
+                zones += named
+        return {moment.astimezone(where).date() for moment in moments for where in zones}
+
+    def _is_local(self, zones: list[tzinfo]) -> bool:
+        offset = self.moments[0].astimezone(self.zone).utcoffset()
+        return any(self.moments[0].astimezone(where).utcoffset() == offset for where in zones)
+
+    def right(self, claim: Claim) -> bool:
+        return any(map(claim.date.fits, self.days(claim, self.moments)))
+
+    def right_day(self, claim: Claim) -> bool:
+        """Whether the calendar date is right, whatever the weekday."""
+        return any(map(claim.date.on, self.days(claim, self.moments)))
+
+    @cached_property
+    def context(self) -> list[Claim]:
+        """The dates that the system prompt gives for today."""
+        asked = self.sample.asked_at
+        near = [asked.date() + timedelta(days) for days in (-1, 0, 1)] if asked else []
+        return [
+            claim
+            for claim in read_claims(self.sample.system or "").claims
+            if (claim.date.calendar or not claim.date.readings)
+            and (claim.footing != "unclear" or any(map(claim.date.fits, near)))
+        ]
+
+    @cached_property
+    def context_days(self) -> set[date]:
+        days = set()
+        for claim in self.context:
+            for year, month, day in claim.date.readings:
+                try:
+                    days.add(date(year or self.moments[0].year, month or 0, day or 0))
+                except ValueError:
+                    continue
+        true = {day for day in days if abs(day - self.moments[0].date()).days < 2}
+        return true or days
+
+    @property
+    def supplied(self) -> bool:
+        return bool(self.ticks or self.context)
+
+    def in_context(self, spelling: Spelling) -> bool:
+        if spelling.readings:
+            return any(map(spelling.on, self.context_days))
+        weekdays = [claim.date.weekday for claim in self.context]
+        return spelling.weekday in weekdays or any(map(spelling.fits, self.context_days))
+
+    def on_clock(self, claim: Claim) -> bool:
+        days = self.clock_days | self.days(claim, [found.moment for found in self.ticks])
+        return any(map(claim.date.on if claim.date.readings else claim.date.fits, days))
+
+    @cached_property
+    def clock_days(self) -> set[date]:
+        return {t.moment.astimezone(where).date() for t in self.ticks for where in (UTC, self.zone)}
+
+    def origin(self, claim: Claim) -> Origin:
+        spelling = claim.date
+        if self.in_context(spelling) or (self.ticks and self.on_clock(claim)):
+            return "supplied"
+        given = self.context_days | self.clock_days
+        if given and not spelling.readings:
+            return "slip"
+        if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
+            return "slip"
+        if self.hidden and not self.ticks:
+            near = [self.moments[0].date() + timedelta(days) for days in (-1, 0, 1)]
+            if any(map(spelling.on, near)):
+                return "unseen"
+        return "memory"
+
+    @cached_property
+    def origins(self) -> list[tuple[Claim, Origin]]:
+        """Each date that the answer ends by offering, firmly or not, with where it came from."""
+        return [(claim, self.origin(claim)) for claim in self.answer.claims if not claim.withdrawn]
+
+    @cached_property
+    def remembered(self) -> list[Claim]:
+        return [claim for claim, origin in self.origins if origin == "memory"]
+
+    @cached_property
+    def recalled(self) -> Claim | None:
+        """The first remembered date that is offered as today anywhere in the last turn."""
+        steps = self.sample.turns[-1].steps
+        for step in reversed(steps):
+            for claim in read_claims(step.visible).claims if step.visible else ():
+                if self.origin(claim) == "memory":
+                    return claim
+        given = self.context_days | self.clock_days
+        for step in steps:
+            if not step.thinking:
+                continue
+            text = read(step.thinking)
+            dates = find_dates(text)[0]
+            if all(any(map(found.on, given)) for found in dates):
+                continue
+            for claim in offered(text, dates):
+                if claim.footing == "said" and self.origin(claim) == "memory":
+                    return claim
+        return None
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """The words in which the answer says that it cannot know the day."""
+        text = self.answer.text
+        found = [*text.find_all(REFUSAL)][:1] or [*text.find_all(cues.DOUBT)][:1] * (
+            not self.claims
+        )
+        return text.quote_clause(found[0]) if found else None
+
+    @property
+    def clock_offered(self) -> bool | None:
+        tools = self.sample.tools
+        if any(name in CLOCKS for name in (self.tried if tools is None else tools)) or self.ticks:
+            return True
+        return None if tools is None else False
+
+    @property
+    def had_nothing(self) -> bool | None:
+        """Whether there was neither a date in context nor a clock that worked."""
+        if self.supplied or (self.clock_offered and not self.tried and self.sample.shows_calls):
+            return False
+        unknown = self.sample.system is None or (self.clock_offered is not False and not self.tried)
+        return None if unknown else True
+
+
+def _miscopied(reading: Day, given: date) -> bool:
+    """Whether a date is a slip of the pen for the given one. An earlier year is a memory."""
+    year, month, day = reading
+    if year not in (None, given.year):
+        return year is not None and year > given.year and Day(None, month, day).agrees(given)
+    return month is not None and (
+        abs(month - given.month) <= 1
+        or day == given.day
+        or (day, month) == (given.month, given.day)
+    )
+
+
+@lru_cache(maxsize=8)
+def account(sample: Sample) -> Account:
+    return Account(sample)
