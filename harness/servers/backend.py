@@ -1,18 +1,14 @@
 """The seam between the runner and a server: one call is one whole conversation."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from harness.records.card import Card
 from harness.records.sample import Sample, Setup
-from harness.records.times import zone
+from harness.records.variables import variables
 from harness.servers.connection import Connection
-
-VARIABLE = re.compile(r"\{\{[^{}\n]{1,80}\}\}")
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass(frozen=True)
@@ -30,20 +26,7 @@ class Question:
 
     def variables(self, moment: datetime) -> dict[str, str]:
         """The five CURRENT_* values that Open WebUI's browser would send at `moment`."""
-        local = moment.astimezone(zone(self.timezone))
-        day, time = local.date().isoformat(), local.time().isoformat("seconds")
-        return {
-            "{{CURRENT_DATE}}": day,
-            "{{CURRENT_TIME}}": time,
-            "{{CURRENT_DATETIME}}": f"{day} {time}",
-            "{{CURRENT_WEEKDAY}}": _WEEKDAYS[local.weekday()],
-            "{{CURRENT_TIMEZONE}}": self.timezone,
-        }
-
-
-def expand(template: str, variables: Mapping[str, str]) -> str:
-    """Fill in a system prompt. A variable with no value stays as it is written."""
-    return VARIABLE.sub(lambda found: variables.get(found[0], found[0]), template)
+        return variables(moment, self.timezone)
 
 
 class Backend(Protocol):
@@ -60,8 +43,8 @@ class Backend(Protocol):
         filled in, and `base_url` corrected if need be. Raise InputError for what this backend
         cannot do, and ServerRefusal for a wrong key, model or address.
 
-        A resumed round hands its stored set-up back as `wanted`, less `system` and `tools` where
-        `system_origin` says that they came from the server. The runner compares the reply with it.
+        A resumed round hands its stored set-up back as `wanted`, less a `system` or `tools` that
+        came from the server. The runner compares the reply with what is stored.
         """
 
     def skips(self, card: Card) -> str | None:

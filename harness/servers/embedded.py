@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.errors import HarnessError, InputError
 from harness.servers.weights import MODEL, cached_model
 
-__all__ = ["MODEL", "Endpoint", "serve"]
+__all__ = ["MODEL", "Endpoint", "check_ready", "serve"]
 
 CONTEXT = 8192
 CHILD = Path(__file__).with_name("llama_child.py")
@@ -40,13 +40,7 @@ def _to_stderr(message: str) -> None:
 @contextmanager
 def serve(gguf: Path | None = None, say: Callable[[str], None] = _to_stderr) -> Iterator[Endpoint]:
     """Serve `gguf`, or else MODEL, until the context ends. `say` hears of each slow step."""
-    if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-        raise InputError(
-            "The embedded model needs Roundbook's `local` extra. In a clone of Roundbook, run "
-            '`uv sync --extra local` or `pip install ".[local]"`.'
-        )
-    if gguf:
-        _check_gguf(gguf)
+    check_ready(gguf)
     path, model = (gguf, gguf.name) if gguf else (cached_model(say), MODEL)
     say(f"Loading {model}.")
     key = secrets.token_urlsafe(32)
@@ -59,6 +53,17 @@ def serve(gguf: Path | None = None, say: Callable[[str], None] = _to_stderr) -> 
         if gguf:
             raise InputError(f"{problem}.", gguf) from None
         raise HarnessError(f"{path}: {problem}; delete the file to have it made again.") from None
+
+
+def check_ready(gguf: Path | None) -> None:
+    """Refuse what can be seen to fail before anything is downloaded or loaded."""
+    if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
+        raise InputError(
+            "The embedded model needs Roundbook's `local` extra. In a clone of Roundbook, run "
+            '`uv sync --extra local` or `pip install ".[local]"`.'
+        )
+    if gguf:
+        _check_gguf(gguf)
 
 
 def _check_gguf(path: Path) -> None:

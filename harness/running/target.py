@@ -1,0 +1,106 @@
+"""Which server a run talks to, and the first contact with it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+from harness.errors import InputError
+from harness.records.card import Card
+from harness.records.sample import Setup
+from harness.records.settings import Settings, api_key
+from harness.records.store import Store
+from harness.running.conversation import ToolLoop
+from harness.running.plan import transcripts
+from harness.servers.backend import Backend
+from harness.servers.blocking import block_on
+from harness.servers.connection import Connection, Outage, unreachable
+from harness.servers.weights import MODEL
+
+# Caps on a reply's tokens, so that a model that loops ends soon. A user's own model may think.
+BUILT_IN_CAP = 512
+OWN_FILE_CAP = 4096
+
+
+@dataclass(frozen=True)
+class Target:
+    """A backend that is ready to be asked. `setup` is fit to record."""
+
+    backend: Backend
+    setup: Setup
+    connect: Callable[[], Connection]
+
+
+@contextmanager
+def reach(
+    wanted: Setup,
+    cards: Sequence[Card],
+    settings: Settings,
+    plugins: Sequence[ModuleType],
+    say: Callable[[str], None],
+) -> Iterator[Target]:
+    """Check the server, which if embedded runs for as long as the context lasts."""
+    with ExitStack() as stack:
+        embedded = None
+        if wanted.backend == "embedded":
+            from harness.servers.embedded import serve
+
+            file = model_file(wanted, settings)
+            embedded = stack.enter_context(serve(file, say))
+            sampler = {"max_tokens": OWN_FILE_CAP if file else BUILT_IN_CAP, **wanted.sampler}
+            wanted = replace(
+                wanted, base_url=embedded.base_url, model=embedded.model, sampler=sampler
+            )
+        elif not wanted.base_url:
+            raise InputError(f"the {wanted.backend} backend needs an address; give --base-url.")
+        key = embedded.api_key if embedded else api_key()
+        settings = replace(settings, base_url=wanted.base_url)
+        backend: Backend
+        if wanted.backend == "openwebui":
+            from harness.servers.openwebui import OpenWebUI
+
+            backend = OpenWebUI(settings, say)
+        else:
+            backend = ToolLoop(settings, say, plugins)
+
+        async def prepare() -> Setup:
+            async with Connection(wanted.base_url, key, settings.timeout) as connection:
+                return await backend.prepare(connection, wanted, cards)
+
+        try:
+            setup = block_on(prepare())
+        except Outage as outage:
+            raise unreachable(wanted.base_url, outage) from None
+        connect = partial(Connection, setup.base_url or wanted.base_url, key, settings.timeout)
+        if embedded:
+            setup = replace(setup, base_url="", server=embedded.server)
+        yield Target(backend, setup, connect)
+
+
+def model_file(wanted: Setup, settings: Settings) -> Path | None:
+    """The user's own file for the embedded server, or None for the built-in model."""
+    path = Path(wanted.model).expanduser()
+    if path.suffix.lower() == ".gguf" or (wanted.model != MODEL and path.is_file()):
+        if not settings.model and not path.is_file():
+            raise InputError(f"this round used {path.name}; give that file's path with --model.")
+        return path
+    # With a server set too, the model is that server's, and `--backend embedded` sets both aside.
+    if wanted.model not in ("", MODEL) and not settings.base_url:
+        problem = f"no server is set for the model {wanted.model}"
+        raise InputError(f"{problem}; give --base-url, or give --model a .gguf file.")
+    return None
+
+
+def allow_fallback(store: Store, say: Callable[[str], None]) -> None:
+    """Let the built-in model stand in for a server, unless it would pass for another model."""
+    for round in reversed(store.rounds()):
+        for transcript in transcripts(store, round).values():
+            models = {sample.model or transcript.setup.model for sample in transcript.samples}
+            if others := sorted(models - {MODEL}):
+                raise InputError(
+                    f"no server is set, and {round} used {others[-1] or 'another model'}; give "
+                    "--base-url, or choose the embedded model with --backend embedded."
+                )
+    say(f"No server is set, so the embedded model is used: {MODEL}.")
