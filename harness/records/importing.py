@@ -1,6 +1,5 @@
 """Samples from a file that was recorded elsewhere. Its format is known by its content."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from harness.errors import InputError, located
 from harness.records.card import Card
 from harness.records.chats import Chat, is_chat
+from harness.records.clock_zone import clock_zone
 from harness.records.files import read_text
 from harness.records.json_values import looks_like_json, records
 from harness.records.sample import Sample, content_id
@@ -16,8 +16,6 @@ from harness.records.sample_json import parse_sample
 from harness.records.times import zone
 from harness.records.transcript import parse_transcript
 from harness.records.variables import expand, variables
-
-_CLOCK_ZONE = re.compile(r"""["']user_timezone["']\s*:\s*["']([\w/+-]+)["']""")
 
 
 def read_samples(
@@ -101,7 +99,7 @@ def _distinct(
 
 
 def _supply(sample: Sample, timezone: str | None, system: str | None) -> Sample:
-    timezone = sample.timezone or _clock_zone(sample) or timezone
+    timezone = sample.timezone or clock_zone(sample) or timezone
     if sample.system is not None or system is None:
         return replace(sample, timezone=timezone)
     if "{{CURRENT_" in system:
@@ -112,13 +110,3 @@ def _supply(sample: Sample, timezone: str | None, system: str | None) -> Sample:
             raise InputError(f"{problem}; add the time, or write the date out in --system.")
         system = expand(system, variables(sample.asked_at, timezone))
     return replace(sample, timezone=timezone, system=system)
-
-
-def _clock_zone(sample: Sample) -> str | None:
-    for call in sample.calls:
-        if found := _CLOCK_ZONE.search(call.result or ""):
-            try:
-                return zone(found[1]).key
-            except InputError:
-                continue
-    return None

@@ -10,7 +10,7 @@ from harness.records.chat_reply import Reply
 from harness.records.chats import as_sample
 from harness.records.sample import Sample, Setup, Turn
 from harness.records.settings import Settings
-from harness.records.variables import expand, unexpanded, variables
+from harness.records.variables import expand, unexpanded
 from harness.servers.backend import Question
 from harness.servers.connection import Connection
 from harness.servers.openwebui_chat import SavedChat
@@ -22,8 +22,6 @@ _FILLED = re.compile(
     r"|USER_(?:NAME|EMAIL|LOCATION|LANGUAGE|BIO|GENDER|BIRTH_DATE|AGE|GROUPS)"
     r"|\s*(?:chat|user)\.variables\..*)\}\}"
 )
-# A stored error has lost its HTTP status, so only its words tell that a retry is useless.
-_LASTING = re.compile(r"(?i)does not support|context (?:size|length|window)|api key|not found")
 
 
 class OpenWebUI:
@@ -63,7 +61,7 @@ class OpenWebUI:
             base_url=connection.base_url,
             model=profile.model,
             sampler=shown | wanted.sampler,
-            system=self._system(self._added),
+            system=(self._added or None) if profile.system is None else self._system(self._added),
             system_origin="unreadable" if profile.system is None else "rebuilt",
             tools=self._tools,
         )
@@ -118,7 +116,7 @@ class OpenWebUI:
             for prompt in card.prompts:
                 moment = question.now()
                 # The server would fill these in from its own zone.
-                values = _FROM_BROWSER | variables(moment, question.timezone)
+                values = _FROM_BROWSER | question.variables(moment)
                 try:
                     reply = await chat.ask(prompt, request | {"variables": values})
                 except InputError as error:
@@ -139,9 +137,11 @@ class OpenWebUI:
     def _check(self, connection: Connection, reply: Reply, with_tools: bool) -> None:
         """Raise for a fault of the server's, some of which it stores as if all were well."""
         if reply.error:
-            raise ServerFault(
-                connection.redact(reply.error), passing=not _LASTING.search(reply.error)
-            )
+            # A stored error has lost its HTTP status, so only its words tell what kind it is.
+            said, failure = connection.redact(reply.error), connection.failure(None, reply.error)
+            if isinstance(failure, ServerFault):
+                raise ServerFault(said, passing=failure.passing)
+            raise ServerRefusal(f"{said.rstrip('.')}; mend the model or its connection there.")
         unstreamed = self._profile.params.get("stream_response") is False
         if with_tools and unstreamed and not reply.steps[-1].visible:
             problem = "Open WebUI dropped a tool call; turn on Stream Chat Response for the model"

@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Any, Self
 from urllib.parse import quote
 
-from harness.errors import InputError, ServerError, ServerFault
+from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
 from harness.records.chat_reply import Reply, read_reply
 from harness.records.json_values import get
 from harness.records.settings import Settings
-from harness.servers.connection import Connection, retrying
+from harness.servers.connection import Connection, Outage, retrying
+from harness.servers.reply import MAX_REPLY_CHARACTERS
 
-MAX_STEPS = 16
-MAX_CHARACTERS = 1_000_000
+MAX_STEPS = 20
 LONGEST_PAUSE = 0.5
 READ_EVERY = 2.0  # seconds between looks at a reply in progress
 CLEANING_SECONDS = 30
@@ -44,9 +44,11 @@ class SavedChat:
             return
         try:
             async with asyncio.timeout(CLEANING_SECONDS):
-                with suppress(ServerError, InputError):
-                    await self._posting
-                await self._delete()
+                (outcome,) = await asyncio.gather(self._posting, return_exceptions=True)
+                if not self._id and not isinstance(outcome, Outage | ServerRefusal):
+                    self._id = await self._find()
+                if self._id:
+                    await self._delete()
         except (ServerError, InputError, TimeoutError) as error:
             which = f"The chat {self._connection.base_url}/c/{self._id}" if self._id else "A chat"
             why = str(error).rstrip(".") or "no reply"
@@ -88,8 +90,7 @@ class SavedChat:
                 if reply.steps != seen:
                     seen, heard_at = reply.steps, read_at
                 elif read_at - heard_at > self._settings.timeout:
-                    silence = f"Open WebUI showed no progress for {self._settings.timeout:g} s"
-                    raise ServerFault(f"{silence}; raise `timeout` if the model is that slow")
+                    raise self._connection.silence()
             await asyncio.sleep(pause)
             pause = min(LONGEST_PAUSE, pause * 1.2)
         self._running = False
@@ -115,9 +116,6 @@ class SavedChat:
         )
 
     async def _delete(self) -> None:
-        self._id = self._id or await self._find()
-        if not self._id:
-            return
         if self._running:
             with suppress(ServerError):
                 await self._connection.json("POST", f"/api/tasks/chat/{self._id}/stop")
@@ -139,6 +137,6 @@ def _runaway(reply: Reply) -> str | None:
     """Open WebUI would let a model call tools 256 times, and write without end."""
     if len(reply.steps) > MAX_STEPS:
         return f"it was still calling tools after {MAX_STEPS} steps"
-    if sum(len(step.reasoning) + len(step.content) for step in reply.steps) > MAX_CHARACTERS:
-        return f"it was still writing after {MAX_CHARACTERS:,} characters"
+    if sum(len(step.reasoning) + len(step.content) for step in reply.steps) > MAX_REPLY_CHARACTERS:
+        return f"it was still writing after {MAX_REPLY_CHARACTERS:,} characters"
     return None

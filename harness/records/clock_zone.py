@@ -1,0 +1,20 @@
+"""The user's time zone, where only a clock tool's result shows it."""
+
+import re
+
+from harness.errors import InputError
+from harness.records.sample import Sample
+from harness.records.times import zone
+
+# In JSON, in JSON that is escaped inside a string, or in a printed Python dict.
+_CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+((?:[\w/+-]|\\/)++)""")
+
+
+def clock_zone(sample: Sample) -> str | None:
+    for call in sample.calls:
+        if found := _CLOCK_ZONE.search(call.result or ""):
+            try:
+                return zone(found[1].replace("\\", "")).key
+            except InputError:
+                continue
+    return None
