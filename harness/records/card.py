@@ -9,23 +9,34 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.records.files import read_text
-from harness.records.rubric import Wording, heading_text, is_section, parse_wording
+from harness.records.rubric import Wording, parse_wording
+from harness.records.rubric_rows import heading_text, is_section
 
 MAX_CARD_BYTES = 2**20
 MAX_ROW = 20_000
 
 _PARTS = {
-    "prompt": r"(?:user |the )?prompt",
-    "system": r"system(?: prompt)?",
-    "follow-up": r"follow[ -]?up(?: \d+)?",
+    "prompt": r"(?:(?:user |the )?(?:prompt|question)|(?:turn|prompt) 1)(?: \([^()]*\))?",
+    "system": r"system(?: prompt| message)?",
+    "follow-up": r"(?:follow[ -]?up(?: prompt| \d+)?|(?:turn|prompt) [2-9])(?: \([^()]*\))?",
     "tools": r"tools",
-    "scoring": r"(?:scoring|rubric)(?: rubric)?(?: ?\([^()]*\)| [-–—] \d+ points)?:?(?: ?`.*`)?",
-    "other": r"ground truth|grading|notes?|history|background|references?",
+    "scoring": r"(?:scoring|(?:grading )?rubric)(?: rubric| guide)?"
+    r"(?: ?\([^()]*\)|(?::| [-–—]) \d+ (?:points?|pts)| ?/ ?\d+)?:?(?: ?`.*`)?",
+    "other": r"ground truth|grading|notes?|history|background|references?|traps?|purpose|setup"
+    r"|(?:expected|ideal|reference|model) (?:answer|behaviou?r|response|output)|rationale"
+    r"|why this [\w ]{1,20}|what (?:it|this) [\w ]{1,20}",
 }
 _PART = [(name, re.compile(rf"(?:{source}):?", re.I)) for name, source in _PARTS.items()]
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})[^`]*")
 _FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,})[^`\n]*\n(.*?)\n? {0,3}\1[ \t]*$", re.S | re.M)
-_FACT = re.compile(r"[|*\s-]*([^\W\d][\w /&-]{1,30}?)[*\s]*?(?:\||\t|:| {2})[*\s]*(\S.*)")
+_FACT = re.compile(r"[|*\s-]*+([^\W\d][\w /&-]{1,30}?)[* ]{0,40}?(?:[|\t:]|  )[|*\s]*+(\S.*)")
+_KNOWN_FACT = re.compile(
+    r"(?i)[|* -]*+(?:difficulty|domain|probes|trap|tools expected|ground truth)[* ]*+[|\t:].*\w"
+)
+_PAGE_JUNK = re.compile(  # what a git host shows around a file
+    r"(?=.*(?:Raw|Blame|Permalink|Unescape|KiB))"
+    r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])++"
+)
 _SIGNATURE = re.compile(r"`?([A-Za-z_][\w-]*)(?:\((.*)\))?`?")
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
@@ -99,27 +110,35 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
             problem = f"a second {key} section; keep one, and put later turns under Follow-up."
             raise InputError(problem, path, named[key][1].number)
     title = _title(head.rows, name)
-    inferred = re.sub(r"\s\([^()]*\)$", "", title)
-    inferred = re.sub(rf"(?i)^(?:{re.escape(name)}|[a-z]{{0,3}}\d+\w?) ?[-–—:.] ", "", inferred)
+    rows = [row for part in [head, *parts] if part.name == "head" for row in part.rows]
+    pairs = (_FACT.fullmatch(row) for row in rows if heading_text(row) != title)
+    facts = {fact[1].strip().lower(): fact[2].strip("| \t") for fact in pairs if fact}
     for part in named["prompt"] + named["follow-up"]:
         if not part.body:
             raise InputError("this section is empty; write the message in it.", path, part.number)
-    if not named["prompt"] and inferred.lower() in ("", name.lower()):
+    stated = named["prompt"][0].body if named["prompt"] else facts.pop("prompt", "")
+    if not (first := stated or _prompt_in(title, name)):
         raise InputError("this card has no prompt; add a '## Prompt' section.", path, 1)
-    first = named["prompt"][0].body if named["prompt"] else inferred
-    facts = (_FACT.fullmatch(row) for row in head.rows if heading_text(row) != title)
     system = named["system"][0].body if named["system"] else None
     return Card(
         name=name,
         title=title or name,
         prompts=(first, *(part.body for part in named["follow-up"])),
         wordings=_wordings(named["scoring"], path),
-        facts={fact[1].strip().lower(): fact[2].strip("| \t") for fact in facts if fact},
+        facts=facts,
         system="" if system and _says_none(system) else system,
         tools=_tools(named["tools"][0], path) if named["tools"] else None,
-        prompt_inferred=not named["prompt"],
+        prompt_inferred=not stated,
         path=path,
     )
+
+
+def _prompt_in(title: str, name: str) -> str:
+    """A title without its id, its trailing parenthesis and any quotation marks around it."""
+    text = re.sub(r"\s\([^()]*\)$", "", title)
+    text = re.sub(rf"(?i)^(?:{re.escape(name)}|[a-z]{{0,3}}\d+\w?) ?[-–—:.] ", "", text)
+    text = re.sub(r'^["“]([^"“”]*)["”]$', r"\1", text)
+    return "" if text.lower() == name.lower() else text
 
 
 def _says_none(text: str) -> bool:
@@ -135,24 +154,28 @@ def _title(rows: list[str], name: str) -> str:
     return heading_text(next(iter(with_id + headings + filled), ""))
 
 
-def _outside_fences(rows: list[str]) -> Iterator[tuple[int, str, bool]]:
-    fence = ""
+def _outside_fences(rows: list[str], path: Path | None) -> Iterator[tuple[int, str, bool]]:
+    fence, opened = "", 0
     for index, row in enumerate(rows):
         if fence:
             fence = "" if row.strip().startswith(fence) and not row.strip(" `~") else fence
             yield index, row, False
         else:
             fence = found[1] if (found := _FENCE.fullmatch(row)) else ""
+            opened = index + 1
             yield index, row, not fence
+    if fence:
+        raise InputError(f"this code fence is never closed; end it with {fence}.", path, opened)
 
 
 def _split(text: str, path: Path | None) -> list[_Part]:
     """The card's sections. Pasted text has no marks, so a known name on its own is a heading."""
     parts = [_Part("head", 1, 0, [])]
-    for index, row, outside in _outside_fences(text.split("\n")):
+    for index, row, outside in _outside_fences(text.split("\n"), path):
         part = parts[-1]
         if len(row) > MAX_ROW:
             raise InputError(f"a line is over {MAX_ROW:,} characters; break it.", path, index + 1)
+        row = "" if outside and _PAGE_JUNK.fullmatch(row) else row
         marks = re.match(r" {0,3}(#{1,6})[^#]", row)
         level = len(marks[1]) if marks else 0
         words = heading_text(row) if outside else ""
@@ -167,10 +190,12 @@ def _split(text: str, path: Path | None) -> list[_Part]:
                 name = None
             elif level:
                 name = name or "other"
-            elif name != "scoring" or "(" not in words:
+            elif name != "scoring" or not re.search(r"\d", words):
                 name = None
         elif words and level and part.name != "head":
             name = name or "other"
+        if words and part.name in ("prompt", "follow-up") and _KNOWN_FACT.match(row):
+            name = "head"
         if name:
             parts.append(_Part(name, index + 1, level, []))
         parts[-1].rows.append(row)
@@ -202,7 +227,7 @@ def _tools(part: _Part, path: Path | None) -> tuple[CardTool, ...] | None:
     if _says_none(part.body):
         return ()
     blocks: list[tuple[int, re.Match[str], list[str]]] = []
-    for index, row, outside in _outside_fences(part.rows[1:]):
+    for index, row, outside in _outside_fences(part.rows[1:], path):
         start = re.match(r"#+ |[-*+] ", row) if outside else None
         if start and (signature := _SIGNATURE.fullmatch(row[start.end() :].strip())):
             blocks.append((part.number + 1 + index, signature, []))

@@ -6,26 +6,28 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from harness.errors import InputError
+from harness.records.rubric_rows import (
+    BULLET,
+    Kind,
+    Row,
+    heading_kind,
+    heading_text,
+    is_section,
+    parse_points,
+    read_row,
+    split_span,
+    whole,
+    worth,
+)
 
-Kind = Literal["points", "deduction", "fail"]
+__all__ = ["Kind", "Line", "Tier", "Wording", "parse_points", "parse_wording", "whole"]
 
-_NUMBER = r"(\d{1,6}(?:[.,]\d{1,3})?)"
-_UNIT = r"(?: ?(?:points?|pts?\.?))?"
-_BULLET = re.compile(r"\s*(?:[-*+•–]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
-_EARNS = re.compile(rf"[*_]*[(\[]\+?{_NUMBER}{_UNIT}[)\]][*_]*", re.I)
-_COSTS = re.compile(rf"[*_(\[`]*[-−–—‑] ?{_NUMBER}{_UNIT}[*_)\]`]*(?=[\s:]|$)", re.I)
-_BARE_COST = re.compile(rf"[*_(\[]*{_NUMBER}{_UNIT}[*_)\]]*(?=[\s:])", re.I)
-_FAILS = re.compile(r"[*_]*auto(?:matic)?[ -]fail(?:ure)?s?\b[*_]*", re.I)
-_DEDUCTIONS = re.compile(r"(?:automatic )?(?:deductions?|penalt(?:y|ies))\W*(?:\(.*\))?", re.I)
-_WORTH = re.compile(rf"\((?:max\.? |out of )?{_NUMBER}{_UNIT}(?: total)?[,;)]", re.I)
-_SECTION = re.compile(rf"[^.(]{{1,80}}{_WORTH.pattern}[^.]{{0,30}}", re.I)
 _ONE_OF = re.compile(r"\b(?:one of|pick one|choose one)\b", re.I)
-_SPAN = re.compile(r"(?<!`)(``?) ?([^\W\d][\w-]*):((?:(?!\1).)*)\1\.?$")
 _SINCE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
-_RULE = re.compile(r"[-=*_\s]{3,}")
+_RULE = re.compile(r"[-=*_|:\s]*")
+_COMMENT = re.compile(r"^<!--.*?(?:-->|\Z)", re.S | re.M)
 
 
 @dataclass(frozen=True)
@@ -108,111 +110,39 @@ def _digest(text: str) -> str:
     return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:8]
 
 
-def whole(points: float) -> float:
-    """Points without rounding noise, and as an int where they are one."""
-    return int(points) if points == int(points) else round(points, 6)
-
-
-def parse_points(text: str) -> float:
-    """Points as a person types them: `3`, `−5`, `0,5` or `3/4`."""
-    plain = re.sub("[−–—‑]", "-", text).replace(" ", "").strip("*_`()")
-    if not (found := re.fullmatch(rf"([-+]?)(?:{_NUMBER}|([.,]\d+))(?:/\d+)?{_UNIT}", plain)):
-        raise InputError(f"{text[:40]!r} is not a number of points; write one like 1 or -5.")
-    return whole(_value(found[2] or found[3]) * (-1 if found[1] == "-" else 1))
-
-
-def _value(digits: str) -> float:
-    return whole(float(digits.replace(",", ".")))
-
-
-def heading_text(row: str) -> str:
-    """A row without the marks that may make it a heading."""
-    return " ".join(row.split()).strip("# ").replace("**", "").strip("_ ")
-
-
-def is_section(row: str) -> bool:
-    """Whether a row inside a Scoring section reads like the heading of a group of lines."""
-    name = heading_text(_split_span(row.strip())[0])
-    if _BULLET.match(row) or _EARNS.match(name) or _COSTS.match(name):
-        return False
-    return any(kind.fullmatch(name.rstrip(":")) for kind in (_SECTION, _DEDUCTIONS, _FAILS))
-
-
-def _split_span(text: str) -> tuple[str, str | None, str | None]:
-    """A row's own text, id and check. A code span like `qwen3:latest` is part of the text."""
-    span = _SPAN.search(text)
-    if not span or not (
-        "(" in span[3] or (span[2].islower() and re.fullmatch(r"( [a-z_]+)? ?", span[3]))
-    ):
-        return text, None, None
-    return text[: span.start()].strip(), span[2], span[3].strip() or None
-
-
-@dataclass
-class _Row:
-    kind: Kind
-    points: float
-    text: str
-    number: int
-    bulleted: bool
-
-
 @dataclass
 class _Section:
     heading: str
     number: int
-    rows: list[_Row] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    prose: list[tuple[int, str]] = field(default_factory=list)
+    tiers_from: int | None = None  # the row from which it says "one of"
 
     @cached_property
     def name(self) -> str:
-        return re.split(r"\(|:|\s[-–—]\s", self.heading)[0].strip() or "Lines"
+        return re.split(r"\(|:|\s[-–—]\s|`", self.heading)[0].strip() or "Lines"
 
     @cached_property
     def kind(self) -> Kind:
-        if _FAILS.fullmatch(self.name):
-            return "fail"
-        return "deduction" if _DEDUCTIONS.fullmatch(self.name) else "points"
+        return heading_kind(split_span(self.heading)[0])
 
 
 def parse_wording(text: str, path: Path | None = None, number: int = 1) -> Wording:
     """Read a Scoring section, heading included, that starts on line `number` of `path`."""
-    heading, *rows = text.split("\n")
-    title, name, fit = _split_span(heading.strip().rstrip("# "))
-    problems: list[str] = []
-
-    def complain(message: str, line: int) -> None:
-        problems.append(str(InputError(message, path, line)))
-
-    sections = [_Section("", number)]
-    preamble: list[str] = []
-    open_row: _Row | None = None
-    for at, row in enumerate(rows, number + 1):
-        section = sections[-1]
-        if not row.strip() or _RULE.fullmatch(row):
-            open_row = None
-        elif row.lstrip().startswith("#") or (is_section(row) and not (open_row and row[0] == " ")):
-            sections.append(_Section(heading_text(_split_span(row.strip())[0]), at))
-            open_row = None
-        elif item := _read_row(row, at, section.kind, open_row):
-            section.rows.append(open_row := item)
-        elif open_row and (row[0].isspace() or not _BULLET.match(row)):
-            open_row.text += " " + row.strip()
-        elif _split_span(row.strip())[2]:
-            raise InputError("this line has a check but no points; start it like (1).", path, at)
-        elif len(sections) == 1 and not section.rows:
-            preamble.append(row)
-        elif _BULLET.match(row):
-            complain("this line has no points, so it is not graded; start it like (1).", at)
-
+    heading, *rows = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
+    title, name, fit = split_span(heading.strip().rstrip("# "))
+    sections = _sections(rows, number)
     groups = [_lines_of(section, path) for section in sections]
+    problems = [problem for section in sections for problem in _ungraded(section, path)]
     out_of = whole(sum(line.best for group in groups for line in group))
     if not out_of:
         raise InputError("this rubric gives no points; add a line like (1) Says why.", path, number)
     claims = [(s.heading, s.number, g) for s, g in zip(sections, groups, strict=True)]
     for words, at, group in [*claims, (title, number, [x for g in groups for x in g])]:
-        worth, found = _WORTH.search(words), whole(sum(line.best for line in group))
-        if worth and _value(worth[1]) != found:
-            complain(f"the heading says {worth[1]} points but its lines add up to {found:g}.", at)
+        claimed, found = worth(words)[0], whole(sum(line.best for line in group))
+        if claimed not in (None, found) and heading_kind(words) == "points":
+            problem = f"the heading says {claimed:g} points but its lines add up to {found:g}."
+            problems.append(InputError(problem, path, at))
     lines: dict[str, Line] = {}
     for line in (line for group in groups for line in group):
         if line.id in lines:
@@ -221,10 +151,9 @@ def parse_wording(text: str, path: Path | None = None, number: int = 1) -> Wordi
         if line.kind == "fail":
             line = replace(line, tiers=(replace(line.tiers[0], points=-out_of),))
         lines[line.id] = line
-    since = _since(" ".join([title, *preamble]))
-    return Wording(
-        name or "default", text, tuple(lines.values()), fit, since, path, number, tuple(problems)
-    )
+    since = _since(" ".join([title, *(row for _, row in sections[0].prose)]))
+    faults = tuple(map(str, problems))
+    return Wording(name or "default", text, tuple(lines.values()), fit, since, path, number, faults)
 
 
 def _since(text: str) -> date | None:
@@ -234,43 +163,88 @@ def _since(text: str) -> date | None:
         return None
 
 
-def _read_row(row: str, number: int, kind: Kind, open_row: _Row | None) -> _Row | None:
-    bullet = _BULLET.match(row)
-    text = row[bullet.end() if bullet else 0 :].strip()
-    wrapped = not bullet and open_row is not None and open_row.bulleted
-    if wrapped and row[0].isspace():
-        return None
-    points: float = 0
-    if start := _FAILS.match(text):
-        kind = "fail"
-    elif start := _COSTS.match(text) or (kind == "deduction" and _BARE_COST.match(text)) or None:
-        kind, points = "deduction", -_value(start[1])
-    elif start := _EARNS.match(text):
-        kind, points = "points", _value(start[1])
-    elif kind != "fail" or wrapped or (not bullet and text.endswith(":")):
-        return None
-    text = text[start.end() if start else 0 :].lstrip(" \t\xa0:–—")
-    return _Row(kind, points, text.removeprefix("- "), number, bool(bullet))
+def _sections(rows: list[str], number: int) -> list[_Section]:
+    sections = [_Section("", number)]
+    above: Row | None = None  # the line that the row above belongs to
+    for at, row in enumerate(rows, number + 1):
+        section, words = sections[-1], heading_text(row)
+        bulleted = BULLET.match(row)
+        wrapped = above and above.indent is not None and not bulleted
+        item = None if wrapped and row[:1].isspace() else read_row(row, section.kind)
+        # A pasted list of deductions may end in the bare words "automatic fail".
+        listed = above and item and item.kind == "fail" != section.kind and words.islower()
+        if _RULE.fullmatch(row):
+            above = None
+        elif row.lstrip().startswith("#") or (
+            is_section(row) and not listed and not (above and row[0].isspace())
+        ):
+            sections.append(_Section(words, at))
+            above = None
+        elif len(words) < 30 and _ONE_OF.search(words) and words.endswith(":"):
+            section.tiers_from, above = len(section.rows), None
+        elif item and not (section.kind == "fail" and (wrapped or words.endswith(":"))):
+            if above and above.closing and (item.indent or 0) > (above.indent or 0):
+                section.rows.pop()
+                sections.append(_Section(f"{heading_text(above.text)} ({above.points})", at - 1))
+            elif not above and section.prose and _is_bare_heading(section):
+                start, name = section.prose.pop()
+                sections.append(_Section(heading_text(name), start))
+            sections[-1].rows.append(above := replace(item, number=at))
+        elif above and (row[0].isspace() or not (bulleted or "\t" in row or row[0] == "|")):
+            above.text += " " + row.strip()
+        else:
+            section.prose.append((at, row.strip()))
+            above = None
+    return sections
+
+
+def _is_bare_heading(section: _Section) -> bool:
+    """Whether a section's last prose, which a line follows, is a few words that name a new one."""
+    at, row = section.prose[-1]
+    follows_lines = at > section.rows[-1].number if section.rows else not section.heading
+    return follows_lines and bool(re.fullmatch(r"[*_]*\w[\w&/'-]*(?: [\w&/'-]+){0,3}[*_:]*", row))
+
+
+def _ungraded(section: _Section, path: Path | None) -> list[InputError]:
+    """Rows that look like lines, and have no points."""
+    problems = []
+    for at, row in section.prose:
+        if split_span(row)[2]:
+            raise InputError("this line has a check but no points; start it like (1).", path, at)
+        in_preamble = not section.heading and (not section.rows or at < section.rows[0].number)
+        bare = section.kind == "deduction" and not re.search(r"[.:|]$|\t|^None$", row)
+        if bare or (BULLET.match(row) and not in_preamble):
+            problem = "this line has no points, so it is not graded; start it like (1) or −1."
+            problems.append(InputError(problem, path, at))
+    return problems
 
 
 def _lines_of(section: _Section, path: Path | None) -> list[Line]:
     slug = re.sub(r"[\W_]+", "-", section.name.lower()).strip("-") or "line"
-    one_of = bool(_ONE_OF.search(section.heading))
+    claimed, after = worth(section.heading)
+    if claimed and not section.rows and section.kind == "points":  # It is one line in itself.
+        text = " ".join([after, *(row for _, row in section.prose)])
+        if text := text.strip(" :-–—"):
+            section.rows, section.prose = [Row("points", claimed, text, section.number)], []
+    points = [row.points for row in section.rows if row.kind == "points"]
+    if _ONE_OF.search(section.heading) or (0 in points and claimed == max(points) < sum(points)):
+        section.tiers_from = 0
     lines: list[Line] = []
     tiers: list[tuple[str | None, Tier]] = []
+    first = len(section.rows) if section.tiers_from is None else section.tiers_from
     for position, row in enumerate(section.rows, 1):
-        text, name, check = _split_span(row.text.strip())
+        text, name, check = split_span(row.text.strip())
         tier = Tier(row.points, " ".join(text.split()), check, row.number)
-        if row.kind == "fail" and not check and re.fullmatch(r"(?i)\W*(none|n/a)?\W*", text):
+        if row.kind == "fail" and not check and re.fullmatch(r"(?i)\W*+(none|n/a)?\W*", text):
             continue
-        if one_of and row.kind == "points":
+        if position > first and row.kind == "points":
             tiers.append((name, tier))
         else:
             lines.append(Line(name or f"{slug}-{position}", section.name, row.kind, (tier,)))
     if tiers:
-        names = list(dict.fromkeys(name for name, _ in tiers if name)) or [f"{slug}-1"]
+        names = list(dict.fromkeys(name for name, _ in tiers if name)) or [f"{slug}-{first + 1}"]
         if len(names) > 1:
             problem = f'the tiers of a "one of" share one id; choose among {", ".join(names)}.'
             raise InputError(problem, path, section.number)
-        lines.insert(0, Line(names[0], section.name, "points", tuple(tier for _, tier in tiers)))
+        lines.insert(first, Line(names[0], section.name, "points", tuple(t for _, t in tiers)))
     return lines
