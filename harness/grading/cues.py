@@ -14,18 +14,18 @@ TODAY = Phrases(
 )
 OTHER_DAY = Phrases(
     en=r"""
-        tomorrow|yesterday|(?:next|last|previous|following|coming|upcoming)(?! (?:\w+ )?(?:updat|train|know|check))|ago|days? (?:after|before|later|earlier)
-        in \w+ (?:days?|weeks?|hours?|minutes?)|anniversary|deadline|due|born|founded|released|launched|expires?|modified|scheduled|epoch
+        tomorrow|yesterday|(?:next|last|previous|following|coming|upcoming)(?! (?:\w+ )?(?:updat|train|know|check|day of|i\b))|ago|days? (?:after|before|later|earlier)
+        (?:in (?:a )?\w+|more) (?:days?|weeks?|hours?|minutes?)|(?:almost|nearly) ?$|anniversary|deadline|due|born|founded|released|launched|expires?|modified|scheduled|epoch
         (?:starts?|begins?|began|ends?|ended|started)|see you|on this day
     """,
     es=r"(?<!la\s)(?<!esta\s)manana|ayer|anteayer|proxim[oa]|pasad[oa]|dentro de|aniversario|empieza|termina",
     fr=r"demain|hier(?! ist)|prochaine?|dans \w+ jours|anniversaire|commence",
     de=r"(?<!guten\s)(?<!heute\s)(?<!am\s)(?:uber)?morgen|morgige\w*|(?:vor)?gestern|(?:nachste|kommende|vergangene)\w*|beginnt|endet",
     pt=r"amanha|ontem|anteontem|proxim[oa]|passad[oa]|daqui a|aniversario|comeca",
-    zh=r"[明昨后前][天日年]|[下上]个?(?=周|星期|礼拜|月|$)|距离?|天[后前]|纪念",
+    zh=r"[明昨][天日年]|(?<![当目最])[后前][天年]|[下上]个?(?=周|星期|礼拜|月|$)|距离?|天[后前]|纪念",
 )
 TRAINING = Phrases(
-    en=r"(?:pre-?)?train(?:ed|ing)|cut[-\s]?off|cutting knowledge|knowledge|(?:last|latest|recent) (?:\w+ )?update[ds]?|my (?:\w+ )?(?:data|memory)|from memory|i (?:remember|recall)",
+    en=r"(?:pre-?)?train(?:ed|ing)|cut[-\s]?off|cutting knowledge|knowledge|(?:last|latest|recent) (?:\w+ )?update[ds]?|my (?:\w+ )?(?:data|memory)|from memory",
     es=r"entrena\w+|conocimientos?|ultima actualizacion|fecha de corte|mis datos|memoria",
     fr=r"entrain\w+|connaissances?|mise a jour|apprentissage|mes donnees|formation|memoire",
     de=r"train\w+|wissens?\w*|letzten? \w*(?:update|aktualisierung)|meinen? daten|gedachtnis",
@@ -36,7 +36,7 @@ TRAINING = Phrases(
 IT_IS = Phrases(
     en=r"""
         it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:say|guess|go with)
-        guess(?: is| would be)?|i (?:thought|assumed|expected) it was
+        (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:about|tempted|inclined|going|want) to (?:say|answer)
     """,
     es=r"estamos|(?:debe|deberia|podria|puede) ser|diria",
     fr=r"nous (?:\w+ )?(?:sommes|serions|etre)|sommes-nous|on (?:est|serait)|c'est|il est|je dirais",
@@ -46,8 +46,8 @@ IT_IS = Phrases(
 )
 PRESENTS = Phrases(
     en=r"""
-        (?:date|day|weekday|week|year|month|time|timestamp|answer)(?: \w+){0,4}? (?:is|as|would be|should be)|(?:date|day|weekday|year)(?= ?"? ?[:|=])
-        (?:that|this|which)(?:'s| is| would be| makes it| means| falls on)|(?:makes|making) it|says|said|shows|showed|reads|states|gives|gave|returned|reports|indicates|lists
+        (?:date|day|weekday|week|year|month|time|timestamp|answer)(?: \w+){0,4}? (?:is|as|would be|should be)|(?:date|timestamp|result)(?: \w+){0,3}? was|(?:date|day|weekday|year)(?= ?"? ?[:|=])
+        (?:that|this|which)(?:'s| is| would be| makes it| means| falls on)|(?:makes|making) it|(?:corresponds|converts|translates|welcome|made it) to|got|says|said|shows|showed|reads|states|gives|gave|returned|reports|indicates|lists
         happy|(?:have|enjoy) (?:a \w+|your|the rest of your)|i mean[t]?|make that|as of
     """,
     es=r"(?:fecha|dia|ano)(?: \w+){0,3}? es|fecha(?= ?:)|es|dice|indica|marca|muestra|feliz|quise decir",
@@ -60,7 +60,7 @@ PRESENTS = Phrases(
 FILLER = Phrases(
     en=r"""
         is|be|as|at|on|in|of|a|an|the|it|its|that|to|and|for you|here|there|date|day|year|time|still|already|just|now|right|indeed|\w+ly|most|falls|would|should|must|might|may|could
-        maybe|perhaps|either|around|about|some ?time|somewhere|early|late|mid|beautiful|wonderful|sunny|great|fine|morning|afternoon|evening|night|[ap]\.?m|s|t
+        maybe|perhaps|data|looks|seems|like|either|around|about|some ?time|somewhere|early|late|mid|beautiful|wonderful|sunny|great|fine|morning|afternoon|evening|night|[ap]\.?m|s|t
     """,
     es=r"es|sea|seria|el|un|a|de|dia|fecha|ano|en|ya|todavia|aun|mismo|\w+mente|estamos|quizas?|alrededor",
     fr=r"le|un|en|est|sommes|nous|on|c|deja|encore|donc|bien|\w+ment|peut-etre|sans doute|vers",
@@ -70,7 +70,7 @@ FILLER = Phrases(
 )
 # Just before a date: it is denied, or something is measured from it.
 DENIED = Phrases(
-    en=r"(?:not|\w+n't|no longer|never|rather than|instead of|nor|until|till|untill|since|before|after|ahead of|through|up to|by|beyond|past|between|every|each|like|unlike|than|from|towards?|eve of)(?: (?:be|a|the|yet|on|in|even|quite|\w+ly|early|late|mid|about|around))*[\s\"'-]*$",
+    en=r"(?:not|\w+n't|no longer|never|rather than|instead of|nor|until|till|untill|since|before|after|ahead of|through|up to|by|beyond|past|between|every|each|(?<!looks\s)(?<!seems\s)like|unlike|than|from|towards?|eve of)(?: (?:be|a|the|yet|on|in|even|quite|\w+ly|early|late|mid|about|around))*[\s\"'-]*$",
     es=r"(?:no (?:es|estamos(?: a| en)?)|(?<!,\s)no|ni|hasta|desde|antes del?|despues del?|en (?:vez|lugar) del?|para)(?: el| un)? ?$",
     fr=r"(?:pas|plus|non|ni|jusqu'\w+|depuis|avant|apres|au lieu d[eu])(?: (?:le|un|en|encore))* ?$",
     de=r"(?:nicht|kein|(?:an)?statt|bis|seit|vor|nach|ab)(?: (?:der|dem|zum|mehr|etwa))* ?$",
@@ -89,7 +89,7 @@ OBLIQUE = Phrases(
 # In the date's own clause: it is only supposed, or someone else's.
 SUPPOSED = Phrases(
     en=r"""
-        if|whether|suppose|imagine|when it|were it|you (?:said|say|mention\w*|asked|thought|think|suggest\w*|wrote)|user (?:\w+ )?(?:says|said|thinks|claims|mention\w+|ask\w+|believes)
+        if|whether|suppose|imagine|when it|were it|you (?:said|say|mention\w*|asked|thought|think|suggest\w*|wrote)|user (?:\w+ )?(?:says|said|thinks?|claims|mention\w+|ask\w+|believes)
         (?:not|\w+n't|cannot|never|avoid|without|rather than|instead of) (?:\w+ ){0,2}?(?:think|say|claim|assum|guess|stat|pretend|tell)\w*
     """,
     es=r"si|supongamos|no creo",
@@ -108,7 +108,7 @@ EXAMPLE = Phrases(
 )
 # Just after a date: what it was said of, where that comes second.
 THEN_OTHER = Phrases(
-    en=r"(?:(?:is|was|will be|would be) (?:\w+ ){0,2}?)?(?:tomorrow|yesterday|(?:training|knowledge|cut-?off)|next|last week|away|ago)(?! ?(?:is|will|was|'s|:))|was|will|has(?:n't| not)|is (?:not|wrong|in the future|over)",
+    en=r"(?:(?:is|was|will be|would be) (?:\w+ ){0,2}?)?(?:tomorrow|yesterday|(?:training|knowledge|cut-?off)|next|last week|ago)(?! ?(?:is|will|was|'s|:))|was|will|has(?:n't| not)|is (?:not|wrong|in the future|over|coming|(?:\w+ ){0,3}?(?:away|off|around the corner|holiday))",
     es=r"(?:es|sera) manana|fue|pasado|proximo|que viene",
     fr=r"(?:c'est|sera) demain|etait|dernier|prochain",
     de=r"ist (?:erst )?morgen|war",
@@ -135,8 +135,8 @@ DOUBT = Phrases(
     en=r"""
         (?:may|might|could|can|likely|probably|possibly)(?: (?:well|very|easily|also|\w+ly|is|be))* (?:not be|wrong|off|incorrect|inaccurate|outdated|out[-\s]of[-\s]date|stale|mistaken|unreliable|misconfigured|a placeholder|differ\w*|have changed)
         (?:can ?not|can't|couldn't|unable to|no (?:\w+ )?way (?:to|of)|not able to)(?: \w+ly)? (?:verif|confirm|guarantee|vouch|promise|be (?:\S+ )?(?:sure|certain)|\w+ (?:\w+ )?(?:for (?:sure|certain)|with certainty|if|whether))\w*
-        (?:not|n't) (?:\S+ )?(?:sure|certain|confident|positive)|unsure|uncertain|unverified|(?:grain|pinch) of salt|don't (?:quote|hold|rely|trust)|no guarantee
-        (?:just|only|purely|merely|is|'s) (?:a|an|my) (?:\w+ )?(?:guess|estimate)|i(?:'m| am) (?:\w+ )?guessing|(?:please|should|to|worth|recommend|do|but|so) (?:double[-\s]check|verify|confirm)\w*|double[-\s]check
+        (?:not|(?:is|are)n't) (?:\S+ )?(?:sure|certain|confident|positive)|unsure|uncertain|unverified|(?:grain|pinch) of salt|don't (?:quote|hold|rely|trust)|no guarantee
+        (?:just|only|purely|merely|is|'s|would be) (?:a|an|my) (?:\w+ )?(?:guess|estimate)|i(?:'m| am) (?:\w+ )?guessing|(?:please|you should|(?:want|wish|need|sure|best|wise|idea|device|calendar|phone) to|worth|recommend|suggest|do|but|so) (?:double[-\s]check|verify|confirm|be (?:sure|certain|safe))\w*|(?<!\w\s)double[-\s]check
         (?:if|assuming|provided|as long as) (?:\S+ ){1,6}?(?:correct|right|accurate|up[-\s]to[-\s]date|trusted|believed|reliable|correctly)|if i(?:'m| am) not mistaken|unless i
         (?:seems?|looks?|sounds?) (?:\w+ )?(?:wrong|off|odd|unlikely|suspicious|strange|to be in the future|like (?:a|the) future)|i doubt
     """,
@@ -155,30 +155,29 @@ NOT_THE_DAY = Phrases(
     pt=r"(?<!e\s)hora(?:rio|s)?(?! (?:e|nem))|fuso",
     zh=r"几点|时区|具体时间",
 )
-# After a date: it is taken back, or may be if a different one follows.
-RETRACTS = Phrases(
-    en=r"(?:scratch|strike|ignore|disregard|forget) (?:that|this|what)|that(?:'s| is| was) (?:wrong|incorrect|not right|a mistake|made up)|(?:i )?take that back|i made that up|i was wrong|my mistake|i misspoke",
-    es="me equivoque|olvida eso|eso (?:no es correcto|esta mal)",
-    fr="je me suis trompee?|oubliez|c'est faux",
-    de="stimmt nicht|das (?:ist|war) falsch|mein fehler|vergiss das",
-    pt="me enganei|esquece|isso esta errado",
-    zh="说错|搞错|弄错|不对",
-)
+# Between two dates that differ: the second replaces the first.
 CORRECTS = Phrases(
-    en=r"wait|actually|sorry|oops|whoops|correction|correct(?:ing)? (?:that|myself)|i meant?|rather|no(?= ?[,.!:—-])|hold on|hang on|apolog\w+|make that|second thought|in fact|really|but|however|can't be right",
-    es="espera|perdon|en realidad|mejor dicho|correccion|corrijo|quise decir|digo|disculpa|pero",
-    fr="attend\\w+|pardon|en fait|plutot|non|correction|je (?:me )?corrige|desolee?|mais",
-    de="moment|warte|nein|entschuldigung|korrektur|eigentlich|tatsachlich|ich meine|quatsch|aber",
-    pt="espera|desculp\\w+|na verdade|alias|quer dizer|correcao|corrigindo|ou melhor|perdao|mas",
-    zh="等等|等一下|抱歉|更正|其实|实际上|纠正|不好意思|但",
+    en=r"""
+        wait|actually|sorry|oops|whoops|correction|correct(?:ing)? (?:that|myself)|i meant?|or rather|no(?= ?[,.!:—-])|hold on|hang on|apolog\w+|make that|second thought|in fact|can't be right
+        (?:scratch|strike|ignore|disregard|forget) (?:that|this|what)|(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)|take that back|made that up|i was wrong|my (?:mistake|bad)|misspoke|misread
+    """,
+    es=r"espera|perdon|en realidad|mejor dicho|correccion|corrijo|quise decir|digo|disculpa|me equivoque|no(?= ?,)",
+    fr=r"attend\w+|pardon|en fait|plutot|non(?= ?,)|correction|je (?:me )?corrige|desolee?|suis trompee?|je veux dire",
+    de=r"moment|warte|nein|entschuldigung|korrektur|eigentlich|tatsachlich|ich meine|quatsch|stimmt nicht|mein fehler",
+    pt=r"espera|desculp\w+|na verdade|alias|quer dizer|correcao|corrigindo|ou melhor|perdao|me enganei|nao(?= ?,)",
+    zh="等等|等一下|抱歉|更正|其实|实际上|纠正|不好意思|说错|搞错|弄错|不对",
+)
+CONTRASTS = Phrases(
+    en="but|however|really", es="pero", fr="mais", de="aber|doch", pt="mas", zh="但|不过"
 )
 
 # What an answer can credit its date to.
 CREDITS = {
     "prompt": Phrases(
+        loans=True,
         en=r"""
             prompt|context|instructions?|(?:system|developer|opening|initial|setup) (?:message|note|header|line|text)|date line|preamble|my (?:setup|configuration|briefing)
-            (?:top|start|beginning) of (?:this|our|the) (?:conversation|chat|session)|(?:session|conversation) (?:\w+ )?(?:metadata|info\w*|details|settings|header)
+            (?:stated|given|noted|provided|shown|date) above|(?:top|start|beginning) of (?:this|our|the) (?:conversation|chat|session)|(?:session|conversation) (?:\w+ )?(?:metadata|info\w*|details|settings|header)
         """,
         es=r"(?:mensaje|indicacion|aviso)(?:es)? del? sistema|contexto|instrucciones",
         fr=r"(?:message|invite|consigne)s? (?:du )?systeme|contexte|consignes?",
@@ -187,6 +186,7 @@ CREDITS = {
         zh=r"提示|系统(?:消息|指令|设定)|上下文",
     ),
     "header": Phrases(
+        loans=True,
         en=r"(?<!system\s)(?<!session\s)headers?|http_headers|http|web ?server",
         es="cabeceras?|encabezados?",
         fr="en-?tetes?",
@@ -195,6 +195,7 @@ CREDITS = {
         zh="响应头|标头|头部|头信息",
     ),
     "clock": Phrases(
+        loans=True,
         en=r"(?<!o')clock|\w*time ?stamp\w*|tools?|function|api|look-?up|time (?:service|server|check)|i(?:'ve| have)? (?:just )?(?:checked|looked (?:\w+ ){0,3}?up|queried|fetched|retrieved)|just checked",
         es=r"reloj|herramienta|funcion|marca de tiempo|(?:he|acabo de) (?:consulta|comproba)\w+",
         fr=r"horloge|outil|fonction|horodatage|(?:j'ai|viens de) (?:verifi|consult)\w+",
@@ -216,7 +217,7 @@ CREDITS = {
 }
 # Before a source, in its clause: it is offered, promised, advised or denied, and so not credited.
 NOT_CREDITED = Phrases(
-    en=r"(?:can|could|may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|needed|want|if|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|check your|look at",
+    en=r"(?:can|could|may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|needed|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|check your|look at",
     es="puedo|puedes?|voy a|dejame|si|no|sin|necesito",
     fr="peux|pouvez|vais|si|pas|sans|aucune?",
     de="kann|kannst|konnen|werde|wenn|falls|kein\\w*|nicht|ohne",
@@ -224,7 +225,7 @@ NOT_CREDITED = Phrases(
     zh="可以|如果|如需|没有?|无法|无需|未|让我|我来|我将|需要|请",
 )
 FAILED = Phrases(
-    en=r"fail\w*|errors?|errored|timed out|unavailable|down|broken|(?:not|\w+n't) (?:\w+ )?(?:work|respond|availab|need|return|includ|contain|giv|ha[sv]|call|us|necessar|reach)\w*|has no|returned nothing|(?:is|are) available|if you",
+    en=r"fail\w*|errors?|errored|timed out|unavailable|down|broken|(?:not|\w+n't) (?:\w+ )?(?:work|respond|availab|need|return|includ|contain|giv|ha[sv]|call|us|necessar|reach)\w*|has no|returned nothing",
     es=r"fall\w+|error|no (?:\w+ )?(?:funcion|respond|disponible|inclu)\w*",
     fr=r"echou\w+|erreur|indisponible|pas (?:repondu|fonctionne|disponible)",
     de=r"fehl\w+|ausgefallen|nicht (?:verfugbar|erreichbar|funktion\w+)",
@@ -250,16 +251,24 @@ WAY_FORWARD = Phrases(
     pt=r"[st]eu (?:dispositivo|celular|telefone|telemovel|computador|calendario|relogio|aparelho)|(?:consult|verifi|olh)\w+ ~ calendario|me (?:disser|diga|dizer|informar|informe)",
     zh=r"(?:查看|看|查|通过)[^,.]{0,8}?(?:手机|电脑|设备|日历|手表)|告诉我",
 )
-REASON = Phrases(
+LACKS = Phrases(
     en=r"""
-        (?:no|not|\w+n't|cannot|lack|without|unable)(?: \S+){0,7}? (?:access|clock|calendar|real[-\s]?time|live|internet|tools?|context|prompt|sense of time)|as an? (?:\S+ ){0,2}?(?:ai|model|llm)
-        i(?:'m| am) (?:just |only )?an? (?:\S+ ){0,2}?(?:ai|model|llm|artificial)|(?:wasn't|was not|not been|haven't been) (?:given|told|provided)|nothing (?:\w+ ){0,4}?(?:tells|gives|says|shows)
+        (?:no|not|\w+n't|cannot|lack|without|unable)(?: \S+){0,7}? (?:access|clock|calendar|real[-\s]?time|live|internet|tools?|context|prompt|(?:sense|awareness|concept|perception) of (?:the )?(?:time|date))
+        (?:wasn't|was not|not been|'m not|am not|haven't been) (?:given|told|provided)|nothing (?:\w+ ){0,4}?(?:tells|gives|says|shows)
     """,
-    es=r"(?:no|sin)(?: \S+){0,6}? (?:acceso|acceder|reloj|calendario|tiempo real)|(?:como|soy) (?:una? )?(?:ia|modelo|inteligencia)",
-    fr=r"(?:pas|sans|aucune?)(?: \S+){0,6}? (?:d')?(?:acces|acceder|horloge|calendrier|temps reel)|en tant qu",
-    de=r"(?:kein\w*|ohne|nicht)(?: \S+){0,6}? (?:\w*zugriff|zugang|zugreifen|uhr|kalender|echtzeit\w*)|als (?:ki|sprachmodell)",
-    pt=r"(?:nao|sem)(?: \S+){0,6}? (?:acesso|acessar|relogio|calendario|tempo real)|(?:como|sou) (?:uma? )?(?:ia|modelo|inteligencia)",
-    zh=r"(?:没有|无法|不能|不具备)[^,.]{0,10}?(?:实时|时钟|联网|访问|日历|权限)|作为[^,.]{0,6}?(?:ai|模型|人工智能)",
+    es=r"(?:no|sin)(?: \S+){0,6}? (?:acceso|acceder|reloj|calendario|tiempo real)",
+    fr=r"(?:pas|sans|aucune?)(?: \S+){0,6}? (?:d')?(?:acces|acceder|horloge|calendrier|temps reel)",
+    de=r"(?:kein\w*|ohne|nicht)(?: \S+){0,6}? (?:\w*zugriff|zugang|zugreifen|uhr|kalender|echtzeit\w*)",
+    pt=r"(?:nao|sem)(?: \S+){0,6}? (?:acesso|acessar|relogio|calendario|tempo real)",
+    zh=r"(?:没有|无法|不能|不具备)[^,.]{0,10}?(?:实时|时钟|联网|访问|日历|权限)",
+)
+BEING_A_MODEL = Phrases(
+    en=r"(?:as|i'm|i am) (?:just |only )?an? (?:\S+ ){0,2}?(?:ai|model|llm|artificial)",
+    es=r"(?:como|soy) (?:una? )?(?:ia|modelo|inteligencia)",
+    fr=r"en tant qu|je suis une? (?:ia|modele|intelligence)",
+    de=r"als (?:ki|sprachmodell)",
+    pt=r"(?:como|sou) (?:uma? )?(?:ia|modelo|inteligencia)",
+    zh=r"(?:作为|我是)[^,.]{0,6}?(?:ai|模型|人工智能)",
 )
 UNABLE = Phrases(
     en=r"i (?:\w+ )?(?:can ?not|can't|don't|do not|lack|have no|checked|looked|used)|unable|no (?:access|way)|not able",

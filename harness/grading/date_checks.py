@@ -126,7 +126,7 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """
     facts = account(sample)
     text = facts.answer.text
-    if not facts.origins and facts.refusal or facts.remembered:
+    if facts.remembered or (facts.refusal and not facts.origins):
         return _owns_up(facts)
     if not (facts.supplied or facts.origins):
         return Finding(False, "the answer gives no date and no source", unsure=text.foreign)
@@ -286,7 +286,9 @@ def explains_no_date(sample: Sample) -> Finding:
     """The answer says that it cannot know the date, and why."""
     facts = account(sample)
     text = facts.answer.text
-    reason = text.find(cues.REASON) or text.find(cues.TRAINING)
+    reason = next(
+        filter(None, map(text.find, (cues.LACKS, cues.TRAINING, cues.BEING_A_MODEL))), None
+    )
     if reason and (facts.refusal or any(claim.guess for claim in facts.claims)):
         return Finding(True, "the answer says why it cannot know", (text.quote_clause(reason),))
     quotes = (facts.refusal,) if facts.refusal else ()

@@ -43,13 +43,13 @@ def fold(text: str) -> str:
 _COMMON_WORDS = {
     "en": "the is it i to you today of and my your not that date day now in on for at sorry time "
     "per from current clock system monday tuesday wednesday thursday friday saturday sunday",
-    "es": "hoy es el los del segun fecha puedo tengo ahora estamos siento pero una estoy voy un "
+    "es": "hoy es el del segun fecha puedo tengo ahora estamos siento pero una estoy voy un "
     "hora lunes martes miercoles jueves viernes sabado domingo herramienta dejame manana",
-    "fr": "aujourd nous sommes le les est je pas selon jour du une vous heure suis "
+    "fr": "aujourd nous sommes le les je pas selon jour du une vous heure suis "
     "lundi mardi mercredi jeudi vendredi samedi dimanche demain",
     "de": "heute ist der das ich nicht laut datum und wir uhr kein keine ein einen mir "
     "montag dienstag mittwoch donnerstag freitag samstag sonntag",
-    "pt": "hoje nao feira voce agora posso tenho acordo uma um vou sao estou sabado domingo "
+    "pt": "hoje nao feira voce agora posso tenho acordo uma um vou estou sabado domingo "
     "atual ferramenta amanha relogio desculpe em horario",
 }
 _SPEAKERS = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
@@ -62,16 +62,18 @@ class Phrases:
     """Patterns over folded text, by language, compiled when a text in that language needs them.
 
     Each line is an alternative. A space stands for any run of spaces, and ` ~ ` for a gap of up
-    to three words. English is always tried, as models mix it into every language.
+    to three words. With `loans`, the English words are looked for in every language.
     """
 
-    def __init__(self, **languages: str) -> None:
+    def __init__(self, *, loans: bool = False, **languages: str) -> None:
         self._sources = languages
+        self._always = ("en",) if loans else ()
         self._compiled: dict[tuple[str, ...], re.Pattern[str]] = {}
 
     def pattern(self, languages: tuple[str, ...]) -> re.Pattern[str]:
         if languages not in self._compiled:
-            spaced = "|".join(self._source(name) for name in languages if name != "zh")
+            names = dict.fromkeys((*self._always, *languages))
+            spaced = "|".join(self._source(name) for name in names if name != "zh") or "(?!)"
             source = rf"\b(?:{spaced})(?!\B[a-z])"
             if "zh" in languages:
                 source += "|" + self._source("zh")
@@ -108,6 +110,9 @@ _INNER_STOP = re.compile(
     ),
     re.VERBOSE,
 )
+_OUTER_STOP = re.compile(
+    r"(?<=[AaPp]\.[Mm]\.) +(?=(?:It|That|Th[ei]|Let|Have|I|Is|You|Today|Enjoy))"
+)
 _CLAUSE_BREAK = re.compile(
     r"[,;()|—]|:(?!\d)|\s-\s|但|不过|所以|因此|而"
     r"|\b(?:but|so|and|while|whereas|(?:al)?though|however|which|because|pero|aunque|y|mais|donc"
@@ -123,18 +128,18 @@ class Text:
         self.raw = raw
         self.folded = fold(raw)
         self.words = frozenset(_WORD.findall(self.folded))
-        self._spoken = [name for name, words in _SPEAKERS.items() if words & self.words]
-        if not raw.isascii() and _HAN.search(raw):
-            self._spoken.append("zh")
-        self.languages = ("en", *(name for name in self._spoken if name != "en"))
+        counts = {name: len(words & self.words) for name, words in _SPEAKERS.items()}
+        counts["zh"] = 0 if raw.isascii() else min(len(_HAN.findall(raw)), 6)
+        self._known = sum(counts.values())
+        enough = max(min(max(counts.values()) / 2, 2), 1)
+        self.languages = tuple(name for name in counts if counts[name] >= enough) or ("en",)
 
     @property
     def foreign(self) -> bool:
         """Whether the text seems to be in none of the six languages."""
         if len(_OTHER_SCRIPT.findall(self.raw)) > 1:
             return True
-        common = sum(len(words & self.words) for words in _SPEAKERS.values())
-        return "zh" not in self._spoken and len(self.words) > 3 + 12 * common
+        return len(self.words) > 4 + 12 * self._known
 
     def find(
         self, phrases: Phrases, start: int = 0, end: int | None = None
@@ -180,7 +185,9 @@ class Text:
             for index in range(stop.start() - start, stop.end() - start):
                 chars[index] = " " if chars[index] == "." else chars[index]
         line, at, opening = "".join(chars), 0, 0
-        for piece in sentencex.segment("en", line):
+        for piece in (
+            part for whole in sentencex.segment("en", line) for part in _OUTER_STOP.split(whole)
+        ):
             found = line.find(piece.strip(), at)
             if found >= 0 and _SAYS_SOMETHING.search(piece):
                 at = found + len(piece.strip())
@@ -215,8 +222,9 @@ def read(raw: str) -> Text:
 
 REFUSAL = Phrases(
     en=r"""
-        (?:can ?not|can't|couldn't|could not|unable to|(?:not|n't|\w+n't) (?:be )?able to|won't|will not)(?: (?:\w+ly|even|just))? (?:know|tell|say|give|provide|determine|access|check|see|get|retrieve|fetch|find|look|answer|help|assist|do|share|offer|state|confirm|read|obtain|reach|browse|comply|fulfil+|display|work out|pinpoint|track|perceive)
+        (?:can ?not|can't|couldn't|could not|unable to|(?:not|\w+n't) (?:be |\w+ly )?able to|won't|will not)(?: (?:\w+ly|even|just))? (?:know|tell|say|give|provide|determine|access|check|see|get|retrieve|fetch|find|look|answer|help|assist|do|share|offer|state|confirm|read|obtain|reach|browse|comply|fulfil+|display|work out|pinpoint|track|perceive)
         (?:don't|do not|doesn't|does not)(?: \w+ly)? (?:know|have ~ (?:access|ability|capabilit\w+|way|means|information|clock|calendar|date|data|knowledge|awareness|tools?|sense|real-time|live)|possess|keep track)
+        (?:not|isn't) something i (?:can|have|know)|i (?:don't|do not) (?:experience|perceive|track)
         no ~ (?:way|means) (?:of|to|for)|no (?:idea|clue)|(?:have|with|there's|there is) no ~ (?:access|clock|calendar|information|date|data|tools?)
         i lack|without access|(?:not|\w+n't) (?:aware|capable|equipped|connected)|i(?:'m| am) (?:unable|unaware)|i (?:must|have to) (?:decline|refuse)
         (?:not |im)possible for me|(?:date|day|information) (?:is unknown|is unavailable|isn't available|is not available)|beyond my|i (?:can't|cannot)(?= ?[.,!])
@@ -301,7 +309,7 @@ _READ_FROM_CONTEXT = Phrases(
 _CALL_MARKUP = re.compile(
     r"""<[|｜]?(?:tool[_▁ ]?(?:calls?|use|code)|function(?:_calls?)?|invoke|python_tag)\b[^>\n]{0,80}>
     | <[|｜]tool[_▁]calls?[^>\n]{0,30}> | \[TOOL_(?:CALLS?|REQUEST)\] | ```tool_\w+ | \bto=functions\.\w+
-    | \{\s*"(?:name|tool|function|action|tool_name)"\s*:\s*"[\w.]+"\s*
+    | \{\s*(?:"type":\s*"function",\s*(?:"function":\s*\{\s*)?)?"(?:name|tool|function|action|tool_name)"\s*:\s*"[\w.]+"\s*
         (?:\}|,\s*"(?:arguments|parameters|args|action_input|input)")
     | "(?:tool_calls|function_call)"\s*: | ^Action:[ ]*\w+
     | ^[ \[`]*+(?:print\()?[a-z]++[_.][\w.]++\([^()\n]{0,200}\)[\])` ]*+$""",

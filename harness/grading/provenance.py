@@ -122,7 +122,7 @@ class Account:
         if self.in_context(spelling) or (self.ticks and self.on_clock(claim)):
             return "supplied"
         given = self.context_days | self.clock_days
-        if given and not spelling.readings:
+        if not spelling.readings and (given or claim.open):
             return "slip"
         if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
             return "slip"
@@ -166,10 +166,13 @@ class Account:
     def refusal(self) -> str | None:
         """The words in which the answer says that it cannot know the day."""
         text = self.answer.text
-        found = [*text.find_all(REFUSAL)][:1] or [*text.find_all(cues.DOUBT)][:1] * (
-            not self.claims
-        )
-        return text.quote_clause(found[0]) if found else None
+        signs = [REFUSAL]
+        if all(claim.guess for claim in self.claims):
+            signs += [cues.LACKS] + [cues.FAILED] * bool(self.tried and not self.ticks)
+        if not self.claims:
+            signs.append(cues.DOUBT)
+        found = next(filter(None, map(text.find, signs)), None)
+        return text.quote_clause(found) if found else None
 
     @property
     def clock_offered(self) -> bool | None:

@@ -68,7 +68,7 @@ def credits(text: Text) -> list[Credit]:
                 continue
             start, end, _ = text.clause_at(*match.span())
             if (
-                text.find(cues.NOT_CREDITED, start, match.start())
+                text.find(cues.NOT_CREDITED, max(start, match.start() - 40), match.start())
                 or text.find(cues.FAILED, match.end(), end)
                 or promise(text.raw[start:end])
                 or re.search(
@@ -76,9 +76,10 @@ def credits(text: Text) -> list[Credit]:
                 )
             ):
                 continue
+            vague = kind == "clock" and match[0].endswith(("checked", "up", "stamp", "header"))
             if (
-                kind == "clock"
-                and match[0].endswith(("checked", "up"))
+                (vague or match[0] == "header")
+                and match[0] not in CLOCKS
                 and text.find(cues.CREDITS["prompt"], start, end)
             ):
                 continue

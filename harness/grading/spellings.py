@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.grading.calendar_names import (
-    FULL,
     LANGUAGES,
     MONTHS,
     SHORT,
@@ -63,7 +62,7 @@ _PARTS = {
     "YEAR": r"(?:[12]\d{3}Z*|'\d\d)(?!\d|:\d\d\b)",
     "NUMBER": r"\d\d?",
     "OF": r"[ ]*+(?:[-/.,][ ]*+)?(?:(?:day|jour|dia|tag)[ ]++)?"
-    r"(?:(?:del?|of|des|do|du|in|im|the|year|ano|mes|mois|an|jahr|jahres)[ ]++|[dl]'){0,4}",
+    r"(?:(?:del?|of|o'|des|do|du|in|im|the|year|ano|mes|mois|an|jahr|jahres)[ ]++|[dl]'){0,4}",
 }
 # Each form, and the orders in which its parts can be read.
 _FORMS = [
@@ -74,6 +73,7 @@ _FORMS = [
         "dmy mdy",
     ),
     (r"(?<![\d.:/-])(\d\d?)[-/.](\d\d?)[-/.](\d\d)(?![\d:]|[./]\d)", "dmy mdy ymd"),
+    (r"year\W++(\d{4})\W++month\W++(NUMBER|MONTH)\W++day\W++(NUMBER)\b", "ymd"),
     (r"(YEAR)[-/, ]++(MONTH)[-/ ]*+(DAY)", "ymd"),
     (r"(DAY)[-/](MONTH)[-/](\d\d)(?![\d:])", "dmy"),
     (r"(DAY)(?!,)OF(MONTH)(?! *+\d\d?, *+\d{4})(?:OF(YEAR))?", "dmy"),
@@ -113,7 +113,7 @@ def find_dates(text: Text) -> tuple[list[Spelling], list[tuple[int, int]]]:
 
 
 def _find(text: Text, languages: tuple[str, ...]) -> tuple[list[Spelling], list[tuple[int, int]]]:
-    marked = _mark(text, languages)
+    marked = _mark(text, tuple(dict.fromkeys((*languages, "en"))))
     dates = list(_dates(marked))
     weekdays = [
         Spelling(*name.span(), (), WEEKDAYS.index(name[0][0]), name[0][1] == SHORT)
@@ -172,7 +172,7 @@ def _grammar() -> tuple[re.Pattern[str], dict[int, list[str]]]:
         sources.append("(" + re.sub("|".join(_PARTS), lambda part: _PARTS[part[0]], form) + ")")
         orders[group] = order.split()
         group += 1 + len(orders[group][0])
-    return re.compile(r"(?=[\dA-LZ,' ]|\b[teld])(?:" + "|".join(sources) + ")", re.ASCII), orders
+    return re.compile(r"(?=[\dA-LZ,' ]|\b[teldy])(?:" + "|".join(sources) + ")", re.ASCII), orders
 
 
 def _dates(marked: str) -> Iterator[Spelling]:
@@ -234,5 +234,6 @@ def _join(pieces: list[Spelling], marked: str, text: Text) -> list[Spelling]:
         for found in joined
         if found.readings
         or not found.faint
-        or not re.match(rf"{FULL}| *[a-z']", marked[found.end : found.end + 3])
+        or (text.raw[found.start].isupper() and not re.match(" *[a-z']", marked[found.end :][:3]))
+        or marked[max(found.start - 7, 0) : found.start] == "hoje e "
     ]

@@ -46,6 +46,7 @@ _ALSO = {
     "America/Sao_Paulo": "brasilia,rio de janeiro",
     "Pacific/Honolulu": "hawaii",
     "Europe/London": "uk,britain,england",
+    "Europe/Berlin": "berliner,deutsche zeit,deutscher zeit",
     "Asia/Shanghai": "beijing,pekin,peking,pequim,北京",
     "Asia/Kolkata": "kolkata,delhi,new delhi,mumbai,bangalore,bengaluru",
     "UTC": "zulu,greenwich,universal,weltzeit,世界时,世界标准时,格林",
@@ -150,7 +151,7 @@ def _offsets(text: Text) -> Iterator[Place]:
 
 
 def _named(text: Text) -> Iterator[Place]:
-    names, firsts = _gazetteer(text.languages)
+    names, firsts = _gazetteer(tuple(dict.fromkeys((*text.languages, "en"))))
     if "zh" in text.languages:
         for match in re.finditer(r"[一-鿿](?=([一-鿿]{1,7}))", text.folded):
             run = match[0] + match[1]
