@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from harness.analysis.statistics import Change, Scores, compare, compare_each, estimate
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
-COVERAGE, FALSE_ALARMS, WIDTH = 0.90, 0.05, 1.10
+# The Dirichlet itself covers only 83% at worst, so reaching 90% costs some width.
+COVERAGE, FALSE_ALARMS, WIDTH = 0.90, 0.05, 1.20
 
 Random = np.random.Generator
 Floats = NDArray[np.float64]
@@ -156,15 +157,15 @@ class Simulation:
             for suite in suites
         )
 
-    def width(self, n: int) -> float:
-        """The largest ratio, over the cards, of the mean width to the Dirichlet's."""
+    def widths(self, n: int) -> list[float]:
+        """For each card, the ratio of the mean width to the Dirichlet's."""
         random = self.random(2, n)
         ratios = []
         for card in CARDS:
             played = [play([card], n, random) for _ in range(self.trials // 10)]
             ours, theirs = (np.diff([f(each) for each in played]) for f in (roundbook, dirichlet))
             ratios.append(float(ours.sum() / theirs.sum()))
-        return max(ratios)
+        return ratios
 
     def difference_coverage(self, suites: Sequence[Sequence[Card]], n: int, trials: int) -> float:
         """Each suite is compared with the next of the same scales."""
@@ -176,6 +177,17 @@ class Simulation:
             )
             for a, b in zip(suites, [*suites[1:], suites[0]], strict=True)
             for change in [truth(b) - truth(a)]
+        )
+
+    def exact_difference_coverage(self, n: int) -> float:
+        """The worst coverage for an all-or-nothing card, at each pair of whole-percent rates."""
+        sides = [passes(k, n) for k in range(n + 1)]
+        low, high = np.array([[rounds([a], [b])[0].interval for a in sides] for b in sides]).T
+        chances = {rate: binomial(n, rate / 100) for rate in range(1, 100)}
+        return min(
+            float(chances[a] @ ((low <= (b - a) / 10) & ((b - a) / 10 <= high)) @ chances[b])
+            for a in chances
+            for b in chances
         )
 
     def exact_false_alarms(self, n: int) -> float:
@@ -231,6 +243,9 @@ class Simulation:
         self.row("One card", lambda n: self.coverage(roundbook, ALONE, n, trials), covers)
         self.row("30 cards", lambda n: self.coverage(roundbook, SUITES, n, trials), covers)
         self.row(
+            "Difference, one all-or-nothing card (exact)", self.exact_difference_coverage, covers
+        )
+        self.row(
             "Difference, one card",
             lambda n: self.difference_coverage(ALONE, n, trials // 2),
             covers,
@@ -253,9 +268,13 @@ class Simulation:
             "Coverage: Dirichlet on each of 30 cards, true mean 9.5",
             lambda n: self.coverage(dirichlet, SUITES[:1], n, trials // 20),
         )
+        widths = {n: self.widths(n) for n in SIZES}
+        self.row(
+            "Roundbook's width over the Dirichlet's, mean", lambda n: fmean(widths[n]), form=".2f"
+        )
         self.row(
             "Roundbook's width over the Dirichlet's, at most",
-            self.width,
+            lambda n: max(widths[n]),
             lambda ratio: ratio <= WIDTH,
             ".2f",
         )
@@ -306,7 +325,8 @@ class Simulation:
             change, _ = rounds([passes(before, n)] * cards, [passes(after, n)] * cards)
             assert change.samples_needed
             a, b = [coin(before / n)] * cards, [coin(after / n)] * cards
-            name = f"{f'{cards} cards' if cards > 1 else 'One card'}, {before} to {after} perfect of {n}"
+            suite = f"{cards} cards" if cards > 1 else "One card"
+            name = f"{suite}, {before} to {after} perfect of {n}"
             found = self.power(a, b, change.samples_needed)
             print_row(name, str(change.samples_needed), f"{found:.0%}")
 

@@ -113,7 +113,7 @@ class Workspace:
         from harness.running.runner import run_round
 
         chosen = list({card.name: card for card in map(self.card, cards)}.values())
-        faults = [fault for card in chosen or self.cards() for fault in self._faults(card)]
+        faults = [p for card in chosen or self.cards() for p in self.book.scorer.problems(card)]
         if faults and chosen:
             raise InputError("\n".join(faults))
         for fault in faults:
@@ -134,9 +134,6 @@ class Workspace:
         self.book.score(outcome.round)
         results = [self._judged(result) for result in self.book.results(outcome.round)]
         return Run(outcome.round, results, outcome.failed)
-
-    def _faults(self, card: Card) -> list[str]:
-        return self.book.scorer.problems(card)
 
     def score(
         self,
@@ -252,7 +249,7 @@ class Workspace:
         for round in self.round_names():
             book.results(round)
         with book.noting_problems():
-            found += check_server(self.settings, self._say)
+            found += check_server(self.settings, self._say, book.plugins)
         return list(dict.fromkeys([*found, *book.problems]))
 
     def samples(self, *rounds: str) -> DataFrame:

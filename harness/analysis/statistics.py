@@ -213,10 +213,12 @@ def _interval(cards: Sequence[Pair]) -> tuple[float, float]:
     cap = min(1.0, moved / (lone_a + lone_b + _TINY))
     old, new = _estimate(before, lone_a * cap), _estimate(after, lone_b * cap)
     difference = _difference(scored)
-    return (
-        difference - math.hypot(new.mean - new.low, old.high - old.mean),
-        difference + math.hypot(new.high - new.mean, old.mean - old.low),
-    )
+    # With one or two samples a round, quadrature alone covers only 87% to 90% at worst.
+    stretch = 1 + 0.1 / min(sum(len(c.values) for c in side) for side in (before, after)) ** 2
+    below = stretch * math.hypot(new.mean - new.low, old.high - old.mean)
+    above = stretch * math.hypot(new.high - new.mean, old.mean - old.low)
+    out_of = fmean(card.out_of for card in before)
+    return max(-out_of, difference - below), min(out_of, difference + above)
 
 
 def _variance(card: Scores) -> float:

@@ -9,11 +9,12 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from harness.errors import InputError
 from harness.grading.finding import Check, Finding
-from harness.records.sample import Sample
+from harness.records.sample import Sample, Step, Turn
 
 Test = Callable[[Sample], Finding]
 
@@ -21,6 +22,13 @@ _STRAIGHT = str.maketrans("“”„‘’−\xa0", '"""\'\'- ')
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 # Python reads a pattern's \b and \1 as control characters, which no card means.
 _PATTERN_ESCAPES = {8: r"\b"} | {code: f"\\{code}" for code in range(1, 8)}
+_TRIAL = Sample(
+    "trial",
+    (Turn("Hello", datetime(2026, 1, 1, tzinfo=UTC), (Step(content="Hello."),)),),
+    system="",
+    tools=(),
+    timezone="UTC",
+)
 
 
 def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
@@ -91,6 +99,7 @@ def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[st
             return Finding(None, f"the check {name} gave no verdict")
         return Finding(bool(found), f"{name} {'holds' if found else 'does not hold'}")
 
+    test(_TRIAL)  # A bad argument is the card's fault, whatever a sample holds.
     return test
 
 

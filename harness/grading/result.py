@@ -87,6 +87,12 @@ class Result:
                     f"The {item.mark.by}'s {item.mark.points:g} on {item.line} for sample "
                     f"{item.sample} is set aside, not applied: the line has changed."
                 )
+        for sample, entry in self.sheet.entries.items():
+            if "Typed on Total:" in entry.notes and not entry.person:
+                found.append(
+                    f"The total typed on sample {sample} is kept as a note and not counted. "
+                    "A total follows from its lines, so fill in Your points on those."
+                )
         if gone := self.sheet.entries.keys() - {sample.id for sample in self.transcript.samples}:
             found.append(
                 f"result.txt no longer has sample {', '.join(sorted(gone))}, so its grade is not "

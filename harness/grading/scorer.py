@@ -1,41 +1,25 @@
 """Marking a sample on each line of a wording, and choosing the wording that fits."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date
 
 from harness.errors import InputError, located
 from harness.grading.expression import Test, merge, parse_check
 from harness.grading.finding import Check, Finding
 from harness.records.card import Card
+from harness.records.clock_zone import clock_zone
 from harness.records.grade import Mark
 from harness.records.rubric import Line, Wording
-from harness.records.sample import Sample, Step, Turn
+from harness.records.sample import Sample
 from harness.records.times import stamp, zone
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_CLOCK_ZONE = re.compile(r"""user_timezone\\?["']?\s*[:=]\s*\\?["']?([\w/+-]+)""")
-_TRIAL = Sample(
-    "trial",
-    (Turn("Hello", datetime(2026, 1, 1, tzinfo=UTC), (Step(content="Hello."),)),),
-    system="",
-    tools=(),
-    timezone="UTC",
-)
 
 
 def with_zone(sample: Sample, fallback: str | None) -> Sample:
     """The sample with its own zone, else that of a clock result in it, else `fallback`."""
-    if sample.timezone:
-        return sample
-    for call in sample.calls:
-        if found := _CLOCK_ZONE.search(call.result or ""):
-            try:
-                return replace(sample, timezone=zone(found[1]).key)
-            except InputError:
-                continue
-    return replace(sample, timezone=fallback)
+    return sample if sample.timezone else replace(sample, timezone=clock_zone(sample) or fallback)
 
 
 def truth_of(sample: Sample) -> str:
@@ -55,9 +39,7 @@ class Scorer:
     def _test(self, source: str, wording: Wording, number: int) -> Test:
         if source not in self._tests:
             with located(wording.path, number):
-                test = parse_check(source, self._checks)
-                test(_TRIAL)  # A bad argument is the card's fault, whatever a sample holds.
-            self._tests[source] = test
+                self._tests[source] = parse_check(source, self._checks)
         return self._tests[source]
 
     def problems(self, card: Card) -> list[str]:

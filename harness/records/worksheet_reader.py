@@ -130,7 +130,7 @@ def _entry(rows: Rows, wording: Wording, path: Path) -> Entry:
                     entry.person[name] = yours
                 if sums is not None and crc not in sums:
                     notes.append(f"Typed on {name}: " + " · ".join(filter(None, cells[2:5])))
-            elif not (md.is_rule(row) and not notes) and cells != COLUMNS:
+            elif cells != COLUMNS and (entry.machine or not md.is_rule(row)):
                 notes.append(row)
         elif (fact := _FACT.match(row)) and (sums is None or checksum("-" + row[1:]) in sums):
             if fact[1] == "Truth":

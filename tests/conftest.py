@@ -1,0 +1,47 @@
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+SETTINGS = ("BACKEND", "BASE_URL", "MODEL", "TIMEZONE", "API_KEY")
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    """No test may reach the server that its runner has set up for real work."""
+    for name in SETTINGS:
+        monkeypatch.delenv(f"HARNESS_{name}", raising=False)
+        monkeypatch.delenv(f"HARNESS_JUDGE_{name}", raising=False)
+
+
+@dataclass
+class Ended:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run a `harness` command in this process."""
+    from harness.cli import main
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["harness", *map(os.fspath, words)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ended(ended.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,130 @@
+import json
+from pathlib import Path
+
+import pytest
+from mock_server import MockServer, error, says
+
+from harness import Workspace
+
+CARD = """\
+# e21 — Why is the sky blue?
+
+## Scoring (5 points)
+
+### Correctness (3)
+
+- (2) Explains the scattering.
+- (1) Is short. `brevity: sentences(max=2)`
+
+### Tone (2) — one of
+
+- (2) Warm.
+- (1) Neutral.
+"""
+
+
+def verdict(verdict="yes", quote="scatters blue", why="It does."):
+    return says(json.dumps({"why": why, "quote": quote, "verdict": verdict}), model="big")
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rounds/e21/v1").mkdir(parents=True)
+    Path("rounds/e21/card.md").write_text(CARD, encoding="utf-8")
+    sample = {"user": "Why is the sky blue?", "steps": [{"content": "Air scatters blue light."}]}
+    Path("one.jsonl").write_text(json.dumps({"id": "a", "model": "small:latest", **sample}))
+    Workspace().import_file("one.jsonl", "e21", "v1")
+
+
+def judge(command, server, *flags, model="big"):
+    return command("score", "--judge-model", model, "--judge-base-url", server.url, *flags)
+
+
+def grade():
+    return Workspace().grades()[0]
+
+
+def test_verdicts_are_stored_so_that_scoring_again_needs_no_model(command):
+    with MockServer(verdict(), verdict("2")) as server:
+        assert "its own answers" not in judge(command, server).err
+        stored = Path("rounds/e21/v1/grade.md").read_bytes()
+        judge(command, server, "--reason", "again")
+        assert len(server.requests) == 2
+    command("score", "--reason", "with no judge")
+    assert Path("rounds/e21/v1/grade.md").read_bytes() == stored
+    mark = grade().lines["correctness-1"]
+    assert (mark.by, mark.evidence, mark.why) == ("judge", ("scatters blue",), "It does. (big)")
+    assert grade().total == 4
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        verdict(quote="Rayleigh scattering"),
+        verdict(quote=" "),
+        verdict("unsure"),
+        verdict("yes, no need to downgrade"),
+        verdict("y\u200bes"),
+        says("ANSWER: C"),
+        says('I first thought {"why": "", "quote": "Air", "verdict": "no"}, but it is fine.'),
+    ],
+)
+def test_a_reply_that_proves_nothing_leaves_the_line_pending(command, reply):
+    with MockServer(reply) as server:
+        judge(command, server)
+        judge(command, server)
+        assert len(server.requests) == 2
+    assert (grade().status, grade().lines["correctness-1"].points) == ("pending", None)
+    with MockServer(verdict("no"), verdict("none")) as server:
+        judge(command, server, "--reason", "a better judge")
+    assert grade().total == 1
+
+
+def test_a_failing_judge_keeps_what_it_decided(command):
+    with MockServer(verdict(), error(401)) as server:
+        assert "leaving 1 line of e21 pending" in judge(command, server).err
+    assert [mark.points for mark in grade().lines.values()] == [2, 1, None]
+
+
+def test_a_server_without_structured_output_is_asked_plainly(command):
+    fenced = '<think>Hm.</think>```json\n{"why": "", "quote": "Air", "verdict": "Yes"}\n```'
+    refusal = error(400, "response_format is not supported")
+    with MockServer(refusal, says(fenced), verdict(1)) as server:
+        judge(command, server)
+        assert ["response_format" in body for body in server.requests] == [True, False, False]
+    assert grade().total == 5
+
+
+def test_a_model_that_judges_itself_draws_a_warning(command):
+    with MockServer(verdict()) as server:
+        assert "its own answers" in judge(command, server, model="Small").err
+
+
+def test_the_runs_key_is_not_sent_to_another_server(command, monkeypatch):
+    monkeypatch.setenv("HARNESS_API_KEY", "for-the-run")
+    with MockServer(verdict()) as server:
+        judge(command, server)
+        assert not any("Authorization" in headers for _, _, headers in server.seen)
+    monkeypatch.setenv("HARNESS_JUDGE_API_KEY", "for-the-judge")
+    with MockServer(verdict("1"), key="for-the-judge") as server:
+        judge(command, server, "--reason", "again")
+    assert grade().total == 5
+
+
+def test_a_person_beats_the_judge_and_agreement_is_counted(command):
+    with MockServer(verdict(), verdict("1")) as server:
+        judge(command, server)
+    Workspace().override("e21", "v1", "correctness-1", 0, reason="too thin")
+    Workspace().override("e21", "v1", "tone-1", 2, reason="it is warm")
+    assert grade().total == 3
+    assert "The judge agrees with you on 1 of the 2 lines" in command("score").out
+
+
+def test_a_verdict_on_a_line_that_changes_is_set_aside(command):
+    with MockServer(verdict(), verdict("1")) as server:
+        judge(command, server)
+    Path("rounds/e21/card.md").write_text(CARD.replace("the scatt", "Mie scatt"), encoding="utf-8")
+    done = command("score", "--wording", "default", "--reason", "harder")
+    assert "The judge's 2 on correctness-1 for sample a is set aside" in done.out
+    assert [mark.points for mark in grade().lines.values()] == [None, 1, 2]
