@@ -36,8 +36,10 @@ def _text(name: str, metavar: str, help: str) -> Any:
 
 
 Folder = Annotated[Path | None, _text("-C", "DIR", "Use the workspace that holds DIR.")]
-Rounds = Annotated[list[str] | None, Argument(metavar="[ROUND...]", help="Default: every round.")]
-File = Annotated[Path, Argument(help="JSON Lines, a result.txt or an Open WebUI export.")]
+Rounds = Annotated[list[str] | None, Argument(metavar="ROUND", help="Default: every round.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="JSON Lines, a result.txt or an Open WebUI export.")
+]
 CardName = Annotated[str, _text("--card", "CARD", "The card that the samples answer.")]
 WordingId = Annotated[str | None, _text("--wording", "W", "Use the card's present text of W.")]
 Zone = Annotated[str | None, _text("--timezone", "ZONE", "The user's zone, if a file lacks it.")]
@@ -107,7 +109,7 @@ def init(
 @app.command()
 def run(
     context: typer.Context,
-    cards: Annotated[list[str] | None, Argument(metavar="[CARD...]", help="Default: all.")] = None,
+    cards: Annotated[list[str] | None, Argument(metavar="CARD", help="Default: all.")] = None,
     round: Annotated[
         str | None, _text("--round", "ROUND", "Default: the next. An existing one resumes.")
     ] = None,
