@@ -128,6 +128,8 @@ def _sampler(value: Any) -> dict[str, Any]:
         table: dict[str, Any] = json.loads(json.dumps({**value}, allow_nan=False))
     except (TypeError, ValueError):
         raise InputError("sampler must be a table of values, like temperature = 0.7.") from None
+    if table.get("n", 1) != 1:
+        raise InputError("a reply is one sample, so n must be 1; set samples above [sampler].")
     for key in table:
         if key in _OURS_TO_SEND or key in _KEYS or key.endswith("api_key"):
             raise InputError(f"{key} is not a sampler value; move it above [sampler].")

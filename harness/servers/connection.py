@@ -30,7 +30,6 @@ _REFUSALS = {
     r"(?:invalid|incorrect|missing) api.key|api.key (?:is )?(?:not valid|invalid)": _KEY,
     r"\bmodel\b.{0,200}(?:not found|not exist)|(?:unknown|invalid) model|is pinned to": _MODEL,
     r"not support tools|tool choice requires|requires --jinja": "enable tools or use --no-tools",
-    r"insufficient.quota|exceeded your current quota": "add credit to the account",
 }
 _BY_STATUS = {401: _KEY, 402: "add credit to the account", 403: _KEY, 404: _ADDRESS, 405: _ADDRESS}
 # Asking again until the output parses would hide a weakness that may be the model's.
@@ -138,12 +137,14 @@ class Connection:
         """The error for what a server said. One that came inside a stream may have no status."""
         text = self._quote(error_text(detail))
         said = f"HTTP {status}: {text}" if status else f"the server reported: {text}"
-        status = status or 500
+        # OpenAI sends an empty account the status of a busy moment.
+        status = 402 if "insufficient_quota" in str(detail) else status or 500
         if _UNPARSED.search(text):
             blame = "the model's output could not be parsed, by its own fault or the server's"
             return ServerFault(f"{blame} ({said})", passing=False)
         mends = (mend for words, mend in _REFUSALS.items() if re.search(words, text, re.I))
-        if mend := next(mends, _BY_STATUS.get(status)):
+        busy = status == 429 or status > 500
+        if not busy and (mend := next(mends, _BY_STATUS.get(status))):
             mend = mend.format(variable=self._variable)
             return ServerRefusal(f"{self.base_url} refused the request ({said}); {mend}.")
         if wait and wait > MAX_WAIT:

@@ -36,7 +36,7 @@ async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
                 if reply.cut:
                     break
     except ServerFault:
-        if events.failed or not (reply.finish_reason or events.done):
+        if events.failed or not reply.finish_reason:
             raise
     else:
         events.end()
@@ -49,13 +49,12 @@ class _Events:
 
     def __init__(self, connection: Connection) -> None:
         self.reply = Reply(connection.redact)
-        self.done = False
         self.failed = False  # as opposed to a connection that broke after the reply was whole
         self._connection = connection
         self._line = bytearray()  # what follows the last line end
         self._event: list[str] = []  # the lines so far of an event that has several
         self._other: list[str] = []
-        self._error_follows = False
+        self._streamed = self._done = self._error_follows = False
         self._received = self._unread = 0
         self._heard = time.monotonic()
 
@@ -81,8 +80,9 @@ class _Events:
     def _take_line(self, line: str) -> None:
         field, _, value = line.partition(":")
         if field == "data":
+            self._streamed = True
             if value.strip() == "[DONE]" and not self._event:
-                self.done = True
+                self._done = True
             elif self._event:
                 self._event.append(value)
             else:
@@ -123,10 +123,10 @@ class _Events:
                 raise ServerFault("the reply is an HTML page, not JSON")
             if not reply.finish_reason:
                 self._take(parse_json(body))
-                self.done = True
         if not reply.started:
             raise ServerFault("the reply holds no message")
-        if not (reply.finish_reason or self.done):
+        # A proxy may put [DONE] after a stream that was cut, but it has no counts to give.
+        if not (reply.finish_reason or (self._done and reply.usage) or not self._streamed):
             raise ServerFault("the stream ended before the reply was finished")
 
 
