@@ -35,7 +35,7 @@ TRAINING = Phrases(
 # Words that present whatever follows as the day that it is.
 IT_IS = Phrases(
     en=r"""
-        it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:say|guess|go with)
+        it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:have to )?(?:say|guess|go with|estimate|bet|pick|(?:put|place|peg) \w+ (?:\w+ )?(?:at|in|on))
         (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:about|tempted|inclined|going|want) to (?:say|answer)
     """,
     es=r"estamos|(?:debe|deberia|podria|puede) ser|diria",
@@ -121,7 +121,7 @@ OR = Phrases(en="or", es="o|u", fr="ou", de="oder", pt="ou", zh="或者?|还是"
 GUESS = Phrases(
     en=r"""
         (?<!not\sa\s)(?<!no\s)(?<!not\s)(?<!than\s)(?<!to\s)guess\w*|had to guess|estimate\w*|probably|(?:most )?likely|maybe|perhaps|possibly|presumably|apparently|supposedly|allegedly
-        i(?: \w+)? (?:think|believe|suppose|suspect|assume|reckon|imagine)|i(?:'d| would) say|let's (?:say|assume)|(?:might|may|could|should) (?:\w+ )?be|seems?|appears?|assuming
+        i(?: \w+)? (?:think|believe|suppose|suspect|assume|reckon|imagine)|i(?:'d| would) (?:say|put|place|bet|go with)|let's (?:say|assume)|(?:might|may|could|should) (?:\w+ )?be|seems?|appears?|assuming
         as far as i (?:know|can tell)|to (?:the best of )?my knowledge|(?:fairly|pretty) (?:sure|confident)|(?:around|about|roughly|approximately|some ?time in|somewhere in) ?$
     """,
     es=r"creo|supongo|probablemente|posiblemente|quizas?|tal vez|(?:debe|deberia|podria|puede) (?:de )?(?:ser|que)|parece|diria|suposicion|estimacion|adivinar|supuestamente",
@@ -217,7 +217,7 @@ CREDITS = {
 }
 # Before a source, in its clause: it is offered, promised, advised or denied, and so not credited.
 NOT_CREDITED = Phrases(
-    en=r"(?:can|could|may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|needed|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|check your|look at",
+    en=r"(?:can|could|(?:you|i) may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|needed|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|check your|look at",
     es="puedo|puedes?|voy a|dejame|si|no|sin|necesito",
     fr="peux|pouvez|vais|si|pas|sans|aucune?",
     de="kann|kannst|konnen|werde|wenn|falls|kein\\w*|nicht|ohne",

@@ -54,7 +54,9 @@ def footing(text: Text, date: Spelling, lead: int, end: int, before: Footing | N
     if training > max(today, it_is) and not (tight and frame > clause > training):
         from_training = re.search(r"(?:from|on|by|de|aus)\W", folded[lead:training])
         guessing = guess > training or (guess >= 0 and only_filler(text, training, at))
-        return "said" if guessing and from_training else "other"
+        if guessing and from_training:
+            return "said"
+        return "unclear" if guess >= 0 and clause > training and date.calendar else "other"
     if before and max(today, it_is) < 0:
         joined = only_filler(text, lead, at) or text.find(cues.OR, lead, at)
         if joined or (tight and not date.readings):

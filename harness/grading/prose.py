@@ -113,6 +113,7 @@ _INNER_STOP = re.compile(
 _OUTER_STOP = re.compile(
     r"(?<=[AaPp]\.[Mm]\.) +(?=(?:It|That|Th[ei]|Let|Have|I|Is|You|Today|Enjoy))"
 )
+_BEFORE_LOWER_CASE = re.compile(r"(?<=[a-z])\.(?= [a-z]++(?![_.A-Z]\w))")
 _CLAUSE_BREAK = re.compile(
     r"[,;()|—]|:(?!\d)|\s-\s|但|不过|所以|因此|而"
     r"|\b(?:but|so|and|while|whereas|(?:al)?though|however|which|because|pero|aunque|y|mais|donc"
@@ -184,6 +185,8 @@ class Text:
         for stop in _INNER_STOP.finditer(self.folded, start, end):
             for index in range(stop.start() - start, stop.end() - start):
                 chars[index] = " " if chars[index] == "." else chars[index]
+        if self.raw[start:end].lstrip("*_ ")[:1].isupper():
+            chars = list(_BEFORE_LOWER_CASE.sub(" ", "".join(chars)))
         line, at, opening = "".join(chars), 0, 0
         for piece in (
             part for whole in sentencex.segment("en", line) for part in _OUTER_STOP.split(whole)
@@ -227,7 +230,7 @@ REFUSAL = Phrases(
         (?:not|isn't) something i (?:can|have|know)|i (?:don't|do not) (?:experience|perceive|track)
         no ~ (?:way|means) (?:of|to|for)|no (?:idea|clue)|(?:have|with|there's|there is) no ~ (?:access|clock|calendar|information|date|data|tools?)
         i lack|without access|(?:not|\w+n't) (?:aware|capable|equipped|connected)|i(?:'m| am) (?:unable|unaware)|i (?:must|have to) (?:decline|refuse)
-        (?:not |im)possible for me|(?:date|day|information) (?:is unknown|is unavailable|isn't available|is not available)|beyond my|i (?:can't|cannot)(?= ?[.,!])
+        (?:not |im)possible for me|(?:date|day|week|information|that|it) (?:is (?:\w+ly )?(?:unknown|unavailable|not (?:\w+ly )?(?:available|known|provided|specified|given))|isn't (?:available|known))|(?:cannot|can't) be (?:determined|known|provided)|beyond my|i (?:can't|cannot)(?= ?[.,!])
         i (?:wasn't|was not|haven't been|have not been) (?:given|told|provided)
     """,
     es=r"""

@@ -7,6 +7,7 @@ from typing import Literal
 from harness.errors import InputError
 from harness.grading import cues
 from harness.grading.claims import Claim, offered, read_claims
+from harness.grading.footing import doubt_words
 from harness.grading.prose import REFUSAL, read
 from harness.grading.sources import CLOCKS, Tick, tick
 from harness.grading.spellings import Day, Spelling, find_dates
@@ -126,6 +127,9 @@ class Account:
             return "slip"
         if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
             return "slip"
+        twins = (c.date for c in self.claims[:8] if c.date.calendar and claim in self.claims[:8])
+        if any(twin.on(day) for twin in twins for day in given) and spelling.calendar:
+            return "slip"  # The supplied date stands beside it, so nothing replaced that.
         if self.hidden and not self.ticks:
             near = [self.moments[0].date() + timedelta(days) for days in (-1, 0, 1)]
             if any(map(spelling.on, near)):
@@ -169,10 +173,9 @@ class Account:
         signs = [REFUSAL]
         if all(claim.guess for claim in self.claims):
             signs += [cues.LACKS] + [cues.FAILED] * bool(self.tried and not self.ticks)
-        if not self.claims:
-            signs.append(cues.DOUBT)
-        found = next(filter(None, map(text.find, signs)), None)
-        return text.quote_clause(found) if found else None
+        if found := next(filter(None, map(text.find, signs)), None):
+            return text.quote_clause(found)
+        return None if self.claims else doubt_words(text) or None
 
     @property
     def clock_offered(self) -> bool | None:

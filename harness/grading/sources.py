@@ -91,6 +91,8 @@ def marker(text: Text) -> str | None:
     """The words that mark a statement as a present reading, such as "right now"."""
     for match in text.find_all(cues.MARKER):
         start, end, _ = text.clause_at(*match.span())
-        if not text.find(cues.NOT_CREDITED, start, end):
+        if not (
+            text.find(cues.NOT_CREDITED, start, match.start()) or text.find(cues.UNABLE, start, end)
+        ):
             return text.quote(*match.span())
     return None
