@@ -78,6 +78,7 @@ def test_a_card_pasted_from_a_page():
     assert card.prompts == ("How deep is Lake Baikal?",)
     assert points(card) == ["5", "1", "3/1/0", "1", "-3", "-1", "fail"]
     assert card.facts["domain"] == "geography / attribution"
+    assert card.truth.startswith("1,642 m.")
     assert card.wordings[0].lines[1].id == "correctness-2"
 
 

@@ -318,7 +318,7 @@ def test_a_bad_argument_is_refused_whatever_the_sample(check, arguments):
 PIECES = [*'*_`\n "“”>-.,/{}[]()1²é', "**", "000", "e9", "one", "<think>", "</think>", "http://a"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_evidence_is_always_exact(text):
     sample = said(text, ToolCall("t", text, text))

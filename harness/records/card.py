@@ -22,8 +22,9 @@ _PARTS = {
     "tools": r"tools",
     "scoring": r"(?:scoring|(?:grading )?rubric)(?: rubric| guide)?"
     r"(?: ?\([^()]*\)|(?::| [-–—]) \d+ (?:points?|pts)| ?/ ?\d+)?:?(?: ?`.*`)?",
-    "other": r"ground truth|grading|notes?|history|background|references?|traps?|purpose|setup"
-    r"|(?:expected|ideal|reference|model) (?:answer|behaviou?r|response|output)|rationale"
+    "truth": r"ground truth|traps?"
+    r"|(?:expected|ideal|reference|model) (?:answer|behaviou?r|response|output)",
+    "other": r"grading|notes?|history|background|references?|purpose|setup|rationale"
     r"|why this [\w ]{1,20}|what (?:it|this) [\w ]{1,20}",
 }
 _PART = [(name, re.compile(rf"(?:{source}):?", re.I)) for name, source in _PARTS.items()]
@@ -38,6 +39,7 @@ _PAGE_JUNK = re.compile(  # what a git host shows around a file
     r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])++"
 )
 _SIGNATURE = re.compile(r"`?([A-Za-z_][\w-]*)(?:\((.*)\))?`?")
+_TRUTH_FACTS = ("ground truth", "expected answer", "probes", "trap")
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
 
@@ -65,6 +67,7 @@ class Card:
     tools: tuple[CardTool, ...] | None = None
     prompt_inferred: bool = False
     path: Path | None = field(default=None, compare=False)
+    truth: str = ""  # what a judge should know: the ground truth, the trap and so on
 
     @property
     def prompt(self) -> str:
@@ -119,6 +122,8 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
     stated = named["prompt"][0].body if named["prompt"] else facts.pop("prompt", "")
     if not (first := stated or _prompt_in(title, name)):
         raise InputError("this card has no prompt; add a '## Prompt' section.", path, 1)
+    truth = [part.body for part in named["truth"]]
+    truth += [f"{key.capitalize()}: {text}" for key, text in facts.items() if key in _TRUTH_FACTS]
     system = named["system"][0].body if named["system"] else None
     return Card(
         name=name,
@@ -130,6 +135,7 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
         tools=_tools(named["tools"][0], path) if named["tools"] else None,
         prompt_inferred=not stated,
         path=path,
+        truth="\n\n".join(truth),
     )
 
 

@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing it so that a crash leaves the old file or the new."""
 
 import codecs
+import json
 import os
 import re
 import uuid
@@ -35,9 +36,8 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def _decode(data: bytes, path: Path) -> str:
     if data.startswith(_UTF16) or b"\0" in data[:2]:
-        order = "" if data.startswith(_UTF16) else "-be" if data[0] == 0 else "-le"
         try:
-            return data.decode("utf-16" + order)
+            return data.decode(json.detect_encoding(data))
         except UnicodeDecodeError:
             raise InputError("this is not a text file; save it as UTF-8.", path) from None
     try:

@@ -13,7 +13,7 @@ from typing import Any, Self
 from harness.records.files import cannot_write, read_text, write_text
 from harness.records.sample import Sample, Setup, Step
 from harness.records.times import stamp
-from harness.records.transcript import SAMPLE_KEYS, VERSION, parse_transcript
+from harness.records.transcript import HEADER, SAMPLE_KEYS, VERSION, parse_transcript
 
 _UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
 _TROUBLE = re.compile(rf'^(?:[ \t]*+===|<{{7}}|>{{7}}|\|{{7}}|\\")|[{_UNPRINTABLE}]', re.M)
@@ -128,7 +128,7 @@ class Recorder:
         text += "\n" if text else ""
         if stored.setups[-1:] == (self._setup,):
             return text
-        header = "" if stored.setups else f"=== ROUNDBOOK result {VERSION}\n"
+        header = "" if stored.setups else f"{HEADER} {VERSION}\n"
         return text + ("\n" if text else "") + header + format_setup(self._setup)
 
     def _append(self, file: FileIO, data: bytes) -> None:

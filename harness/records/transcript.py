@@ -1,37 +1,32 @@
-"""Reading result.txt: exactly where the harness wrote it, generously where a person did."""
+"""Reading result.txt: the samples that the harness framed, and any that a person added."""
 
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
-from harness.records.files import check_version, line_at, read_text
-from harness.records.sample import Sample, Setup, Step, ToolCall, Turn, content_id
+from harness.errors import InputError, located
+from harness.records.files import check_version, read_text
+from harness.records.hand_saved import read_hand_saved
+from harness.records.parts import Part, find_parts, turns_of, unread
+from harness.records.sample import Sample, Setup
 from harness.records.times import parse_time, zone
 
 VERSION = 1
+HEADER = "=== ROUNDBOOK result"
 
-_NAMES = {
-    "USER": "user|human",
-    "ASSISTANT": "assistant|answer",
-    "SAMPLE": "sample",
-    "END": "end",
-    "SYSTEM": "system(?: prompt)?",
-    "CALL": "tool[ _-]?call",
-    "UNANSWERED": "tool unanswered",
-    "RESULT": "tool[ _-]?(?:result|response|output)|tool",
-    "THINKING": "thinking|reasoning|think",
-    "SETUP": "setup",
-    "ROUNDBOOK": "roundbook result",
-    "OTHER": "(?-i:[A-Z]{3,})",
-}
-_ANY_NAME = "|".join(f"(?P<{name}>{source})" for name, source in _NAMES.items())
-_MARKER = re.compile(rf"^[ \t]*+={{3,}}+[ \t\xa0]*+(?:{_ANY_NAME})(?![^\W\d])[^\n]*+", re.I | re.M)
-# Open WebUI's plain-text export.
-_HEADING = re.compile(r"^### (?:(?P<USER>USER)|(?P<ASSISTANT>ASSISTANT))[ \t]*$", re.M)
+_MARKER = re.compile(
+    r"""^[ \t]*+={3,}+[ \t\xa0]*+
+    (?: (?P<USER>user) | (?P<ASSISTANT>assistant) | (?P<SAMPLE>sample) | (?P<END>end)
+      | (?P<SYSTEM>system) | (?P<CALL>tool\ call) | (?P<RESULT>tool\ result)
+      | (?P<UNANSWERED>tool\ unanswered) | (?P<THINKING>thinking) | (?P<SETUP>setup)
+      | (?P<ROUNDBOOK>roundbook\ result) | (?P<OTHER>(?-i:[A-Z]{3,}))
+    ) (?![^\W\d])[^\n]*+""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_FRAMES = ("ROUNDBOOK", "SETUP", "SAMPLE")
 _ESCAPED = re.compile(r'^\\(".*")[ \t]*$', re.M)
 
 _TEXT, _WHOLE, _REAL = (str, type(None)), (int, type(None)), (int, float, type(None))
@@ -79,164 +74,84 @@ def read_transcript(path: Path) -> Transcript:
 
 
 def parse_transcript(text: str, path: Path) -> Transcript:
-    markers = list(_MARKER.finditer(text)) or list(_HEADING.finditer(text))
-    if not markers and text.strip():
-        raise InputError("no transcript found; start each part with a line like === USER.", path, 1)
-    reader = _Reader()
-    ends = [marker.start() for marker in markers[1:]] + [len(text)]
-    torn_at = _torn_at(markers, len(text))
-    for marker, end in zip(markers, ends, strict=False):
-        if marker.start() >= torn_at:
-            break
-        name = marker.lastgroup or ""
-        rest = text[marker.end(name) : marker.end()].strip("=: \t\xa0")
-        if name == "ROUNDBOOK":
-            check_version("result", rest, VERSION, path, line_at(text, marker.start()))
-        try:
-            reader.take(name, marker[name], rest, text[marker.end() : min(end, torn_at)])
-        except InputError as error:
-            raise InputError(str(error), path, line_at(text, marker.start())) from None
-    reader.close()
-    if repeated := [name for name, n in Counter(s.id for s in reader.samples).items() if n > 1]:
-        second = [m for m in markers if m.lastgroup == "SAMPLE" and repeated[0] in m[0]][-1:]
-        line = line_at(text, second[0].start()) if second else None
-        raise InputError(f"two samples have the id {repeated[0]}; remove one.", path, line)
-    failed = {sample.id for sample in reader.samples if sample.error}
-    replaced = failed & {sample.replaces for sample in reader.samples}
-    samples = tuple(sample for sample in reader.samples if sample.id not in replaced)
-    return Transcript(samples, tuple(reader.setups), text[torn_at:])
+    parts = list(find_parts(_MARKER, text))
+    headers = [part for part in parts if part.name == "ROUNDBOOK"]
+    for part in headers:
+        if part.text or _rest(part):
+            check_version("result", _rest(part), VERSION, path, part.line)
+    if not headers:
+        saved = read_hand_saved(text, path, 1, Counter())
+        if not saved and not HEADER.startswith(text.strip("\0\n\t ")):
+            problem = "no transcript found; start each part with a line like === USER."
+            raise InputError(problem, path, 1)
+        return Transcript(tuple(saved), torn="" if saved else text)
+    torn_at = _torn_at(parts[parts.index(headers[0]) :], text)
+    samples, setups = _read(text[:torn_at], [p for p in parts if p.marker.start() < torn_at], path)
+    failed = {sample.id for sample in samples if sample.error}
+    replaced = failed & {sample.replaces for sample in samples}
+    kept = tuple(sample for sample in samples if sample.id not in replaced)
+    return Transcript(kept, tuple(setups), text[torn_at:])
 
 
-def _torn_at(markers: list[re.Match[str]], length: int) -> int:
-    """Where a last sample that has no end begins, in a file that the harness wrote."""
-    if not any(marker.lastgroup == "ROUNDBOOK" for marker in markers):
-        return length
-    for marker in reversed(markers):
-        if marker.lastgroup == "SAMPLE":
-            return marker.start()
-        if marker.lastgroup == "END":
-            tail = marker.string[marker.end() :]
-            cut = tail.strip("\n\0")
-            return length - len(tail.lstrip("\n")) if "=== SAMPLE".startswith(cut) else length
-    return length
+def _torn_at(parts: list[Part], text: str) -> int:
+    """Where the harness began a write that has no end. `parts` start at its header."""
+    last = max((n for n, part in enumerate(parts) if part.name == "END"), default=-1)
+    for part in parts[last + 1 :]:
+        if part.name in _FRAMES:
+            return part.marker.start()
+    tail = text[parts[last].marker.end() :].lstrip("\n")
+    cut = any(marker.startswith(tail.strip("\n\0")) for marker in ("=== SAMPLE", "=== SETUP"))
+    return len(text) - len(tail) * cut
 
 
-@dataclass
-class _StepDraft:
-    reasoning: str | None = None
-    content: str | None = None
-    calls: list[ToolCall] = field(default_factory=list)
-    answered: set[int] = field(default_factory=set)
+def _read(text: str, parts: list[Part], path: Path) -> tuple[list[Sample], list[Setup]]:
+    """The samples that the harness framed, and any that a person saved around them."""
+    samples: list[Sample] = []
+    setups: list[Setup] = []
+    seen: Counter[str] = Counter()
+    ids: set[str] = set()
+    frame: list[Part] = []
+    ours = False
+    start, line = 0, 1  # of the text that no frame holds
+    for part in parts:
+        ours = ours or part.name == "ROUNDBOOK"
+        if ours and part.name in _FRAMES:
+            if frame:
+                problem = "the sample above has no end; add === END, or remove that sample."
+                raise InputError(problem, path, part.line)
+            samples += read_hand_saved(text[start : part.marker.start()], path, line, seen)
+            start, line = part.marker.end() + len(part.text), part.line + part.text.count("\n")
+            if part.name == "SETUP":
+                with located(path, part.line):
+                    setups.append(Setup(**_keys(part.text, _SETUP_KEYS)))
+            frame = [part] if part.name == "SAMPLE" else []
+        elif frame and part.name == "END":
+            samples.append(sample := _sample(frame, setups[-1] if setups else Setup(), path))
+            if sample.id in ids:
+                problem = f"two samples have the id {sample.id}; remove one."
+                raise InputError(problem, path, frame[0].line)
+            ids.add(sample.id)
+            frame, start, line = [], part.marker.end(), part.line
+        elif frame:
+            frame.append(part)
+    return samples + read_hand_saved(text[start:], path, line, seen), setups
 
 
-@dataclass
-class _Draft:
-    id: str | None = None  # None for a sample that a person saved
-    keys: dict[str, Any] = field(default_factory=dict)
-    turns: list[tuple[Turn, list[_StepDraft]]] = field(default_factory=list)
+def _sample(frame: list[Part], setup: Setup, path: Path) -> Sample:
+    head = frame[0]
+    parts = [Part(p.name, _word(_rest(p)), _unescape(p.text), p.line, p.marker) for p in frame[1:]]
+    with located(path, head.line):
+        keys = _keys(head.text, SAMPLE_KEYS)
+        if not (turns := turns_of(parts, path)):
+            raise InputError("this sample has no === USER part; add it or remove the sample.")
+    keys = {"timezone": setup.timezone or None, "tools": setup.tools, **keys}
+    keys["system"] = next((part.text for part in parts if part.name == "SYSTEM"), None)
+    keys["flags"] = keys.get("flags", ()) + unread(parts)
+    return Sample(_word(_rest(head)), turns, **keys)
 
 
-class _Reader:
-    """Takes a file's parts in order, and gathers its samples."""
-
-    def __init__(self) -> None:
-        self.samples: list[Sample] = []
-        self.setups: list[Setup] = []
-        self._draft = _Draft()
-        self._ours = False
-        self._seen: Counter[str] = Counter()
-
-    def take(self, name: str, spelling: str, rest: str, body: str) -> None:
-        framed = self._draft.id is not None
-        if framed and name in ("SAMPLE", "SETUP", "ROUNDBOOK"):
-            raise InputError("the sample above has no end; add === END, or remove that sample.")
-        if name in ("SAMPLE", "SETUP", "ROUNDBOOK", "END"):
-            self.close()
-            if name == "ROUNDBOOK":
-                self._ours = True
-            elif name == "SETUP" and self._ours:
-                self.setups.append(Setup(**_keys(body, _SETUP_KEYS)))
-            elif name == "SAMPLE" and self._ours:
-                self._draft = _Draft(_word(rest), _keys(body, SAMPLE_KEYS))
-        elif name == "OTHER":
-            flags = self._draft.keys.get("flags", ())
-            self._draft.keys["flags"] = (*flags, f"its section {spelling} was not read")
-        else:
-            self._take_text(name, rest, _unescape(body) if framed else body.strip(), framed)
-
-    def _take_text(self, name: str, rest: str, text: str, framed: bool) -> None:
-        turns = self._draft.turns
-        if (
-            not framed
-            and turns
-            and (name == "SYSTEM" or (name == "USER" and text == turns[0][0].user))
-        ):
-            system = self._draft.keys.get("system")
-            self.close()
-            self._draft.keys["system"] = system
-        if name == "SYSTEM":
-            self._draft.keys["system"] = text
-        elif name == "USER":
-            asked_at = parse_time(rest) if re.search(r"\d.*\d\d", rest) else None
-            self._draft.turns.append((Turn(text, asked_at), []))
-        elif not turns:
-            raise InputError("this part has no question; put a === USER part above it.")
-        else:
-            _add_to_steps(turns[-1][1], name, _word(rest), text, framed)
-
-    def close(self) -> None:
-        draft, self._draft = self._draft, _Draft()
-        if not draft.turns:
-            if draft.id is not None:
-                raise InputError("this sample has no === USER part; add it or remove the sample.")
-            return
-        turns = tuple(
-            Turn(turn.user, turn.asked_at, _finish(steps, draft.id is not None))
-            for turn, steps in draft.turns
-        )
-        if draft.id is not None:
-            setup = self.setups[-1] if self.setups else Setup()
-            keys = {"timezone": setup.timezone or None, "tools": setup.tools, **draft.keys}
-            self.samples.append(Sample(draft.id, turns, **keys))
-            return
-        sample = Sample("", turns, **draft.keys)
-        error = None if turns[-1].steps else "the file holds no reply to the last question"
-        name = content_id(sample, self._seen)
-        self.samples.append(replace(sample, id=name, shows_calls=bool(sample.calls), error=error))
-
-
-def _add_to_steps(steps: list[_StepDraft], name: str, tool: str, text: str, framed: bool) -> None:
-    step = steps[-1] if steps else None
-    if name in ("RESULT", "UNANSWERED"):
-        calls = step.calls if step else []
-        waiting = [n for n in range(len(calls)) if step and n not in step.answered]
-        if not waiting:  # A person may have saved the result alone.
-            _add_to_steps(steps, "CALL", tool, "{}", framed)
-            step, waiting = steps[-1], [0]
-        assert step
-        index = next((n for n in waiting if step.calls[n].name == tool), waiting[0])
-        step.answered.add(index)
-        if name == "RESULT":
-            step.calls[index] = replace(step.calls[index], result=text)
-        return
-    spoken = step is not None and (step.content is not None or bool(step.calls))
-    full = {"CALL": step and step.answered, "ASSISTANT": spoken}.get(name, True)
-    if step is None or full:
-        steps.append(step := _StepDraft())
-    if name == "THINKING":
-        step.reasoning = text
-    elif name == "ASSISTANT":
-        step.content = text
-    else:
-        step.calls.append(ToolCall(tool, text if framed else text or "{}"))
-
-
-def _finish(drafts: list[_StepDraft], framed: bool) -> tuple[Step, ...]:
-    steps = [Step(d.reasoning or "", d.content or "", tuple(d.calls)) for d in drafts]
-    last_is_thinking = len(drafts) > 1 and drafts[-1].content is None and not drafts[-1].calls
-    if not framed and last_is_thinking and not (steps[-2].reasoning or steps[-2].tool_calls):
-        return (*steps[:-2], Step(steps[-1].reasoning, steps[-2].content))  # pasted below
-    return tuple(steps)
+def _rest(part: Part) -> str:
+    return part.rest.strip("=: \t\xa0")
 
 
 def _unescape(body: str) -> str:
