@@ -1,0 +1,100 @@
+"""The suite's score over the rounds: as each was graded, and with all under one wording."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import fmean
+
+from harness.analysis.comparison import Comparison, prompts_of
+from harness.analysis.statistics import Estimate, Scores, estimate
+from harness.analysis.tally import Tally, scores_of
+from harness.grading.gradebook import Gradebook
+from harness.grading.result import Result
+
+Grid = dict[str, dict[str, Result]]
+"""Results by card and then by round, oldest first."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """The suite in one round. `break_before` names what makes the round unlike the last."""
+
+    round: str
+    estimate: Estimate | None  # None where the round graded none of the cards
+    out_of: float
+    carried: int  # cards that stand at the score of another round
+    tally: Tally
+    break_before: str
+
+
+class Trend:
+    def __init__(self, book: Gradebook) -> None:
+        self._book = book
+        rounds = {round: book.results(round) for round in book.store.rounds()}
+        self.rounds = {round: results for round, results in rounds.items() if results}
+        grid: Grid = {name: {} for name in book.store.card_names()}
+        for round, results in self.rounds.items():
+            for result in results:
+                grid[result.card.name][round] = result
+        self.as_graded = {name: row for name, row in grid.items() if row}
+        # A card that was asked once has no trend, and would only flatten that of the others.
+        repeated = [name for name, row in self.as_graded.items() if len(row) > 1]
+        self.followed = repeated or list(self.as_graded)
+
+    @cached_property
+    def levelled(self) -> Grid:
+        """Every round of a card under the wording of its latest round, in memory."""
+        grid: Grid = {}
+        for name, row in self.as_graded.items():
+            latest = [*row.values()][-1].wording
+            for round, result in row.items():
+                with self._book.noting_problems():
+                    grid.setdefault(name, {})[round] = self._book.under(result, latest)
+        return grid
+
+    @property
+    def reworded(self) -> bool:
+        return any(
+            len({r.wording.hash for r in row.values()}) > 1 for row in self.as_graded.values()
+        )
+
+    @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        """Each round against the latest earlier one that shares a card with it."""
+        found, earlier = {}, list[str]()
+        for round, results in self.rounds.items():
+            rows = [self.as_graded[result.card.name] for result in results]
+            if last := next((r for r in reversed(earlier) if any(r in row for row in rows)), None):
+                found[round] = Comparison(self._book, last, round, self.rounds[last], results)
+            earlier.append(round)
+        return found
+
+    def points(self, grid: Grid) -> list[Point]:
+        """A card that a round lacks keeps its last score, or before that its first."""
+        rows = [grid[name] for name in self.followed]
+        scores = [
+            {r: s for r, result in row.items() if (s := scores_of(result)).values} for row in rows
+        ]
+        scores = [row for row in scores if row]
+        standing: list[Scores] = [next(iter(row.values())) for row in scores]
+        breaks = _breaks(rows)
+        points = []
+        for round in self.rounds:
+            standing = [row.get(round, last) for row, last in zip(scores, standing, strict=True)]
+            carried = sum(round not in row for row in scores)
+            found = estimate(standing) if carried < len(scores) else None
+            out_of = fmean([card.out_of for card in standing] or [1])
+            tally = Tally([row[round] for row in rows if round in row])
+            points.append(Point(round, found, out_of, carried, tally, breaks.get(round, "")))
+        return points
+
+
+def _breaks(rows: list[dict[str, Result]]) -> dict[str, str]:
+    breaks: dict[str, str] = {}
+    for old, new in (pair for row in rows for pair in pairwise(row.values())):
+        asked = prompts_of(old), prompts_of(new)
+        if old.wording.hash != new.wording.hash:
+            breaks[new.round] = "new wording"
+        elif all(asked) and asked[0] != asked[1]:
+            breaks.setdefault(new.round, "new prompt")
+    return breaks

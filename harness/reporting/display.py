@@ -1,0 +1,44 @@
+"""Showing cards, samples, grades and comparisons in Jupyter."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+from harness.analysis.comparison import Comparison
+from harness.analysis.tally import Tally, line_tallies
+from harness.grading.result import Result
+from harness.records.card import Card
+from harness.records.grade import Grade
+from harness.records.sample import Sample
+from harness.reporting.html import Section, piece, without_folders
+from harness.reporting.transcripts import Shown, folded, parts_of
+
+
+def _tidy(message: str) -> str:
+    return without_folders(message, Path.cwd())
+
+
+def _result(result: Result) -> str:
+    scores = piece("round.scores", [(result, Tally([result]), [*line_tallies(result).values()])])
+    return scores + piece("round.transcripts", *folded([result], False, 20), False, _tidy)
+
+
+_VIEWS: dict[type, Callable[[Any], str]] = {
+    Card: lambda card: piece("parts.card", card),
+    Sample: lambda sample: piece("parts.conversation", parts_of(sample), _tidy(sample.error or "")),
+    Grade: lambda grade: piece("parts.sample", Shown(grade), True, True, _tidy),
+    Result: _result,
+    Comparison: lambda comparison: piece("round.comparison", comparison, _tidy),
+}
+
+
+def as_html(value: object) -> str:
+    return Section(_VIEWS[type(value)](value))._repr_html_()[0]
+
+
+def install() -> None:
+    if (shell := get_ipython()) and shell.display_formatter:
+        for kind in _VIEWS:
+            shell.display_formatter.formatters["text/html"].for_type(kind, as_html)

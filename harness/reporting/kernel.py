@@ -1,0 +1,100 @@
+"""Running notebooks through papermill, in one kernel of our own interpreter."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+
+from harness.errors import ReportError
+
+_LONGEST_SOCKET_FOLDER = 80  # A Unix socket's whole path must fit in about 100 bytes.
+_START_SECONDS = 120
+
+
+class _OurInterpreter(KernelSpecManager):
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        return KernelSpec(argv=[*command, "--HistoryManager.enabled=False"], language="python")
+
+
+class Kernel:
+    """Starting a kernel and importing into it cost more than any report, so both happen once."""
+
+    def __init__(self, manager: AsyncKernelManager, log: Path, stack: ExitStack) -> None:
+        self._manager, self._log, self._stack = manager, log, stack
+        self._client: Any = None
+
+    @property
+    def alive(self) -> bool:
+        return bool(run_sync(self._manager.is_alive)())
+
+    def run(self, notebook: Any, name: str, parameters: Mapping[str, object]) -> Any:
+        """The executed notebook. It sees no names from the one before."""
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+        from papermill.clientwrap import PapermillNotebookClient
+        from papermill.engines import Engine, papermill_engines
+
+        def execute(manager: Any, kernel_name: str, **_: Any) -> None:
+            client = PapermillNotebookClient(manager, km=self._manager, timeout=None)
+            client.kc = self._connected()
+            client.execute()
+
+        engine = type("Shared", (Engine,), {"execute_managed_notebook": staticmethod(execute)})
+        papermill_engines.register("roundbook", engine)
+        # We check the parameters ourselves; papermill misreads some cells and warns wrongly.
+        logging.getLogger("papermill").setLevel(logging.ERROR)
+        options = {"kernel_name": "python3", "language": "python", "progress_bar": False}
+        try:
+            return papermill.execute_notebook(
+                notebook, None, dict(parameters), "roundbook", **options
+            )
+        except papermill.PapermillExecutionError as error:
+            code = error.source.strip().partition("\n")[0]
+            cause = f"{error.ename}: {error.evalue}"
+            raise ReportError(f"{name} failed in the cell `{code}`. {cause}") from error
+        except DeadKernelError as error:
+            raise ReportError(f"{name} ended its kernel; it may have run out of memory.") from error
+
+    def _connected(self) -> Any:
+        if self._client:
+            self._client.execute("%reset -f", silent=True)
+            return self._client
+        client = self._manager.client()
+        client.allow_stdin = False
+        client.start_channels()
+        self._stack.callback(client.stop_channels)
+        try:
+            run_sync(client.wait_for_ready)(timeout=_START_SECONDS)
+        except RuntimeError as error:
+            cause = self._log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise ReportError(f"the Python kernel did not start: {cause or error}") from error
+        self._client = client
+        return client
+
+
+@contextmanager
+def started(folder: Path, variables: Mapping[str, str]) -> Iterator[Kernel]:
+    """A kernel that works in `folder`. It starts in the background, and ends with the block."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        local = os.name == "posix" and len(os.fsencode(scratch)) < _LONGEST_SOCKET_FOLDER
+        manager = AsyncKernelManager(
+            kernel_spec_manager=_OurInterpreter(),
+            connection_file=str(scratch / "kernel.json"),
+            **({"transport": "ipc", "ip": str(scratch / "socket")} if local else {}),
+        )
+        log = stack.enter_context((scratch / "log").open("wb"))
+        # An empty IPython folder keeps the user's start-up scripts out of the reports.
+        environment = {**os.environ, **variables, "IPYTHONDIR": str(scratch)}
+        run_sync(manager.start_kernel)(cwd=str(folder), env=environment, stdout=log, stderr=log)
+        stack.callback(run_sync(manager.shutdown_kernel), now=True)
+        yield Kernel(manager, scratch / "log", stack)

@@ -1,0 +1,76 @@
+"""An executed notebook as one HTML file, through nbconvert, and the index of those files."""
+
+import html
+import json
+import os
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness.records.files import write_text
+from harness.records.store import natural
+from harness.reporting.html import CSS, STYLE, TEMPLATES, piece
+
+_RECORD = re.compile(r'<meta name="roundbook" content="([^"]*)"')
+_ROUND = re.compile(r"v\d+")
+_KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
+
+
+def write_report(notebook: Any, path: Path, **record: object) -> None:
+    """Write the page. It keeps `record`, with what its first section says about itself."""
+    about: dict[str, Any] = {}
+    notebook.cells = [
+        cell for cell in notebook.cells if "hide" not in cell.metadata.get("tags", ())
+    ]
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        about = about or output.get("metadata", {}).get("text/html", {}).get("roundbook", {})
+        if "text/html" in output.get("data", {}):
+            output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
+    body, _ = _exporter().from_notebook_node(notebook)
+    headings = re.findall(r'<h2 id="([^"]+)">([^<]+)</h2>', body)
+    contents = [(html.unescape(anchor), html.unescape(text)) for anchor, text in headings]
+    _write(path, body, {"title": path.stem, "summary": "", **about, **record}, contents)
+
+
+def write_index(folder: Path) -> Path:
+    """List every report in the folder, by what each says about itself."""
+    paths = sorted(folder.glob("*.html"), key=lambda path: natural(path.stem), reverse=True)
+    found = {p.stem: record for p in paths if p.stem != "index" and (record := record_of(p))}
+    rounds = {name: found.pop(name) for name in list(found) if _ROUND.fullmatch(name)}
+    body = piece("page.index", rounds, found.pop("trends", None), found)
+    _write(folder / "index.html", body, {"title": "Reports"}, [])
+    return folder / "index.html"
+
+
+def record_of(path: Path) -> dict[str, Any]:
+    """What a report keeps in its head. Empty for a file that is missing, cut short or not ours."""
+    try:
+        text = path.read_text("utf-8")
+        found = _RECORD.search(text, 0, text.index("</head>"))
+        whole = text.rstrip().endswith("</html>")
+        return dict(json.loads(html.unescape(found[1]))) if found and whole else {}
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _write(path: Path, body: str, record: dict[str, Any], contents: list[tuple[str, str]]) -> None:
+    css = CSS + (TEMPLATES / "page.css").read_text("utf-8")
+    page = piece("page.page", record["title"], json.dumps(record), css, contents, body)
+    for key in (os.environ.get(name, "").strip() for name in _KEYS):
+        if len(key) >= 12:  # Local servers take placeholders such as "ollama", which are words.
+            page = page.replace(key, "[key]")
+    write_text(path, page)
+
+
+@cache
+def _exporter() -> Any:
+    from nbconvert.exporters.html import HTMLExporter
+
+    return HTMLExporter(  # type: ignore[no-untyped-call]
+        template_name="base",
+        raw_template=(TEMPLATES / "notebook.html.j2").read_text("utf-8"),
+        exclude_input=True,
+        exclude_anchor_links=True,
+        embed_images=True,
+    )

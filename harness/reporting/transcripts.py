@@ -1,0 +1,160 @@
+"""A sample as a reader sees it: its parts with the evidence marked, and its marks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, pairwise, zip_longest
+
+from harness.grading.result import Result
+from harness.records.grade import UNGRADED, Grade, Mark
+from harness.records.rubric import Line
+from harness.records.sample import Sample
+
+# The parts in which a quote is looked for, likeliest first.
+_LIKELIEST = ("answer", "said", "thinking", "call", "result", "system", "user")
+_PRIVATE = ("thinking", "system")
+_TONES = ("lost", "open", "kept")
+_HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
+
+
+@dataclass
+class Part:
+    kind: str
+    label: str
+    text: str
+    spans: list[tuple[int, int, str, str]] = field(default_factory=list)  # start, end, tone, line
+
+    def runs(self) -> Iterator[tuple[str, str, str]]:
+        """The text in runs, each with its tone and its lines. Long unmarked runs are cut short."""
+        size = len(self.text)
+        edges = sorted({0, size, *(edge for span in self.spans for edge in span[:2])})
+        for start, end in pairwise(edges):
+            over = [span for span in self.spans if span[0] <= start < span[1]]
+            tone = min((span[2] for span in over), key=_TONES.index, default="")
+            lines = ", ".join(dict.fromkeys(span[3] for span in over if span[2] == tone))
+            head, tail = max(_HEAD - start, _AROUND), _TAIL if end == size else _AROUND
+            if (cut := end - start - head - tail) > _AROUND:
+                yield self.text[start : start + head], tone, lines
+                yield f"{cut:,} characters left out", "cut", ""
+                start = end - tail
+            yield self.text[start:end], tone, lines
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line's mark, and the machine's where a person overruled it."""
+
+    line: Line
+    mark: Mark
+    overruled: Mark | None
+
+    @property
+    def tone(self) -> str:
+        points = self.mark.points
+        return "open" if points is None else "lost" if points < self.line.best else "kept"
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A grade, standing for `twins` more that have the same answers and the same marks."""
+
+    grade: Grade
+    private: bool = False
+    twins: Sequence[Grade] = ()
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return parts_of(self.grade.transcript)
+
+    def parts(self, only: str | None = None) -> list[Part]:
+        """The conversation, with the evidence of every line marked, or that of `only` one."""
+        parts = [replace(p, spans=[]) for p in self._parts if not self._hides(p)]
+        searched = sorted(parts[::-1], key=lambda part: _LIKELIEST.index(part.kind))
+        for row in (row for row in self.rows if only in (None, row.line.id)):
+            for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
+                if part := next((part for part in searched if quote in part.text), None):
+                    start = _start_of(quote, part.text)
+                    part.spans.append((start, start + len(quote), row.tone, row.line.id))
+        return parts
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        rows = []
+        for name, mark in self.grade.lines.items():
+            machine = self._told(self.grade.machine.get(name, UNGRADED))
+            overruled = machine if mark.by == "person" else None
+            rows.append(Row(self.grade.rubric.by_id[name], self._told(mark), overruled))
+        return rows
+
+    @property
+    def notes(self) -> str:
+        return "" if self.private else self.grade.notes
+
+    def _hides(self, part: Part) -> bool:
+        return self.private and part.kind in _PRIVATE
+
+    def _told(self, mark: Mark) -> Mark:
+        """The mark without any quote or reason that could give a hidden part away."""
+        if not (hidden := [part.text for part in self._parts if self._hides(part)]):
+            return mark
+        shown = [part.text for part in self._parts if not self._hides(part)]
+        quotes = tuple(q for q in mark.evidence if any(q.strip() in text for text in shown))
+        words = mark.why.split()
+        echoes = re.findall('[“"]([^”"]+)', mark.why)
+        echoes += [" ".join(words[n : n + 4]) for n in range(len(words) - 3)]
+        leaks = any(any(e in t for t in hidden) and all(e not in t for t in shown) for e in echoes)
+        if quotes == mark.evidence and mark.by == "check" and not leaks:
+            return mark
+        return replace(mark, evidence=quotes, why="the reason is left out of this copy")
+
+
+def _start_of(quote: str, text: str) -> int:
+    """Where a quote stands as whole words, so that `5` is not marked inside `2025`."""
+    whole = len(quote) < 40 and re.search(rf"(?<!\w){re.escape(quote)}(?!\w)", text)
+    return whole.start() if whole else text.index(quote)
+
+
+def parts_of(sample: Sample) -> list[Part]:
+    parts = [Part("system", "System", sample.system or "")]
+    for turn in sample.turns:
+        parts.append(Part("user", "User", turn.user))
+        for step in turn.steps:
+            last = step is turn.steps[-1]
+            parts.append(Part("thinking", "Thinking", step.thinking))
+            parts.append(Part(*(("answer", "Answer") if last else ("said", "Says")), step.visible))
+            for call in step.tool_calls:
+                label = "Calls" if call.result is not None else "Calls, unanswered"
+                parts.append(Part("call", label, f"{call.name} {call.arguments}"))
+                parts.append(Part("result", "Result", call.result or ""))
+    return [part for part in parts if part.text or part.kind == "answer"]
+
+
+def folded(results: Sequence[Result], private: bool, limit: int) -> tuple[list[Shown], int]:
+    """The distinct answers, worst first, and how many samples the limit leaves out.
+
+    Cards take turns under the limit, so that one bad card does not crowd out the rest.
+    """
+    by_card = []
+    for result in results:
+        groups: dict[object, list[Grade]] = {}
+        for grade in result.grades:
+            groups.setdefault(_likeness(grade), []).append(grade)
+        by_card.append(sorted(groups.values(), key=_badness))
+    in_turn = [group for group in chain(*zip_longest(*by_card)) if group]
+    shown = [Shown(first, private, rest) for first, *rest in sorted(in_turn[:limit], key=_badness)]
+    return shown, sum(map(len, in_turn[limit:]))
+
+
+def _likeness(grade: Grade) -> object:
+    sample = grade.transcript
+    said = tuple(turn.answer for turn in sample.turns), tuple(call.name for call in sample.calls)
+    marks = tuple((mark.points, mark.by, mark.unsure) for mark in grade.lines.values())
+    return said, marks, tuple(grade.person.items()), grade.notes, sample.flags, sample.error
+
+
+def _badness(group: list[Grade]) -> tuple[float, int]:
+    """Low scores, then pending, then full marks, then errors, which say nothing of the model."""
+    grade = group[0]
+    unscored = 0.9999 if grade.status == "pending" else 2
+    return unscored if grade.total is None else grade.total / grade.out_of, -len(group)
