@@ -133,9 +133,10 @@ def valid_json(
     turn: int | None = None,
 ) -> Finding:
     """The answer holds JSON that fits `schema`; with `bare`, it has no fence or words around it."""
-    from harness.grading.schema import fault_finder
+    if schema:
+        from harness.grading.schema import fault_finder
 
-    fault_in = fault_finder(schema or {})
+        fault_in = fault_finder(schema)
     raw, name = text_of(sample, "answer", turn)
     findings = []
     for source in [raw] if bare else _json_sources(raw):
@@ -146,7 +147,7 @@ def valid_json(
             at = getattr(error, "pos", 0)
             findings.append(Finding(False, cause, excerpt(source, at, at)))
             continue
-        fault = fault_in(value)
+        fault = fault_in(value) if schema else None
         why = f"breaks the schema: {fault}" if fault else "fits the schema" if schema else "parses"
         findings.append(Finding(not fault, f"the JSON {why}", excerpt(source, 0, len(source))))
     chosen = findings[-1]

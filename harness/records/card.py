@@ -14,6 +14,7 @@ from harness.records.rubric_rows import heading_text, is_section
 
 MAX_CARD_BYTES = 2**20
 MAX_ROW = 20_000
+MAX_ROWS = 10_000
 
 _PARTS = {
     "prompt": r"(?:(?:user |the )?(?:prompt|question)|(?:turn|prompt) 1)(?: \([^()]*\))?",
@@ -36,7 +37,7 @@ _KNOWN_FACT = re.compile(
 )
 _PAGE_JUNK = re.compile(  # what a git host shows around a file
     r"(?=.*(?:Raw|Blame|Permalink|Unescape|KiB))"
-    r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])++"
+    r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])+"
 )
 _SIGNATURE = re.compile(r"`?([A-Za-z_][\w-]*)(?:\((.*)\))?`?")
 _TRUTH_FACTS = ("ground truth", "expected answer", "probes", "trap")
@@ -106,6 +107,8 @@ def read_card(path: Path) -> Card:
 
 
 def parse_card(text: str, name: str, path: Path | None = None) -> Card:
+    if text.count("\n") > MAX_ROWS:
+        raise InputError(f"this card is over the limit of {MAX_ROWS:,} lines; shorten it.", path)
     head, *parts = _split(text, path)
     named = {key: [part for part in parts if part.name == key] for key in _PARTS}
     for key in ("prompt", "system", "tools"):

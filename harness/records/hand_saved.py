@@ -13,8 +13,8 @@ from harness.records.parts import Part, find_parts, turns_of, unread
 from harness.records.sample import Sample, Step, ToolCall, content_id
 
 _NAMES = {
-    "THINKING": r"(?:assistant\W{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
-    "CALL": r"(?:assistant\W{1,3})?(?:tool|function)[ _-]?(?:calls?|use)\)?|call",
+    "THINKING": r"(?:assistant[ (:-]{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
+    "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use)\)?|call",
     "RESULT": r"(?:tool|function)[ _-]?(?:result|response|output)s?|tool|result",
     "USER": r"user|human|(?-i:PROMPT)",
     "ASSISTANT": r"assistant|(?:final )?(?:answer|response|reply)|model|content",
@@ -100,13 +100,7 @@ def _tool_parts(part: Part) -> Iterator[Part]:
         named, part = _TOOL.fullmatch(part.text), part._replace(text="")
     assert named
     name, inline = named[1] or "", named[2].strip()
-    text = (
-        inline
-        if not part.text
-        else f"{inline}\n{part.text}"
-        if inline in ("{", "({")
-        else part.text
-    )
+    text = f"{inline}\n{part.text}" if inline.endswith("{") else part.text or inline
     result = None
     if both := _CALL_AND_RESULT.fullmatch(text):
         text, result = both.groups()

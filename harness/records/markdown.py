@@ -10,7 +10,7 @@ from harness.records.recorder import quoted
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])")
 _INVISIBLE = re.compile(r"^\s|\s\Z|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff]")
 _ESCAPE = re.compile(r"\\([\\`*\[\]<>|$~&_])|&#(\d{1,5});")
-_CELL = re.compile(r"((?:[^\\|]++|\\.?)*+)(?:\||$)")
+_CELL = re.compile(r"((?>(?:[^\\|]++|\\.?)*))(?:\||$)")
 _CODE = re.compile(r'`("[^`]*")`')
 
 

@@ -34,8 +34,8 @@ _WORTH = re.compile(
     rf"\({_CEILING}({_DIGITS})(?:{_POINTS})?(?: total)?[,;)]|[-–—:] ({_DIGITS}){_POINTS}\b", re.I
 )
 _SECTION = re.compile(rf"[^.(]{{1,80}}(?:{_WORTH.pattern})(?:[^.]{{0,30}}|(?::| [-–—]) .*)", re.I)
-_CELL = re.compile(r"(?:`[^`]*+`|\\\||[^|\t])++")
-_SPAN = re.compile(r"(?<!`)(``?) ?(?:([^\W\d][\w-]*+):|(?<=[.!?] `))((?:(?!\1).)*+)\1\.?$")
+_CELL = re.compile(r"(?:`[^`]*+`|\\\||[^|\t])+")
+_SPAN = re.compile(r"(?<!`)(``?) ?(?:([^\W\d][\w-]*+):|(?<=[.!?] `))((?:(?!\1).)*)\1\.?$")
 
 
 @dataclass
