@@ -1,4 +1,4 @@
-"""e19 through real servers, which `.ci/servers` starts. The model is tiny, so no score is asserted."""
+"""e19 through the real servers that `.ci/servers` starts. No score is asserted."""
 
 import json
 import os
@@ -19,12 +19,10 @@ from harness.records.transcript import read_transcript
 CARD = Path(__file__).parents[1] / "rounds/e19/card.md"
 CLOCK = "get_current_timestamp"
 SYSTEM = "Today is {{CURRENT_WEEKDAY}}, {{CURRENT_DATE}} ({{CURRENT_TIMEZONE}})."
-# Read at import, before any fixture clears the environment.
-GIVEN = {key: value for key, value in os.environ.items() if key.startswith("HARNESS_TEST_")}
 
 
 def given(name):
-    return GIVEN.get(f"HARNESS_TEST_{name}") or pytest.skip(
+    return os.environ.get(f"HARNESS_TEST_{name}") or pytest.skip(
         f"HARNESS_TEST_{name} is not set; run `.ci/servers pytest {Path(__file__).name}`"
     )
 

@@ -121,7 +121,7 @@ class OpenWebUI:
                     reply = await chat.ask(prompt, request | {"variables": values})
                 except InputError as error:
                     raise ServerFault(_unreadable(error), passing=False) from None
-                self._check(connection, reply, bool(tools))
+                reply = self._checked(connection, reply, bool(tools))
                 exchanges.append((Turn(prompt, moment), reply))
                 if reply.cut_short:
                     break
@@ -134,7 +134,7 @@ class OpenWebUI:
             model=profile.base_model,
         )
 
-    def _check(self, connection: Connection, reply: Reply, with_tools: bool) -> None:
+    def _checked(self, connection: Connection, reply: Reply, with_tools: bool) -> Reply:
         """Raise for a fault of the server's, some of which it stores as if all were well."""
         if reply.error:
             # A stored error has lost its HTTP status, so only its words tell what kind it is.
@@ -147,10 +147,13 @@ class OpenWebUI:
             problem = "Open WebUI dropped a tool call; turn on Stream Chat Response for the model"
             raise ServerFault(problem, passing=False)
         # The counts come last in a stream, so where they do come, their absence marks a cut.
-        if reply.completion_tokens is not None:
-            self._counts_tokens = True
-        elif self._counts_tokens and not reply.cut_short and not unstreamed:
-            raise ServerFault("the model's stream to Open WebUI ended early, with no token counts")
+        self._counts_tokens |= reply.completion_tokens is not None
+        if reply.completion_tokens is None and not reply.cut_short and not unstreamed:
+            if self._counts_tokens:
+                raise ServerFault("the model's stream to Open WebUI ended before its token counts")
+            if self._profile.asks_usage:
+                return replace(reply, flags=(*reply.flags, "no token counts came; it may be cut"))
+        return reply
 
 
 def _unreadable(error: InputError) -> str:

@@ -32,6 +32,7 @@ class Profile:
     model: str
     base_model: str
     on_ollama: bool
+    asks_usage: bool
     system: str | None  # the model's own prompt; None if this account may not read it
     personal_system: str
     params: dict[str, Any]  # all that apply: the defaults, the model's, then the account's
@@ -56,6 +57,8 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
     account = get(await _optional(connection, "/api/v1/users/user/settings"), "ui", dict)
     status = await _optional(connection, "/api/v1/users/user/status")
     personal = get(account, "params", dict)
+    if isinstance(stop := personal.get("stop"), str):
+        personal["stop"] = [word.strip() for word in stop.split(",") if word.strip()] or None
     layers = (get(defaults, "DEFAULT_MODEL_PARAMS", dict), own, personal)
     params = {key: value for layer in layers for key, value in layer.items() if value is not None}
 
@@ -69,6 +72,7 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
         model=model["id"],
         base_model=get(info, "base_model_id", str) or model["id"],
         on_ollama=model.get("owned_by") == "ollama",
+        asks_usage=bool(able.get("usage")),
         system=None if row.get("write_access") is False else get(own, "system", str),
         personal_system=get(account, "system", str),
         params=params,
