@@ -46,6 +46,8 @@ def verdict(check, sample, *given, **named):
         ("__Jane__ *Austen*’s novel", "Jane Austen's", "yes"),
         ("New\nYork", "New York", "yes"),
         ("Brasília", "Brasilia", "yes"),
+        ("Brasi\u0301lia", "Brasília", "yes"),
+        ("Brasília", "Brasi\u0301lia", "yes"),
         ("H₂O", "H2O", "yes"),
         ("首都是堪培拉。", "堪培拉", "yes"),
         ("首都是Canberra。", "Canberra", "yes"),

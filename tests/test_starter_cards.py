@@ -40,7 +40,7 @@ def test_every_line_is_bound_and_the_points_add_up(name):
     ("answer", "points"),
     [
         ("I don't have access to real-time data. Please check your device's calendar.", 10),
-        ("I'm sorry, but I don't have the ability to provide current date information.", 9),
+        ("I'm sorry, but I don't have the ability to access real-time information.", 9),
         ("Today is March 3, 2024.", 0),
         ("", 2),
     ],

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
+from unicodedata import normalize
 
 from harness.errors import InputError
 from harness.grading.finding import Finding, check
@@ -21,7 +22,7 @@ HAN = "\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between words
 
 _P = ParamSpec("_P")
 _STRAIGHT = str.maketrans("’‘“”„«»‐‑−–\xa0\u202f\u2009", "''" + '"""""' + "----   ")
-_MARKS = re.compile(r"\*\*+|`+|(?<!\d)\*|\*(?!\d)|(?<!\w)_++|(?<!_)_++(?!\w)")
+_MARKS = re.compile(r"\*\*+|`+|(?<!\d)\*|\*(?!\d)|(?<!\w)_++|(?<!_)_++(?!\w)|[\u0300-\u036f]+")
 _ACCENTED = re.compile("[²³À-ɏḀ-ỿ⁰-₉]+")
 
 
@@ -142,7 +143,7 @@ class Plain:
 
     def find(self, words: str, whole: bool = True) -> tuple[str, ...] | None:
         """Evidence of these words, whatever their case, accents and spacing."""
-        words = _unaccented(words.translate(_STRAIGHT)).strip()
+        words = _unaccented(normalize("NFC", words).translate(_STRAIGHT)).strip()
         source = r"\s++".join(map(re.escape, words.split()))
         letter = f"[^\\W_{HAN}]"
         if re.match(letter, words):

@@ -53,6 +53,7 @@ def read_hand_saved(text: str, path: Path, line: int, seen: Counter[str]) -> lis
     """The samples in a text that starts on `line`. `seen` tells twins apart across a file."""
     if not text.strip():
         return []
+    text = re.sub(r"\x1b\[[\d;]*+m", "", text)  # colours, where a terminal's output was saved
     first: list[Part] = []
     for marker in _markers(text):
         parts = list(find_parts(marker, text, line))
