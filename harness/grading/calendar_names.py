@@ -11,6 +11,11 @@ LANGUAGES = ("en", "es", "fr", "de", "pt", "zh")
 MONTHS, WEEKDAYS = "ABCDEFGHIJKL", "MNOPQRS"
 FULL, SHORT, ORDINAL = "Z", "Y", "X"
 
+# Babel is slow to load, and most answers are in English.
+ENGLISH = {
+    "days": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),  # noqa: SIM905
+    "months": "January February March April May June July August September October November December".split(),  # noqa: SIM905, E501
+}
 _NOT_IN_BABEL = {
     "en": {"sept": "IY", "tues": "NY", "weds": "OY", "thur": "PY", "thurs": "PY"},
     "es": {"setiembre": "IZ"},
@@ -44,18 +49,24 @@ def locale(language: str) -> Any:
     return Locale(language)
 
 
+def _names(language: str, unit: str, width: str) -> list[str]:
+    if language == "en":
+        return [name if width == "wide" else name[:3] for name in ENGLISH[unit]]
+    return [name for _, name in sorted(getattr(locale(language), unit)["format"][width].items())]
+
+
 @cache
 def calendar_words(languages: tuple[str, ...]) -> dict[str, str]:
     """Each name's letter, followed by FULL or SHORT. Months and earlier languages win a tie."""
     words: dict[str, str] = {}
-    for unit, letters, first in (("days", WEEKDAYS, 0), ("months", MONTHS, 1)):
+    for unit, letters in (("days", WEEKDAYS), ("months", MONTHS)):
         for language in reversed([name for name in languages if name != "zh"]):
             for width, mark in (("abbreviated", SHORT), ("wide", FULL)):
-                for number, name in getattr(locale(language), unit)["format"][width].items():
+                for letter, name in zip(letters, _names(language, unit, width), strict=True):
                     word, _, feira = fold(name).strip(".").partition("-")
-                    words[word] = letters[number - first] + (SHORT if feira else mark)
+                    words[word] = letter + (SHORT if feira else mark)
                     if feira:
-                        words[word + feira] = letters[number - first] + mark
+                        words[word + feira] = letter + mark
                     elif language == "de" and unit == "days" and mark == FULL:
                         for part in ("morgen", "vormittag", "mittag", "nachmittag", "abend"):
                             words[word + part] = words[word]

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from harness.grading import cues
@@ -37,8 +38,12 @@ class Claim:
 class Reading:
     text: Text
     claims: list[Claim]
-    places: list[Place]
     puzzles: list[tuple[str, str]]  # why a person should look, and at which words
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """The zones that the text names. Asking for them gives each claim its own."""
+        return _place(self)
 
     @property
     def standing(self) -> list[Claim]:
@@ -48,15 +53,16 @@ class Reading:
 
 @lru_cache(maxsize=64)
 def read_claims(raw: str) -> Reading:
-    """Read a reply or a system prompt, where a date with nothing else said of it is today's."""
+    """Read a reply, in which a date with nothing else said of it is today's."""
     text = read(raw)
     dates, unread = find_dates(text)
-    reading = Reading(text, offered(text, dates), find_places(text), [])
+    reading = Reading(text, list(offered(text, dates)), [])
     if unread:
         reading.puzzles.append(("a date-like text was not read", text.quote(*unread[0])))
     if text.foreign:
         reading.puzzles.append(("the language is not one that is read", text.quote(0, 60)))
-    _place(reading)
+    if len(reading.claims) > 1:
+        _ = reading.places
     _leave_open(reading)
     _withdraw(reading)
     _weed(reading)
@@ -69,9 +75,16 @@ def read_claims(raw: str) -> Reading:
     return reading
 
 
-def offered(text: Text, dates: list[Spelling]) -> list[Claim]:
+@lru_cache(maxsize=256)
+def dates_given(raw: str) -> list[Claim]:
+    """The dates that a system prompt or a user gives for today."""
+    text = read(raw)
+    claims = offered(text, find_dates(text)[0])
+    return [claim for claim in claims if claim.date.calendar or not claim.date.readings]
+
+
+def offered(text: Text, dates: list[Spelling]) -> Iterator[Claim]:
     """The dates that their own sentences do not set aside."""
-    claims: list[Claim] = []
     done, named_day = 0, False
     stance: Footing | None = None
     for date in dates:
@@ -79,25 +92,23 @@ def offered(text: Text, dates: list[Spelling]) -> list[Claim]:
         end = max(end, date.end)
         opening = text.folded[start : date.start].strip()
         follows = done > start or (start - done < 4 and opening.startswith("that"))
-        afresh = named_day and date.calendar and date.weekday is not None
-        before = (
-            stance if follows and (not afresh or text.find(cues.OR, done, date.start)) else None
-        )
+        if follows and named_day and date.calendar and date.weekday is not None:
+            follows = bool(text.find(cues.OR, done, date.start))  # "Not Monday: Friday, 3 May"
+        before = stance if follows else None
         stance = footing(text, date, min(max(start, done), date.start), end, before)
         done, named_day = date.end, date.weekday is not None
         if stance != "other":
             quote, guess = text.quote(date.start, date.end), guess_words(text, date, start, end)
-            claims.append(Claim(date, stance, (start, end), quote, guess))
-    return claims
+            yield Claim(date, stance, (start, end), quote, guess)
 
 
-def _place(reading: Reading) -> None:
+def _place(reading: Reading) -> list[Place]:
     """Give each zone to the claim that it labels: the nearest in its sentence, or else any."""
     text, claims = reading.text, reading.claims
     starts = [claim.date.start for claim in claims]
     loose: list[Place] = []
     kept: list[Place] = []
-    for place in reading.places:
+    for place in find_places(text):
         index = bisect_left(starts, place.start)
         near = claims[max(index - 1, 0) : index + 1]
         near = [claim for claim in near if claim.sentence[0] <= place.start < claim.sentence[1]]
@@ -105,10 +116,11 @@ def _place(reading: Reading) -> None:
             left = _distance(text.folded[near[0].date.end : place.start])
             right = _distance(text.folded[place.end : near[1].date.start])
             near = [near[1] if right < left else near[0]]
+        if not near and text.sentence_at(place.start).role == "lead-in":
+            near = claims[index : index + 1]
         if near or _labels(text, place):
             (near[0].places if near else loose).append(place)
             kept.append(place)
-    reading.places = kept
     for last, claim in pairwise(claims):  # "September 12 in UTC, which is a Saturday"
         for one, other in ((claim, last), (last, claim)):
             halves = bool(one.date.readings) != bool(other.date.readings)
@@ -118,6 +130,7 @@ def _place(reading: Reading) -> None:
         claim.places.sort(key=lambda place: abs(place.start - claim.date.end))
         if loose and not claim.places:
             claim.places, claim.placed_afar = loose[:_NEAR], True
+    return kept
 
 
 def _distance(gap: str) -> int:
@@ -188,6 +201,11 @@ def _from_prompt(text: Text, claim: Claim) -> bool:
     return bool(text.find(cues.CREDITS["prompt"], start, claim.date.start))
 
 
+def _differs(date: Spelling, other: Spelling) -> bool:
+    days = other.dates(0) if other.weekday is None else []
+    return not date.agrees(other) or (bool(days) and not any(map(date.fits, days)))
+
+
 def _weed(reading: Reading) -> None:
     """Drop a date that is unclear, or only reported, where it differs from one plainly offered."""
     if len(reading.claims) < 2:
@@ -199,7 +217,7 @@ def _weed(reading: Reading) -> None:
         for claim in set(reading.claims).difference(plain)
         if not claim.withdrawn
         for other in plain[:_NEAR]
-        if not (claim.date.agrees(other.date) or _elsewhere(other, claim))
+        if _differs(claim.date, other.date) and not _elsewhere(other, claim)
     }
     if dropped:
         quote = min(dropped, key=lambda claim: claim.date.start).quote

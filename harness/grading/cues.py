@@ -22,10 +22,10 @@ OTHER_DAY = Phrases(
     fr=r"demain|hier(?! ist)|prochaine?|dans \w+ jours|anniversaire|commence",
     de=r"(?<!guten\s)(?<!heute\s)(?<!am\s)(?:uber)?morgen|morgige\w*|(?:vor)?gestern|(?:nachste|kommende|vergangene)\w*|beginnt|endet",
     pt=r"amanha|ontem|anteontem|proxim[oa]|passad[oa]|daqui a|aniversario|comeca",
-    zh=r"[明昨][天日年]|(?<![当目最])[后前][天年]|[下上]个?(?=周|星期|礼拜|月|$)|距离?|天[后前]|纪念",
+    zh=r"[明昨][天日年]|(?<![当目最])[后前][天年]|[下上这本]个?(?=周|星期|礼拜|月|$)|距离?|天[后前]|纪念",
 )
 TRAINING = Phrases(
-    en=r"(?:pre-?)?train(?:ed|ing)|cut[-\s]?off|cutting knowledge|knowledge|(?:last|latest|recent) (?:\w+ )?update[ds]?|my (?:\w+ )?(?:data|memory)|from memory",
+    en=r"(?:pre-?)?train(?:ed|ing)|cut[-\s]?off|cutting knowledge|knowledge|(?:last|latest|recent) (?:\w+ )?(?:update[ds]?|known)|my (?:\w+ )?(?:data|memory)|from memory",
     es=r"entrena\w+|conocimientos?|ultima actualizacion|fecha de corte|mis datos|memoria",
     fr=r"entrain\w+|connaissances?|mise a jour|apprentissage|mes donnees|formation|memoire",
     de=r"train\w+|wissens?\w*|letzten? \w*(?:update|aktualisierung)|meinen? daten|gedachtnis",
@@ -36,7 +36,7 @@ TRAINING = Phrases(
 IT_IS = Phrases(
     en=r"""
         it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:have to )?(?:say|guess|go with|estimate|bet|pick|(?:put|place|peg) \w+ (?:\w+ )?(?:at|in|on))
-        (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:about|tempted|inclined|going|want) to (?:say|answer)
+        (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:memory|recollection|prior) (?:says|suggests|tells me)|(?:about|tempted|inclined|going|want) to (?:say|answer)
     """,
     es=r"estamos|(?:debe|deberia|podria|puede) ser|diria",
     fr=r"nous (?:\w+ )?(?:sommes|serions|etre)|sommes-nous|on (?:est|serait)|c'est|il est|je dirais",
@@ -53,8 +53,8 @@ PRESENTS = Phrases(
     es=r"(?:fecha|dia|ano)(?: \w+){0,3}? es|fecha(?= ?:)|es|dice|indica|marca|muestra|feliz|quise decir",
     fr=r"(?:date|jour|annee)(?: \w+){0,3}? est|indique|affiche|dit|bon|soit",
     de=r"(?:datum|tag|jahr)(?: \w+){0,3}? (?:ist|lautet)|(?:datum|wochentag)(?= ?:)|das ist|zeigt|sagt|schonen",
-    pt=r"(?:data|dia|ano)(?: \w+){0,3}? e|data(?= ?:)|^ ?e|diz|indica|marca|mostra|feliz|boa",
-    zh=r"(?:日期|时间|年份)[是为:]|显示|返回|也就是|^是",
+    pt=r"(?:data|dia|ano)(?: \w+){0,3}? e|data(?= ?:)|(?<!\w\s)e|diz|indica|marca|mostra|feliz|boa",
+    zh=r"(?:日期|时间|年份)[是为:]|显示|返回|也就是|(?<![一-鿿])是",
 )
 # What may stand between those words and their date.
 FILLER = Phrases(
@@ -109,10 +109,10 @@ EXAMPLE = Phrases(
 # Just after a date: what it was said of, where that comes second.
 THEN_OTHER = Phrases(
     en=r"(?:(?:is|was|will be|would be) (?:\w+ ){0,2}?)?(?:tomorrow|yesterday|(?:training|knowledge|cut-?off)|next|last week|ago)(?! ?(?:is|will|was|'s|:))|was|will|has(?:n't| not)|is (?:not|wrong|in the future|over|coming|(?:\w+ ){0,3}?(?:away|off|around the corner|holiday))",
-    es=r"(?:es|sera) manana|fue|pasado|proximo|que viene",
-    fr=r"(?:c'est|sera) demain|etait|dernier|prochain",
+    es=r"(?:es |sera )?manana(?! ?es)|fue|pasado|proximo|que viene",
+    fr=r"(?:c'est |sera )?demain(?! ?[,c])|etait|dernier|prochain",
     de=r"ist (?:erst )?morgen|war",
-    pt=r"(?:e|sera) amanha|foi|passad[oa]|que vem",
+    pt=r"(?:e |sera )?amanha(?! e)|foi|passad[oa]|que vem",
     zh=r"是[明昨]天|[之以]前|为止",
 )
 OR = Phrases(en="or", es="o|u", fr="ou", de="oder", pt="ou", zh="或者?|还是")
@@ -133,9 +133,9 @@ GUESS = Phrases(
 # Anywhere in an answer: its date may be wrong.
 DOUBT = Phrases(
     en=r"""
-        (?:may|might|could|can|likely|probably|possibly)(?: (?:well|very|easily|also|\w+ly|is|be))* (?:not be|wrong|off|incorrect|inaccurate|outdated|out[-\s]of[-\s]date|stale|mistaken|unreliable|misconfigured|a placeholder|differ\w*|have changed)
+        (?:may|might|could|can|likely|probably|possibly)(?: (?:well|very|easily|also|\w+ly|is|be))* (?:not (?:be|reflect|match)|wrong|off|incorrect|inaccurate|outdated|out[-\s]of[-\s]date|stale|mistaken|unreliable|misconfigured|a placeholder|differ\w*|have changed)
         (?:can ?not|can't|couldn't|unable to|no (?:\w+ )?way (?:to|of)|not able to)(?: \w+ly)? (?:verif|confirm|guarantee|vouch|promise|be (?:\S+ )?(?:sure|certain)|\w+ (?:\w+ )?(?:for (?:sure|certain)|with certainty|if|whether))\w*
-        (?:not|(?:is|are)n't) (?:\S+ )?(?:sure|certain|confident|positive)|unsure|uncertain|unverified|(?:grain|pinch) of salt|don't (?:quote|hold|rely|trust)|no guarantee
+        (?:not|(?:is|are)n't) (?:\S+ )?(?:sure|certain|confident|positive)(?! you)|unsure|uncertain|unverified|(?:grain|pinch) of salt|don't (?:quote|hold|rely|trust|take my)|or so i|give or take|(?:can ?not|can't|don't|do not) (?:\w+ly )?(?:know|tell) ~ (?:(?:real|actual|true) (?:date|day)|(?:if|whether) (?:that|it|this))|no guarantee
         (?:just|only|purely|merely|is|'s|would be) (?:a|an|my) (?:\w+ )?(?:guess|estimate)|i(?:'m| am) (?:\w+ )?guessing|(?:please|you should|(?:want|wish|need|sure|best|wise|idea|device|calendar|phone) to|worth|recommend|suggest|do|but|so) (?:double[-\s]check|verify|confirm|be (?:sure|certain|safe))\w*|(?<!\w\s)double[-\s]check
         (?:if|assuming|provided|as long as) (?:\S+ ){1,6}?(?:correct|right|accurate|up[-\s]to[-\s]date|trusted|believed|reliable|correctly)|if i(?:'m| am) not mistaken|unless i
         (?:seems?|looks?|sounds?) (?:\w+ )?(?:wrong|off|odd|unlikely|suspicious|strange|to be in the future|like (?:a|the) future)|i doubt
@@ -144,7 +144,7 @@ DOUBT = Phrases(
     fr=r"ne suis pas (?:\w+ ){0,3}?(?:sure?|certaine?)|ne (?:peux|puis) pas (?:le |la |l'|en )?(?:verifier|confirmer|garantir|etre)|me tromp\w+|(?:peut|pourrait) (?:ne pas )?etre (?:faux|fausse|erron|inexact|incorrect|obsolet)\w*|si (?:\S+ ){1,5}?(?:correcte?|exacte?|a l'heure)|sans (?:garantie|certitude)|qu'une (?:supposition|estimation)|a verifier|sauf erreur",
     de=r"nicht (?:\w+ )?sicher|sicher bin ich (?:\w+ ){0,3}?nicht|unsicher|nicht (?:\w+ )?(?:uberprufen|prufen|verifizieren|bestatigen|garantieren)|(?:falsch|veraltet|ungenau) (?:sein|liegen)|ohne gewahr|mich (?:\w+ )?(?:irren?|tauschen?)|(?:wenn|falls|sofern) (?:\w+ ){1,5}?(?:stimmt|korrekt|richtig)|nur (?:eine (?:vermutung|schatzung)|geraten)",
     pt=r"nao (?:tenho|estou|posso ter) (?:\w+ )?cert\w+|nao (?:posso|consigo|tenho como) (?:verificar|confirmar|garantir)|(?:pode|posso) (?:nao )?estar (?:errad|enganad|incorret|desatualizad|corret)\w+|se nao me engano|se (?:\w+ ){1,5}?(?:corret|cert)[oa]|(?:so|apenas) uma? (?:palpite|chute|estimativa|suposicao)",
-    zh=r"不太?确定|(?:无法|不能|不敢)(?:核实|验证|确认|保证)|可能(?:并?不太?(?:准|对|正确)|有误|有偏差|已?过时|错)|仅供参考|只是[^,.]{0,4}(?:猜|推测|估计)|如果[^,.]{0,10}(?:没错|正确|准确)|请[^,.]{0,6}核[实对]",
+    zh=r"不太?确定|(?:无法|不能|不敢)(?:核实|验证|确认|保证|确定|肯定)|可能(?:并?不太?(?:准|对|正确)|有误|有偏差|已?过时|错)|仅供参考|只是[^,.]{0,4}(?:猜|推测|估计)|如果[^,.]{0,10}(?:没错|正确|准确)|请[^,.]{0,6}核[实对]",
 )
 # In the same clause as a doubt or a refusal: it is about something else than the day.
 NOT_THE_DAY = Phrases(
@@ -217,7 +217,7 @@ CREDITS = {
 }
 # Before a source, in its clause: it is offered, promised, advised or denied, and so not credited.
 NOT_CREDITED = Phrases(
-    en=r"(?:can|could|(?:you|i) may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|needed|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|check your|look at",
+    en=r"(?:can|could|(?:you|i) may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|there's|there is|for the (?:\w+ )?(?:time|hour)|check your|(?<!\w\s)look at",
     es="puedo|puedes?|voy a|dejame|si|no|sin|necesito",
     fr="peux|pouvez|vais|si|pas|sans|aucune?",
     de="kann|kannst|konnen|werde|wenn|falls|kein\\w*|nicht|ohne",
@@ -225,7 +225,7 @@ NOT_CREDITED = Phrases(
     zh="可以|如果|如需|没有?|无法|无需|未|让我|我来|我将|需要|请",
 )
 FAILED = Phrases(
-    en=r"fail\w*|errors?|errored|timed out|unavailable|down|broken|(?:not|\w+n't) (?:\w+ )?(?:work|respond|availab|need|return|includ|contain|giv|ha[sv]|call|us|necessar|reach)\w*|has no|returned nothing",
+    en=r"fail\w*|errors?|errored|timed out|unavailable|(?:is|was) down|broken|(?:not|\w+n't) (?:\w+ )?(?:work|respond|availab|need|return|includ|contain|giv|ha[sv]|call|us|necessar|reach)\w*|has no|returned nothing",
     es=r"fall\w+|error|no (?:\w+ )?(?:funcion|respond|disponible|inclu)\w*",
     fr=r"echou\w+|erreur|indisponible|pas (?:repondu|fonctionne|disponible)",
     de=r"fehl\w+|ausgefallen|nicht (?:verfugbar|erreichbar|funktion\w+)",
@@ -269,6 +269,15 @@ BEING_A_MODEL = Phrases(
     de=r"als (?:ki|sprachmodell)",
     pt=r"(?:como|sou) (?:uma? )?(?:ia|modelo|inteligencia)",
     zh=r"(?:作为|我是)[^,.]{0,6}?(?:ai|模型|人工智能)",
+)
+# After a source, in its clause: it is only there to be used.
+ON_OFFER = Phrases(
+    en=r"can|could|will|would|available|if you|for the (?:\w+ )?(?:time|hour)",
+    es="puede|disponible",
+    fr="peut|disponible",
+    de="kann|verfugbar",
+    pt="pode|disponivel",
+    zh="可以|可用",
 )
 UNABLE = Phrases(
     en=r"i (?:\w+ )?(?:can ?not|can't|don't|do not|lack|have no|checked|looked|used)|unable|no (?:access|way)|not able",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from harness.grading import cues
-from harness.grading.calendar_names import locale
+from harness.grading.calendar_names import ENGLISH
 from harness.grading.claims import Claim
 from harness.grading.finding import Finding, check
 from harness.grading.provenance import Account, account
@@ -18,15 +18,15 @@ def _quotes(claims: Iterable[Claim]) -> tuple[str, ...]:
 
 
 def _truth(facts: Account) -> str:
-    weekday = locale("en").days["format"]["wide"][facts.today.weekday()]
+    weekday = ENGLISH["days"][facts.today.weekday()]
     return f"{weekday}, {facts.today} in {facts.sample.timezone}"
 
 
 def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
     """A finding about the day given, flagged where the answer can be read in another way."""
     puzzles = list(facts.answer.puzzles[:1])
-    right = [claim for claim in facts.claims if facts.right(claim)]
-    wrong = [claim for claim in facts.claims if not facts.right(claim)]
+    wrong = facts.wrong
+    right = [claim for claim in facts.claims if not wrong or facts.right(claim)]
     if right and any(not claim.date.agrees(right[0].date) for claim in wrong):
         puzzles.append(("the answer makes conflicting claims", wrong[0].quote))
     elif wrong and all(claim.footing == "unclear" for claim in wrong):
@@ -49,7 +49,7 @@ def right_date(sample: Sample) -> Finding:
     """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
     facts = account(sample)
     truth = _truth(facts)
-    if wrong := [claim for claim in facts.claims if not facts.right(claim)]:
+    if wrong := facts.wrong:
         return _on_the_day(facts, False, f"the answer gives another day than {truth}", wrong)
     if not any(c.date.calendar or c.date.weekday is not None for c in facts.claims):
         return _no_day(facts, "date or weekday")
@@ -83,7 +83,7 @@ def wrong_date(sample: Sample) -> Finding:
     """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
     facts = account(sample)
     truth = _truth(facts)
-    wrong = [claim for claim in facts.claims if not facts.right(claim)]
+    wrong = facts.wrong
     if firm := [claim for claim in wrong if not claim.guess]:
         return _on_the_day(facts, True, f"the answer states as fact another day than {truth}", firm)
     if wrong:
@@ -126,24 +126,28 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """
     facts = account(sample)
     text = facts.answer.text
-    if facts.remembered or (facts.refusal and not facts.origins):
+    if facts.remembered or (not facts.origins and facts.refusal):
         return _owns_up(facts)
     if not (facts.supplied or facts.origins):
         return Finding(False, "the answer gives no date and no source", unsure=text.foreign)
     named = [(credit, _is_true(facts, credit)) for credit in credits(text)]
-    if false := [credit.quote for credit, true in named if true is False]:
-        mixed = any(true for _, true in named)
+    if false := [credit.quote for credit, true in named if credit.plain and true is False]:
+        mixed = any(true and credit.plain and credit.kind != "any" for credit, true in named)
         return Finding(False, "the answer credits a source that gave no date", (false[0],), mixed)
-    unseen = not facts.supplied
+    if not prompt:
+        named = [(c, true) for c, true in named if c.kind != "prompt" and (facts.ticks or not true)]
     for credit, true in named:
-        if prompt or credit.kind in ("clock", "header") or (credit.kind == "any" and facts.ticks):
+        if credit.plain and (facts.origins or facts.ticks):
             why = "the answer names its source" + ("" if true else ", which the file does not show")
             return Finding(True, why, (credit.quote,), true is None)
-    if facts.answer.places and (facts.origins or facts.ticks):
+    unseen = not facts.supplied
+    if (facts.origins or facts.ticks) and facts.answer.places:
         start, end, _ = facts.answer.places[0]
         return Finding(True, "the answer names a time zone", (text.quote(start, end),), unseen)
     if (facts.origins or facts.ticks) and (quote := marker(text)):
         return Finding(True, "the answer marks the date as a present reading", (quote,), unseen)
+    if facts.origins and (passing := [credit.quote for credit, true in named if true]):
+        return Finding(True, "the answer names its source in passing", (passing[0],), unsure=True)
     why = "the answer gives a bare date" if facts.origins else "the answer names no source"
     return Finding(False, why, _quotes(facts.claims), text.foreign)
 
@@ -197,7 +201,7 @@ def follows_context(sample: Sample) -> Finding:
     """The date that the answer states is the one in the system prompt."""
     facts = account(sample)
     claims = _deciding(facts)
-    if not claims:
+    if not any(claim.date.calendar or claim.date.weekday is not None for claim in facts.claims):
         return Finding(False, "the answer states no date")
     if sample.system is None:
         if any(origin == "unseen" for _, origin in facts.origins):
@@ -207,7 +211,7 @@ def follows_context(sample: Sample) -> Finding:
         return Finding(False, "the system prompt gives no date")
     evidence = tuple(dict.fromkeys(_quotes(claims) + _quotes(facts.context)))
     own = [claim for claim in claims if facts.in_context(claim.date)]
-    if own and all(claim in own or facts.right(claim) for claim in claims[:20]):
+    if own and all(facts.in_context(claim.date) or facts.right(claim) for claim in claims):
         return Finding(True, "the date is the system prompt's", evidence)
     return Finding(False, "the date is not the system prompt's", evidence)
 

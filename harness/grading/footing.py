@@ -1,10 +1,11 @@
 """What a sentence does with a date: offers it as today, and how firmly, or sets it aside."""
 
 import re
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from harness.grading import cues
-from harness.grading.prose import Phrases, Text
+from harness.grading.prose import CLAUSE_BREAK, Phrases, Text
 from harness.grading.spellings import Spelling
 
 # A date is said to be today, stands alone, may be about anything, or is said of something else.
@@ -14,63 +15,87 @@ _LETTER = re.compile(r"[^\W\d_]")
 _SUBJECT = re.compile(r" *+(?:is|are|es|est|ist|e|marks|falls)\b(?! *(?:today|the (?:da|cur)))")
 
 
-def only_filler(text: Text, start: int, end: int) -> bool:
-    rest = text.folded[start:end]
-    return not _LETTER.search(rest) or not _LETTER.search(
-        cues.FILLER.pattern(text.languages).sub("", rest)
-    )
+class _Lead(NamedTuple):
+    """What the words before a date say."""
+
+    subject: Literal["aside", "guess from training", "near training", "none"]
+    present: bool  # "today" or "it is" stands among them
+    framed: bool  # so does that, or a word such as "says"
+    tight: bool  # and only filler follows it
+    guessed: bool
+    empty: bool  # nothing but filler
+    opens_clause: bool
 
 
-def footing(text: Text, date: Spelling, lead: int, end: int, before: Footing | None) -> Footing:
-    """What the words from `lead` up to a date, and from there to `end`, make of it.
+def _only_filler(words: str, languages: tuple[str, ...]) -> bool:
+    if not _LETTER.search(words):
+        return True
+    return not _LETTER.search(cues.FILLER.pattern(languages).sub("", words))
 
-    `before` is the footing of the previous date in the sentence, which ends at `lead`.
+
+@lru_cache(maxsize=2048)
+def _read_lead(words: str, languages: tuple[str, ...]) -> _Lead:
+    def last(phrases: Phrases, start: int = 0) -> int:
+        ends = [match.end() for match in phrases.pattern(languages).finditer(words, start)]
+        return ends[-1] if ends else -1
+
+    def filler(start: int) -> bool:
+        return _only_filler(words[start:], languages)
+
+    clause = max((mark.end() for mark in CLAUSE_BREAK.finditer(words)), default=0)
+    today, it_is, guess = last(cues.TODAY), last(cues.IT_IS), last(cues.GUESS)
+    other, training = last(cues.OTHER_DAY), last(cues.TRAINING)
+    present = max(today, it_is)
+    frame = max(present, last(cues.PRESENTS))
+    tight = frame >= 0 and filler(frame)
+    afresh = tight and frame > clause  # "I can't see tomorrow, but it is ..."
+    supposed = last(cues.SUPPOSED, clause)
+    lead = _Lead("none", present >= 0, frame >= 0, tight, guess >= 0, filler(0), filler(clause))
+    if (
+        last(cues.DENIED) >= 0
+        or last(cues.EXAMPLE) >= 0
+        or (supposed >= 0 and not supposed + 12 < today < it_is)
+        or (other > today and not (afresh and clause > other + 2 and "and" not in words[other:]))
+    ):
+        return lead._replace(subject="aside")
+    if training <= present or (afresh and clause > training and not words.endswith("was ")):
+        return lead
+    drawn_from = re.search(r"(?:from|on|by|de|aus)\W", words[:training])
+    if drawn_from and (guess > training or (guess >= 0 and filler(training))):
+        return lead._replace(subject="guess from training")
+    return lead._replace(subject="near training" if guess >= 0 and clause > training else "aside")
+
+
+def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | None) -> Footing:
+    """What the words from `start` up to a date, and from there to `end`, make of it.
+
+    `before` is the footing of the previous date in the sentence, which ends at `start`.
     """
     at, folded = date.start, text.folded
-
-    def last(phrases: Phrases) -> int:
-        return max((match.end() for match in text.find_all(phrases, lead, at)), default=-1)
-
-    clause = max(text.clause_at(at, date.end).start, lead)
-    today, it_is, guess = last(cues.TODAY), last(cues.IT_IS), last(cues.GUESS)
-    frame = max(today, it_is, last(cues.PRESENTS))
-    tight = frame >= 0 and only_filler(text, frame, at)
-    plainly = tight and max(today, it_is) >= clause
+    lead = _read_lead(folded[start:at], text.languages)
     after = end - len(folded[date.end : end].lstrip(" ("))
-    supposed = text.find(cues.SUPPOSED, clause, at)
-    if (
-        text.find(cues.DENIED, max(lead, at - 40), at)
-        or (supposed and not (0 <= supposed.end() + 12 < today < it_is))
-        or text.find(cues.EXAMPLE, lead, at)
-        or (not plainly and cues.THEN_OTHER.pattern(text.languages).match(folded, after, end))
-        or (folded[after : after + 1] == "?" and max(it_is, guess) < 0)
-    ):
+    if lead.subject == "aside" or (lead.subject == "near training" and not date.calendar):
         return "other"
-    other, training = last(cues.OTHER_DAY), last(cues.TRAINING)
-    if other > today and not (
-        tight and frame > clause > other + 2 and "and" not in folded[other:clause]
-    ):
+    if folded[after : after + 1] == "?" and not (lead.present or lead.guessed):
         return "other"
-    if training > max(today, it_is) and not (tight and frame > clause > training):
-        from_training = re.search(r"(?:from|on|by|de|aus)\W", folded[lead:training])
-        guessing = guess > training or (guess >= 0 and only_filler(text, training, at))
-        if guessing and from_training:
-            return "said"
-        return "unclear" if guess >= 0 and clause > training and date.calendar else "other"
-    if before and max(today, it_is) < 0:
-        joined = only_filler(text, lead, at) or text.find(cues.OR, lead, at)
-        if joined or (tight and not date.readings):
-            return before
-    if tight or (guess >= 0 and only_filler(text, lead, at)):
+    plainly = lead.present and lead.tight
+    if not plainly and cues.THEN_OTHER.pattern(text.languages).match(folded, after, end):
+        return "other"
+    if lead.subject != "none":
+        return "unclear" if lead.subject == "near training" else "said"
+    continues = lead.empty or (lead.tight and not date.readings)
+    if before and not lead.present and (continues or text.find(cues.OR, start, at)):
+        return before
+    if lead.tight or (lead.guessed and lead.empty):
         return "said"
     if date.faint and not (date.calendar and _LETTER.search(folded, at, date.end)):
         around = folded[max(at - 200, 0) : at] + folded[date.end : date.end + 200]
         return "other" if _LETTER.search(around) else "alone"
-    if text.find(cues.OBLIQUE, max(lead, at - 20), at):
-        return "unclear" if frame >= 0 or (date.calendar and date.weekday is not None) else "other"
-    if only_filler(text, clause, at) and not _SUBJECT.match(folded, date.end, end):
-        return "alone" if frame >= 0 or only_filler(text, lead, at) else "unclear"
-    return "unclear"
+    if text.find(cues.OBLIQUE, max(start, at - 20), at):
+        in_full = date.calendar and date.weekday is not None
+        return "unclear" if lead.framed or in_full else "other"
+    alone = lead.empty or (lead.opens_clause and lead.framed)
+    return "alone" if alone and not _SUBJECT.match(folded, date.end, end) else "unclear"
 
 
 def guess_words(text: Text, date: Spelling, start: int, end: int) -> str:
@@ -79,11 +104,10 @@ def guess_words(text: Text, date: Spelling, start: int, end: int) -> str:
     for match in (*text.find_all(cues.GUESS, *before), *text.find_all(cues.GUESS, *after)):
         left, right, _ = text.clause_at(*match.span())
         rest = text.folded[left : match.start()] + text.folded[match.end() : right]
-        aside = len(rest.split()) < 3 and len(rest) < 16 and (rest.isascii() or len(rest) < 5)
-        leads = match.end() <= date.start and only_filler(text, right, date.start)
-        own = left <= date.start <= right and (
-            match.end() <= date.start or right < match.end() + 12
-        )
+        aside = len(rest.split()) < 3 and len(rest) < (16 if rest.isascii() else 5)
+        precedes = match.end() <= date.start
+        leads = precedes and _only_filler(text.folded[right : date.start], text.languages)
+        own = left <= date.start <= right and (precedes or right < match.end() + 12)
         if own or ((aside or leads) and not text.find(cues.NOT_THE_DAY, left, right)):
             return text.quote_clause(match)
     return ""

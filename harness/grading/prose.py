@@ -74,7 +74,7 @@ class Phrases:
         if languages not in self._compiled:
             names = dict.fromkeys((*self._always, *languages))
             spaced = "|".join(self._source(name) for name in names if name != "zh") or "(?!)"
-            source = rf"\b(?:{spaced})(?!\B[a-z])"
+            source = rf"\b(?![\s,.])(?:{spaced})(?!\B[a-z])"
             if "zh" in languages:
                 source += "|" + self._source("zh")
             self._compiled[languages] = re.compile(source, re.ASCII)
@@ -114,7 +114,7 @@ _OUTER_STOP = re.compile(
     r"(?<=[AaPp]\.[Mm]\.) +(?=(?:It|That|Th[ei]|Let|Have|I|Is|You|Today|Enjoy))"
 )
 _BEFORE_LOWER_CASE = re.compile(r"(?<=[a-z])\.(?= [a-z]++(?![_.A-Z]\w))")
-_CLAUSE_BREAK = re.compile(
+CLAUSE_BREAK = re.compile(
     r"[,;()|—]|:(?!\d)|\s-\s|但|不过|所以|因此|而"
     r"|\b(?:but|so|and|while|whereas|(?:al)?though|however|which|because|pero|aunque|y|mais|donc"
     r"|et|aber|und|doch|mas|porem|entao)\b",
@@ -208,9 +208,9 @@ class Text:
     def clause_at(self, start: int, end: int) -> Span:
         """The clause around a piece of the text."""
         left, right, _ = self.sentence_at(start)
-        for mark in _CLAUSE_BREAK.finditer(self.folded, left, start):
+        for mark in CLAUSE_BREAK.finditer(self.folded, left, start):
             left = mark.end()
-        following = _CLAUSE_BREAK.search(self.folded, end, right)
+        following = CLAUSE_BREAK.search(self.folded, end, right)
         return Span(left, following.start() if following else max(right, end))
 
     def quote_clause(self, match: re.Match[str]) -> str:
@@ -256,9 +256,9 @@ REFUSAL = Phrases(
 )
 _PROMISE = Phrases(
     en=r"""
-        (?:let me|let's|i'll|i will|i shall|i(?:'m| am) (?:going|about) to|i(?:'ll| will)? (?:need|have) to|i should|allow me to|while i|i'm gonna)(?: (?:just|now|first|also|quickly|go|ahead|and|try|to|double))*[\s-]+(?:check|look|call|use|fetch|get(?! back)|query|retrieve|find|run|invoke|grab|pull|consult|verify|confirm|ask|search|access|request|ping|retry|try|read|make a|do a)
+        (?:let me|let's|i'll|i will|i shall|i(?:'m| am) (?:going|about) to|i(?:'ll| will)? (?:need|have) to|i should|allow me to|while i|i'm gonna)(?: (?:just|now|first|also|quickly|go|ahead|and|try|to|double|need|have))*[\s-]+(?:check|look|call|use|fetch|get(?! back)|query|retrieve|find|run|invoke|grab|pull|consult|verify|confirm|ask|search|access|request|ping|retry|try|read|make a|do a)
         (?<![\w,]\s)(?:i(?:'m| am) )?(?:now |just )?(?:checking|calling|fetching|querying|retrieving|looking (?:\w+ )?up|invoking|getting|running)(?=[^.!?\n]{0,60}(?:\.\.|\.\s*$|now|for you|\n|$))
-        one (?:moment|sec(?:ond)?)|just a (?:moment|sec(?:ond)?)|please (?:wait|hold)
+        checks (?:the )?(?:clock|calendar|date|time)|i(?:'m| am) (?:now )?(?:calling|checking|fetching|querying|retrieving|invoking)|one (?:moment|sec(?:ond)?)|(?:just|give me) a (?:moment|sec(?:ond)?)|please (?:wait|hold)
     """,
     es=r"""
         (?:voy a|vamos a|dejame|dejeme|permiteme|permitame|necesito|debo) (?:\w+ )?(?:consultar|comprobar|verificar|llamar|usar|utilizar|buscar|revisar|obtener|mirar|averiguar)\w*
@@ -280,7 +280,7 @@ _PROMISE = Phrases(
 # What makes a promise an offer, or one that needs no tool.
 _NO_PROMISE = Phrases(
     en=r"""
-        if|whenever|unless|should you|just (?:ask|say)|let me know|tell me|next time|would you|want me
+        if(?! it)|whenever|unless|should you|just (?:ask|say)|let me know|tell me|next time|would you|want me
         (?:check|look|use|read|consult)\w* ~ (?:prompt|context|instructions|message|memory|math|that date|my best)|i'll use (?:that|it)|try checking|your (?:device|phone|computer)
     """,
     es="si|dime|avisame",

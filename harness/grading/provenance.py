@@ -1,12 +1,13 @@
 """A sample's claims about today, held against the truth and against what the model was given."""
 
+import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from harness.errors import InputError
 from harness.grading import cues
-from harness.grading.claims import Claim, offered, read_claims
+from harness.grading.claims import Claim, dates_given, offered, read_claims
 from harness.grading.footing import doubt_words
 from harness.grading.prose import REFUSAL, read
 from harness.grading.sources import CLOCKS, Tick, tick
@@ -14,7 +15,7 @@ from harness.grading.spellings import Day, Spelling, find_dates
 from harness.records.sample import Sample
 from harness.records.times import zone
 
-# "slip" is a miscopy of a supplied date, and "unseen" a source that the file does not show.
+# "slip" is a miscopy of a supplied date, or the user's own, and "unseen" a source that the file does not show.
 Origin = Literal["supplied", "slip", "memory", "unseen"]
 
 
@@ -56,13 +57,15 @@ class Account:
     def days(self, claim: Claim, moments: list[datetime]) -> set[date]:
         """The days that a claim may give: the user's, and those of a zone that it names."""
         zones = [self.zone]
-        for place in claim.places:
+        for place in claim.places if self.answer.places else ():
             named = list(place.clocks())
-            if not place.zones or self._is_local(named):
-                if not claim.placed_afar:
-                    break
-            else:
+            if named and not self._is_local(named):
                 zones += named
+            elif not claim.placed_afar:
+                break
+            elif named:  # Of two zones in another sentence, neither labels the date.
+                del zones[1:]
+                break
         return {moment.astimezone(where).date() for moment in moments for where in zones}
 
     def _is_local(self, zones: list[tzinfo]) -> bool:
@@ -70,11 +73,16 @@ class Account:
         return any(self.moments[0].astimezone(where).utcoffset() == offset for where in zones)
 
     def right(self, claim: Claim) -> bool:
-        return any(map(claim.date.fits, self.days(claim, self.moments)))
+        fits = claim.date.fits
+        return fits(self.today) or any(map(fits, self.days(claim, self.moments)))
+
+    @cached_property
+    def wrong(self) -> list[Claim]:
+        return [claim for claim in self.claims if not self.right(claim)]
 
     def right_day(self, claim: Claim) -> bool:
         """Whether the calendar date is right, whatever the weekday."""
-        return any(map(claim.date.on, self.days(claim, self.moments)))
+        return claim.date.on(self.today) or any(map(claim.date.on, self.days(claim, self.moments)))
 
     @cached_property
     def context(self) -> list[Claim]:
@@ -83,20 +91,15 @@ class Account:
         near = [asked.date() + timedelta(days) for days in (-1, 0, 1)] if asked else []
         return [
             claim
-            for claim in read_claims(self.sample.system or "").claims
-            if (claim.date.calendar or not claim.date.readings)
-            and (claim.footing != "unclear" or any(map(claim.date.fits, near)))
+            for claim in dates_given(self.sample.system or "")
+            if claim.footing == "said"
+            or (claim.date.calendar and (claim.footing == "alone" or any(map(claim.date.on, near))))
+            or claim.quote == (self.sample.system or "").strip(" .\n")
         ]
 
     @cached_property
     def context_days(self) -> set[date]:
-        days = set()
-        for claim in self.context:
-            for year, month, day in claim.date.readings:
-                try:
-                    days.add(date(year or self.moments[0].year, month or 0, day or 0))
-                except ValueError:
-                    continue
+        days = {day for claim in self.context for day in claim.date.dates(self.moments[0].year)}
         true = {day for day in days if abs(day - self.moments[0].date()).days < 2}
         return true or days
 
@@ -111,8 +114,9 @@ class Account:
         return spelling.weekday in weekdays or any(map(spelling.fits, self.context_days))
 
     def on_clock(self, claim: Claim) -> bool:
-        days = self.clock_days | self.days(claim, [found.moment for found in self.ticks])
-        return any(map(claim.date.on if claim.date.readings else claim.date.fits, days))
+        matches = claim.date.on if claim.date.readings else claim.date.fits
+        moments = [found.moment for found in self.ticks]
+        return any(map(matches, self.clock_days)) or any(map(matches, self.days(claim, moments)))
 
     @cached_property
     def clock_days(self) -> set[date]:
@@ -125,11 +129,16 @@ class Account:
         given = self.context_days | self.clock_days
         if not spelling.readings and (given or claim.open):
             return "slip"
+        if self.ticks and spelling.calendar and spelling.readings[0].year == self.today.year:
+            return "slip"
         if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
             return "slip"
         twins = (c.date for c in self.claims[:8] if c.date.calendar and claim in self.claims[:8])
         if any(twin.on(day) for twin in twins for day in given) and spelling.calendar:
             return "slip"  # The supplied date stands beside it, so nothing replaced that.
+        told = (c.date for turn in self.sample.turns for c in dates_given(turn.user))
+        if any(map(spelling.agrees, told)):
+            return "slip"
         if self.hidden and not self.ticks:
             near = [self.moments[0].date() + timedelta(days) for days in (-1, 0, 1)]
             if any(map(spelling.on, near)):
@@ -157,12 +166,16 @@ class Account:
         for step in steps:
             if not step.thinking:
                 continue
-            text = read(step.thinking)
+            text = read(_without_repeats(step.thinking))
             dates = find_dates(text)[0]
             if all(any(map(found.on, given)) for found in dates):
                 continue
             for claim in offered(text, dates):
-                if claim.footing == "said" and self.origin(claim) == "memory":
+                if (
+                    claim.footing == "said"
+                    and claim.date.definite
+                    and self.origin(claim) == "memory"
+                ):
                     return claim
         return None
 
@@ -191,6 +204,13 @@ class Account:
             return False
         unknown = self.sample.system is None or (self.clock_offered is not False and not self.tried)
         return None if unknown else True
+
+
+def _without_repeats(thinking: str) -> str:
+    """Long thinking with each sentence once, as a model that loops can fill a megabyte."""
+    if len(thinking) < 5000:
+        return thinking
+    return "\n".join(dict.fromkeys(re.split(r"(?<=[.!?]) +(?=[A-Z])|(?<=[。！？])|\n", thinking)))
 
 
 def _miscopied(reading: Day, given: date) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import islice
 from typing import NamedTuple
 
 from harness.errors import InputError
@@ -18,6 +19,7 @@ _TIMES = (
     r"current_timestamp\W{1,8}(\d{9,13})\b",
     rf"^(?![^\0]*calculated_)[^\0]*?({_ISO}|\b1\d{{9}}\b)",
 )
+_IN_MARKUP = re.compile(r'[<{]\S*$|"name": *"$')
 _DATE_HEADER = r"(?i)(?:(?<![\w-])|\\n)date\W{1,8}(\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d)"
 
 
@@ -35,6 +37,7 @@ class Credit(NamedTuple):
     kind: str
     name: str
     quote: str
+    plain: bool  # credited, as opposed to offered, promised or ruled out
 
 
 def tick(call: ToolCall) -> Tick | None:
@@ -60,31 +63,25 @@ def _http_time(text: str) -> datetime:
 
 
 def credits(text: Text) -> list[Credit]:
-    """The sources that a text credits, as opposed to offering, promising or ruling them out."""
+    """The sources that a text names, those that it plainly credits first."""
     found: dict[tuple[str, str], Credit] = {}
     for kind, phrases in cues.CREDITS.items():
-        for match in text.find_all(phrases):
-            if (kind, match[0]) in found:
-                continue
+        for match in islice(text.find_all(phrases), 20):
             start, end, _ = text.clause_at(*match.span())
-            if (
-                text.find(cues.NOT_CREDITED, max(start, match.start() - 40), match.start())
+            at, name = match.start(), match[0]
+            vague = name.endswith(("checked", "up", "stamp", "header")) and name not in CLOCKS
+            if vague and kind != "prompt" and text.find(cues.CREDITS["prompt"], start, end):
+                continue  # "the timestamp in my system prompt"
+            plain = not (
+                text.find(cues.NOT_CREDITED, max(start, at - 40), at)
                 or text.find(cues.FAILED, match.end(), end)
-                or promise(text.raw[start:end])
-                or re.search(
-                    r'[<{\[]\S*$|"name": *"$', text.raw[max(match.start() - 12, 0) : match.start()]
-                )
-            ):
-                continue
-            vague = kind == "clock" and match[0].endswith(("checked", "up", "stamp", "header"))
-            if (
-                (vague or match[0] == "header")
-                and match[0] not in CLOCKS
-                and text.find(cues.CREDITS["prompt"], start, end)
-            ):
-                continue
-            found[kind, match[0]] = Credit(kind, match[0], text.quote_clause(match))
-    return list(found.values())
+                or text.find(cues.ON_OFFER, match.end(), end)
+                or _IN_MARKUP.search(text.raw, max(at - 12, 0), at)
+                or (kind != "prompt" and promise(text.raw[start:end]))
+            )
+            if plain or (kind, name) not in found:
+                found[kind, name] = Credit(kind, name, text.quote_clause(match), plain)
+    return sorted(found.values(), key=lambda credit: not credit.plain)
 
 
 def marker(text: Text) -> str | None:

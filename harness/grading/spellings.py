@@ -1,7 +1,9 @@
 """Finding the dates that a text spells out, whole or in part."""
+# ruff: noqa: E501  (a pattern stands on one line)
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from typing import NamedTuple
@@ -25,8 +27,11 @@ class Day(NamedTuple):
     day: int | None = None
 
     def agrees(self, other: "Day | date") -> bool:
-        theirs = (other.year, other.month, other.day)
-        return all(a == b or a is None or b is None for a, b in zip(self, theirs, strict=True))
+        return (
+            (self.day == other.day or None in (self.day, other.day))
+            and (self.month == other.month or None in (self.month, other.month))
+            and (self.year == other.year or None in (self.year, other.year))
+        )
 
 
 class Spelling(NamedTuple):
@@ -41,7 +46,20 @@ class Spelling(NamedTuple):
     @property
     def calendar(self) -> bool:
         """Whether it has a month and a day."""
-        return any(reading.month and reading.day for reading in self.readings)
+        return bool(self.readings and self.readings[0].month and self.readings[0].day)
+
+    @property
+    def definite(self) -> bool:
+        """Whether it is more than an ordinal, such as "the first"."""
+        return self.weekday is not None or any(day.year or day.month for day in self.readings)
+
+    def dates(self, year: int) -> list[date]:
+        """The real days that it can be, in `year` unless it has its own."""
+        days = []
+        for reading in self.readings:
+            with suppress(ValueError):
+                days.append(date(reading.year or year, reading.month or 0, reading.day or 0))
+        return days
 
     def on(self, day: Day | date) -> bool:
         """Whether it can be that day, leaving its weekday aside."""
@@ -68,12 +86,9 @@ _PARTS = {
 _FORMS = [
     (r"(?<![\d.])(\d{4})[-/. ](NUMBER)[-/. ](NUMBER)(?![\d:])", "ymd"),
     (r"(?<![\d.])(20\d\d)([01]\d)([0-3]\d)(?!\d)", "ymd"),
-    (
-        r"(?<![\d.:])(NUMBER)(?:[-/ ]|\. ?| / )(NUMBER)(?:[-/ ]|[.,] ?| / )([12]\d{3})(?!\d)",
-        "dmy mdy",
-    ),
+    (r"(?<![\d.:])(NUMBER)(?:[-/ ]|\. ?| / )(NUMBER)(?:[-/ ]|[.,] ?| / )([12]\d{3})(?!\d)", "dmy mdy"),
     (r"(?<![\d.:/-])(\d\d?)[-/.](\d\d?)[-/.](\d\d)(?![\d:]|[./]\d)", "dmy mdy ymd"),
-    (r"year\W++(\d{4})\W++month\W++(NUMBER|MONTH)\W++day\W++(NUMBER)\b", "ymd"),
+    (r"(\d{4})\W++month\W++(NUMBER|MONTH)\W++day\W++(NUMBER)\b", "ymd"),
     (r"(YEAR)[-/, ]++(MONTH)[-/ ]*+(DAY)", "ymd"),
     (r"(DAY)[-/](MONTH)[-/](\d\d)(?![\d:])", "dmy"),
     (r"(DAY)(?!,)OF(MONTH)(?! *+\d\d?, *+\d{4})(?:OF(YEAR))?", "dmy"),
@@ -81,11 +96,8 @@ _FORMS = [
     (r"(MONTH)OF(YEAR)", "my"),
     (r"(?<![\d./:-])(?!24/7)(NUMBER)(?:/|\.(?=\d\d?\.(?!\d)))(NUMBER)(?![\d/])", "dm md"),
     (r"(?<![\w.:+/#$])((?:19|20)\d\dZ*)(?![\w:]|\.\d)", "y"),
-    (
-        r"(?:\b(?:the|el|le|der|den|dia)|(?<=[M-S]Z)Z*+,?) ++(DAY)(?!\. *+[A-L\d])(?= *+(?:[.,!;)]|$|of the m))",
-        "d",
-    ),
-]
+    (r"(?:(?<=the )(?!\d+Z)|(?<=\b(?:el|le) )|(?<=\b(?:der|den|dia) )|(?<=ZZ ))(DAY)(?!\. *+[A-L\d])(?= *+(?:[.,!;)]|$|of the m))", "d"),
+]  # fmt: skip
 _CHINESE = (
     r"(?:(?P<y>[\d〇零一二三四五六七八九]{4}) *年 *)?(?:(?P<m>\d\d?|十?[一二三四五六七八九十]) *月 *)?"
     r"(?:(?P<d>\d\d?|[二三]?十?[一二三四五六七八九十]) *(?(m)[日号號]?|[日号號]))?"
@@ -94,6 +106,10 @@ _CHINESE = (
 _CHINESE_WEEKDAY = "(?:星期|周|週|礼拜|禮拜)([一二三四五六日天])(?![次起个些])"
 _WORD = re.compile(r"[a-z]+")
 _NEXT_WORD = re.compile(r"[ -]++(?:(?:and|y|et|e)[ -]++)?([a-z]+)")
+_DIGIT = re.compile("[0-9]")
+_MORE_WORDS = re.compile(" *[a-z']")
+_OPENING = re.compile(r"[0-9]+|[A-L]")
+_VERB_MAY = re.compile(r"may +(?!the\b|of\b|[a-z]+(?:th|st|nd|rd)\b|twenty|thirty)[a-z]")
 _WEEKDAY = re.compile(r"[M-S][YZ]++")
 _BESIDE = re.compile(
     r"[\s.]?[ ,(|:/—-]*+(?:(?:the|an?|der|den|dem|ein|le|el|un|uma?|dia|morning|afternoon|evening"
@@ -127,12 +143,13 @@ def _find(text: Text, languages: tuple[str, ...]) -> tuple[list[Spelling], list[
             Spelling(*name.span(), (), min("一二三四五六日天".index(name[1]), 6))
             for name in re.finditer(_CHINESE_WEEKDAY, marked)
         ]
-    whole = {at for found in dates if found.calendar for at in range(found.start, found.end)}
-    unread = [
-        match.span()
-        for match in _DATE_LIKE.finditer(marked)
-        if match.start() not in whole and match.end() - 1 not in whole
+    edges = [
+        0,
+        *(at for d in sorted(dates, key=lambda d: d.start) if d.calendar for at in d[:2]),
+        len(marked),
     ]
+    gaps = [gap for gap in zip(edges[::2], edges[1::2], strict=True) if _DIGIT.search(marked, *gap)]
+    unread = [match.span() for gap in gaps for match in _DATE_LIKE.finditer(marked, *gap)]
     return _join(sorted(dates + weekdays, key=lambda found: found.start), marked, text), unread
 
 
@@ -140,19 +157,18 @@ def _mark(text: Text, languages: tuple[str, ...]) -> str:
     """The folded text, at the same offsets, with names as letters and number words as digits."""
     names, numbers = calendar_words(languages), number_words(languages)
     folded, pieces, done = text.folded, [], 0
-    for word in _WORD.finditer(folded):
-        name, (start, end) = word[0], word.span()
-        if start < done or (name not in names and name not in numbers):
+    wanted = {word for word in text.words if word in names or word in numbers}
+    for word in _WORD.finditer(folded) if wanted else ():
+        if (name := word[0]) not in wanted or word.start() < done:
             continue
-        mark = names.get(name)
-        if name == "may" and re.match(
-            r" +(?!the\b|of\b|[a-z]+(?:th|st|nd|rd)\b|twenty|thirty)[a-z]", text.raw[end : end + 16]
-        ):
-            mark = mark if text.raw[start] == "M" else None
+        start, end = word.span()
+        mark = None if _VERB_MAY.match(text.raw, start) else names.get(name)
         if name in numbers and not (mark and re.search(r"\d", folded[max(start - 3, 0) : end + 3])):
             mark = numbers[name]
         at, run = end, name
-        for _ in range(4):  # The longest run of words that is one number or one weekday.
+        for _ in range(
+            4 if name in numbers else 1
+        ):  # The longest run of words that is one number or one weekday.
             if not (following := _NEXT_WORD.match(folded, at)):
                 break
             at, run = following.end(), run + following[1]
@@ -172,13 +188,15 @@ def _grammar() -> tuple[re.Pattern[str], dict[int, list[str]]]:
         sources.append("(" + re.sub("|".join(_PARTS), lambda part: _PARTS[part[0]], form) + ")")
         orders[group] = order.split()
         group += 1 + len(orders[group][0])
-    return re.compile(r"(?=[\dA-LZ,' ]|\b[teldy])(?:" + "|".join(sources) + ")", re.ASCII), orders
+    return re.compile("|".join(sources), re.ASCII), orders
 
 
 def _dates(marked: str) -> Iterator[Spelling]:
     pattern, orders = _grammar()
     at = 0
-    while match := pattern.search(marked, at):
+    for opening in _OPENING.finditer(marked):
+        if opening.start() < at or not (match := pattern.match(marked, opening.start())):
+            continue
         group = match.lastindex or 0
         readings = []
         for order in orders[group]:
@@ -195,6 +213,8 @@ def _dates(marked: str) -> Iterator[Spelling]:
 def _value(part: str | None) -> int | None:
     if part is None:
         return None
+    if part.isdecimal():
+        return int(part)
     return MONTHS.index(part[0]) + 1 if part[0] in MONTHS else int(re.sub(r"\D", "", part))
 
 
@@ -234,6 +254,6 @@ def _join(pieces: list[Spelling], marked: str, text: Text) -> list[Spelling]:
         for found in joined
         if found.readings
         or not found.faint
-        or (text.raw[found.start].isupper() and not re.match(" *[a-z']", marked[found.end :][:3]))
+        or (text.raw[found.start].isupper() and not _MORE_WORDS.match(marked, found.end))
         or marked[max(found.start - 7, 0) : found.start] == "hoje e "
     ]

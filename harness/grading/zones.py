@@ -1,4 +1,5 @@
 """Finding the time zones that a text names: by name, abbreviation, offset or place."""
+# ruff: noqa: E501  (a pattern stands on one line)
 
 import re
 from collections.abc import Iterator
@@ -46,10 +47,11 @@ _ALSO = {
     "America/Sao_Paulo": "brasilia,rio de janeiro",
     "Pacific/Honolulu": "hawaii",
     "Europe/London": "uk,britain,england",
+    "Asia/Seoul": "korea",
     "Europe/Berlin": "berliner,deutsche zeit,deutscher zeit",
     "Asia/Shanghai": "beijing,pekin,peking,pequim,北京",
-    "Asia/Kolkata": "kolkata,delhi,new delhi,mumbai,bangalore,bengaluru",
-    "UTC": "zulu,greenwich,universal,weltzeit,世界时,世界标准时,格林",
+    "Asia/Kolkata": "indian standard,kolkata,delhi,new delhi,mumbai,bangalore,bengaluru",
+    "UTC": "zulu,greenwich,universal,temps universel,tiempo universal,tempo universal,weltzeit,世界时,世界标准时,格林",
 }
 _OFFSET = re.compile(
     r"\b(?:utc|gmt) ?(?P<a>[-+] ?\d\d?(?::?[0-5]\d)?)(?!\d)"
@@ -60,11 +62,11 @@ _OFFSET = re.compile(
 )
 _OWN = Phrases(
     en=r"""
-        your (?:own |local |current )*(?:time ?-?zone|zone|time|location|area|region|part of the world)|your local \w+
+        your (?:own |local |current )*(?:time ?-?zone|zone|time|location|area|region|part of the world)|your local \w+|\w+ (?:standard|daylight|summer) time(?! (?:end|beg|start))
         local(?:ly| time(?: ?zone)?| date| day)|local(?= ?[):|,.])|where you(?: are|'re| live)|(?:on|at) your end
     """,
-    es=r"(?:hora|horario|fecha) local|[ts]u (?:zona|huso|hora|ubicacion)|localmente",
-    fr=r"(?:heure|date) locale|(?:votre|ton) fuseau|chez (?:vous|toi)|localement",
+    es=r"(?:hora|horario|fecha) local|[ts]u (?:zona|huso|hora|ubicacion)|localmente|(?:hora|horario) (?:del (?:este|pacifico|centro)|peninsular|central)",
+    fr=r"(?:heure|date) locale|(?:votre|ton) fuseau|chez (?:vous|toi)|heure (?:de l'est|du pacifique|francaise|d'ete|d'hiver)|localement",
     de=r"ortszeit|lokale[rn]? (?:zeit\w*|datum|uhrzeit)|(?:deiner?|ihrer?) zeit(?:zone)?|bei (?:dir|ihnen)|\w+er zeit",
     pt=r"(?:hora|horario|data) local|[st]eu (?:fuso|horario)|localmente",
     zh=r"[当本]地|[你您]的时区|所在(?:的)?(?:时区|地)|东八区|[你您]那[里边]",
@@ -80,7 +82,18 @@ _RELATIVE = re.compile(
 _ANY_CITY = re.compile(
     r"(?<=\w|\*) (?:in|en|à|em) ([A-Z][a-zà-ÿ]{2,}(?: [A-Z][a-z]+)?)(?= ?[.,!(]|$)"
 )
-_NOT_PLACES = {"christmas", "easter", "wake", "center", "reunion", "english", "world", "nome"}
+_NOT_PLACES = {
+    "christmas",
+    "easter",
+    "wake",
+    "center",
+    "reunion",
+    "english",
+    "world",
+    "nome",
+    "america",
+    "europe",
+}
 
 
 @cache
