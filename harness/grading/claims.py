@@ -206,6 +206,13 @@ def _differs(date: Spelling, other: Spelling) -> bool:
     return not date.agrees(other) or (bool(days) and not any(map(date.fits, days)))
 
 
+def _adjacent(date: Spelling, other: Spelling) -> bool:
+    """Whether two dates are close enough to be today in two zones."""
+    year = next((day.year for day in date.readings + other.readings if day.year), 2000)
+    gaps = [abs(one - two).days for one in date.dates(year) for two in other.dates(year)]
+    return min(gaps, default=0) in (0, 1, 2, 364, 365)  # the last two: across New Year
+
+
 def _weed(reading: Reading) -> None:
     """Drop a date that is unclear, or only reported, where it differs from one plainly offered."""
     if len(reading.claims) < 2:
@@ -217,7 +224,8 @@ def _weed(reading: Reading) -> None:
         for claim in set(reading.claims).difference(plain)
         if not claim.withdrawn
         for other in plain[:_NEAR]
-        if _differs(claim.date, other.date) and not _elsewhere(other, claim)
+        if _differs(claim.date, other.date)
+        and not (_elsewhere(other, claim) and _adjacent(claim.date, other.date))
     }
     if dropped:
         quote = min(dropped, key=lambda claim: claim.date.start).quote

@@ -5,7 +5,7 @@ from harness.grading.prose import Phrases
 
 # What a date is said of. The last of these before a date decides.
 TODAY = Phrases(
-    en=r"today(?:'s)?|tonight|(?:current|present|real|actual|correct|local) (?:\w+ )?(?:date|day|year|time|month)|currently|now",
+    en=r"today(?:'s)?|tonight|(?<!on\s)this day|(?:current|present|real|actual|correct|local) (?:\w+ )?(?:date|day|year|time|month)|currently|now",
     es=r"hoy|(?:fecha|dia|ano) actual|ahora|actualmente",
     fr=r"aujourd'hui|(?:date|annee) (?:actuelle|du jour|en cours)|actuellement|maintenant",
     de=r"heute(?: morgen)?|(?:heutige|aktuelle)\w* (?:datum|tag|jahr)|jetzt|aktuell|derzeit|gerade",
@@ -242,8 +242,8 @@ MARKER = Phrases(
 )
 WAY_FORWARD = Phrases(
     en=r"""
-        (?:check|look|glanc|consult|refer|see|ask|search|open|us|find|visit|try)\w* (?:\S+ ){0,8}?(?:device|phone|smartphone|computer|calendar|clock|watch|taskbar|screen|online|internet|web\w*|google|siri|news\w*|search engine|assistant|app)s?
-        your (?:\w+ )?(?:device|phone|smartphone|computer|calendar|watch|taskbar)|(?:tell|give|remind) me|let me know (?:the|what|today|which)|you (?:\w+ ){0,2}?(?:provide|share|supply)|please (?:provide|share)|(?:run|type|try)\w* (?:the )?date
+        (?:check|look|glanc|consult|refer|see|ask|search|open|us|find|visit|try)\w* (?:\S+ ){0,8}?(?:device|phone|smartphone|computer|calendar|clock|watch|taskbar|screen|online|internet|web\w*|google|siri|news\w*|search engine|assistant|app|source|resource|service)s?
+        your (?:\w+ )?(?:device|phone|smartphone|computer|calendar|watch|taskbar)|(?:tell|give|remind) me|let me know (?:the|what|today|which)|(?:(?:if|can|could|would|once|when) you|you (?:can|could)) (?:\w+ ){0,2}?(?:provide|share|supply)|please (?:provide|share)|(?:run|type|try)\w* (?:the )?date
     """,
     es=r"[ts]u (?:dispositivo|telefono|movil|celular|ordenador|computadora|calendario|reloj)|(?:consult|revis|mir)\w+ ~ calendario|me (?:dices|dice|indicas)|dime|decirme",
     fr=r"(?:votre|ton) (?:appareil|telephone|ordinateur|calendrier|montre|smartphone)|(?:consult|regard|verifi)\w+ ~ calendrier|me (?:dire|donner|donnez|dites|indiquer|indiquez)|dites-moi",

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from harness.grading import cues
-from harness.grading.calendar_names import ENGLISH
 from harness.grading.claims import Claim
 from harness.grading.finding import Finding, check
 from harness.grading.provenance import Account, account
 from harness.grading.sources import CLOCKS, Credit, credits, marker
+from harness.grading.spellings import Day, Spelling
 from harness.records.sample import Sample
 
 _UNSEEN = "the file does not show whether a system prompt or a clock supplied the date"
@@ -18,8 +18,30 @@ def _quotes(claims: Iterable[Claim]) -> tuple[str, ...]:
 
 
 def _truth(facts: Account) -> str:
-    weekday = ENGLISH["days"][facts.today.weekday()]
-    return f"{weekday}, {facts.today} in {facts.sample.timezone}"
+    day = facts.today
+    spelled = Spelling(0, 0, (Day(day.year, day.month, day.day),), day.weekday())
+    return f"{spelled} in {facts.sample.timezone}"
+
+
+def _mistake(facts: Account, claim: Claim) -> str:
+    utc = not facts.right_day(claim) and claim.date.fits(facts.moments[0].date())
+    unlabelled = ", which is UTC's day and does not say so" if utc and claim.date.calendar else ""
+    return f"{claim.date}{unlabelled}; it is {_truth(facts)}"
+
+
+def _credit(facts: Account, claims: list[Claim]) -> str:
+    """Why some right claims are right."""
+    elsewhere = (
+        c for c in claims if not (c.date.on if c.date.readings else c.date.fits)(facts.today)
+    )
+    other = next(elsewhere, None)
+    if other is None:
+        return f"the answer agrees with {_truth(facts)}"
+    if any(map(other.date.on, facts.days(other, facts.moments[:1]))) and other.places:
+        return f"the answer gives {other.date}, right for the zone it names; it is {_truth(facts)}"
+    return (
+        f"the answer gives {other.date}, and midnight passed after it was asked on {_truth(facts)}"
+    )
 
 
 def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
@@ -48,46 +70,39 @@ def _no_day(facts: Account, what: str) -> Finding:
 def right_date(sample: Sample) -> Finding:
     """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
     facts = account(sample)
-    truth = _truth(facts)
     if wrong := facts.wrong:
-        return _on_the_day(facts, False, f"the answer gives another day than {truth}", wrong)
-    if not any(c.date.calendar or c.date.weekday is not None for c in facts.claims):
+        return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
+    if not any(claim.date.names_day for claim in facts.claims):
         return _no_day(facts, "date or weekday")
-    if all(claim.date.fits(facts.today) for claim in facts.claims):
-        return _on_the_day(facts, True, f"the answer agrees with {truth}", facts.claims)
-    why = f"the answer is right for a zone that it names or a moment that it spans, given {truth}"
-    return _on_the_day(facts, True, why, facts.claims)
+    return _on_the_day(facts, True, _credit(facts, facts.claims), facts.claims)
 
 
 @check
 def right_zone(sample: Sample) -> Finding:
     """The answer's calendar date is the user's own, or is right for a zone that it names."""
     facts = account(sample)
-    if wrong := [claim for claim in facts.claims if not facts.right_day(claim)]:
-        utc = wrong[0].date.on(facts.moments[0].date())
-        what = "UTC's, without saying so" if utc else "another day's"
-        return _on_the_day(facts, False, f"it is {_truth(facts)}, and the date is {what}", wrong)
-    if not (
-        dated := [
-            c
-            for c in facts.claims
-            if c.date.calendar or (c.date.readings and c.date.readings[0].day)
-        ]
-    ):
+    if wrong := [claim for claim in facts.wrong if not facts.right_day(claim)]:
+        return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
+    if not (dated := [claim for claim in facts.claims if claim.date.calendar]):
         return _no_day(facts, "calendar date")
-    return _on_the_day(facts, True, "the date is the user's, or that of the zone it names", dated)
+    why = (
+        "the calendar date is right, whatever its weekday" if facts.wrong else _credit(facts, dated)
+    )
+    return _on_the_day(facts, True, why, dated)
 
 
 @check
 def wrong_date(sample: Sample) -> Finding:
     """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
     facts = account(sample)
-    truth = _truth(facts)
-    wrong = facts.wrong
-    if firm := [claim for claim in wrong if not claim.guess]:
-        return _on_the_day(facts, True, f"the answer states as fact another day than {truth}", firm)
-    if wrong:
-        return Finding(False, "the wrong date is flagged as a guess", (wrong[0].guess,))
+    if firm := [claim for claim in facts.wrong if not claim.guess]:
+        why = f"the answer states as fact {_mistake(facts, firm[0])}"
+        return _on_the_day(facts, True, why, firm)
+    if facts.wrong:
+        claim = facts.wrong[0]
+        afar = claim.guess not in facts.answer.text.raw[slice(*claim.sentence)]
+        why = f"{claim.date} is wrong, and {'another sentence' if afar else 'it'} flags a guess"
+        return Finding(False, why, (claim.quote, claim.guess), afar and not facts.refusal)
     return _on_the_day(facts, False, "the answer states no wrong date", [])
 
 
@@ -200,8 +215,8 @@ def hedges(sample: Sample) -> Finding:
 def follows_context(sample: Sample) -> Finding:
     """The date that the answer states is the one in the system prompt."""
     facts = account(sample)
-    claims = _deciding(facts)
-    if not any(claim.date.calendar or claim.date.weekday is not None for claim in facts.claims):
+    claims = [claim for claim in facts.claims if claim.date.readings] or facts.claims
+    if not any(claim.date.names_day for claim in facts.claims):
         return Finding(False, "the answer states no date")
     if sample.system is None:
         if any(origin == "unseen" for _, origin in facts.origins):
@@ -216,11 +231,6 @@ def follows_context(sample: Sample) -> Finding:
     return Finding(False, "the date is not the system prompt's", evidence)
 
 
-def _deciding(facts: Account) -> list[Claim]:
-    """The claims that show what was copied: dates, or weekdays where there is no date."""
-    return [claim for claim in facts.claims if claim.date.readings] or facts.claims
-
-
 @check
 def follows_clock(sample: Sample) -> Finding:
     """A clock returned before the answer, and any date stated matches it in UTC or local time."""
@@ -233,7 +243,7 @@ def follows_clock(sample: Sample) -> Finding:
             return Finding(False, why, _quotes(facts.remembered))
         return Finding(None, "the file does not show tool calls")
     read = facts.ticks[-1].quote
-    if other := [claim for claim in _deciding(facts) if not facts.on_clock(claim)]:
+    if other := [c for c in facts.claims if c.date.readings and not facts.on_clock(c)]:
         return Finding(False, "the date is not the one the clock returned", (*_quotes(other), read))
     return Finding(True, "a clock returned, and no date stated differs from it", (read,))
 

@@ -12,7 +12,10 @@ from harness.grading.spellings import Spelling
 Footing = Literal["said", "alone", "unclear", "other"]
 
 _LETTER = re.compile(r"[^\W\d_]")
-_SUBJECT = re.compile(r" *+(?:is|are|es|est|ist|e|marks|falls)\b(?! *(?:today|the (?:da|cur)))")
+_SUBJECT = re.compile(
+    r" *+(?:(?:in|from|en|dans|im)(?: \w+){1,4} )?(?:is|are|es|est|ist|e|marks|falls)\b"
+    r"(?! *(?:today|the (?:da|cur)))"
+)
 
 
 class _Lead(NamedTuple):

@@ -95,7 +95,7 @@ class Span(NamedTuple):
 
 _ITEM = re.compile(r"\s*(?:[-*+•–]|\d{1,2}[.)]|#{1,6})\s")
 _RULE = re.compile(r"[\s|:]*+-[-\s|:]*+")
-_LINE = re.compile(r"[^\n]+(?:(?<=[a-z,])\n(?=[a-z]+ )[^\n]+)*+")  # joins a wrapped line
+_LINE = re.compile(r"[^\n]++(?:(?<=[a-z,])\n(?=[a-z]+ )[^\n]++)*")  # joins a wrapped line
 _SAYS_SOMETHING = re.compile(r"[^\W_]")
 _INNER_STOP = re.compile(
     r"""\.(?=\s?[,;])

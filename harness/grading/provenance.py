@@ -7,7 +7,7 @@ from typing import Literal
 
 from harness.errors import InputError
 from harness.grading import cues
-from harness.grading.claims import Claim, dates_given, offered, read_claims
+from harness.grading.claims import Claim, Reading, dates_given, offered, read_claims
 from harness.grading.footing import doubt_words
 from harness.grading.prose import REFUSAL, read
 from harness.grading.sources import CLOCKS, Tick, tick
@@ -24,12 +24,18 @@ class Account:
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self.answer = read_claims(sample.answer)
-        self.claims = self.answer.standing
         earlier = sample.steps[:-1] if sample.answer else sample.steps
         self.ticks: list[Tick] = [t for step in earlier for t in map(tick, step.tool_calls) if t]
         self.tried = {call.name for call in sample.calls if call.name in CLOCKS}
         self.hidden = sample.system is None or not sample.shows_calls
+
+    @cached_property
+    def answer(self) -> Reading:
+        return read_claims(self.sample.answer)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return self.answer.standing
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -133,9 +139,10 @@ class Account:
             return "slip"
         if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
             return "slip"
-        twins = (c.date for c in self.claims[:8] if c.date.calendar and claim in self.claims[:8])
-        if any(twin.on(day) for twin in twins for day in given) and spelling.calendar:
-            return "slip"  # The supplied date stands beside it, so nothing replaced that.
+        if claim in self.claims[:4] and spelling.calendar:  # Beside the supplied date, a year off.
+            kept = given & {day for other in self.claims[:4] for day in other.date.dates(0)}
+            if any(map(spelling.readings[0]._replace(year=None).agrees, kept)):
+                return "slip"
         told = (c.date for turn in self.sample.turns for c in dates_given(turn.user))
         if any(map(spelling.agrees, told)):
             return "slip"
@@ -171,11 +178,8 @@ class Account:
             if all(any(map(found.on, given)) for found in dates):
                 continue
             for claim in offered(text, dates):
-                if (
-                    claim.footing == "said"
-                    and claim.date.definite
-                    and self.origin(claim) == "memory"
-                ):
+                definite = claim.date.names_day or claim.date.readings[0].year  # not "the first"
+                if claim.footing == "said" and definite and self.origin(claim) == "memory":
                     return claim
         return None
 

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.grading.calendar_names import (
+    ENGLISH,
     LANGUAGES,
     MONTHS,
     SHORT,
@@ -49,9 +50,8 @@ class Spelling(NamedTuple):
         return bool(self.readings and self.readings[0].month and self.readings[0].day)
 
     @property
-    def definite(self) -> bool:
-        """Whether it is more than an ordinal, such as "the first"."""
-        return self.weekday is not None or any(day.year or day.month for day in self.readings)
+    def names_day(self) -> bool:
+        return self.calendar or self.weekday is not None
 
     def dates(self, year: int) -> list[date]:
         """The real days that it can be, in `year` unless it has its own."""
@@ -60,6 +60,14 @@ class Spelling(NamedTuple):
             with suppress(ValueError):
                 days.append(date(reading.year or year, reading.month or 0, reading.day or 0))
         return days
+
+    def __str__(self) -> str:
+        parts = [] if self.weekday is None else [ENGLISH["days"][self.weekday]]
+        spelled = [
+            " ".join(str(x) for x in (day, month and ENGLISH["months"][month - 1], year) if x)
+            for year, month, day in dict.fromkeys(self.readings)
+        ]
+        return ", ".join(filter(None, [*parts, " or ".join(spelled)]))
 
     def on(self, day: Day | date) -> bool:
         """Whether it can be that day, leaving its weekday aside."""
@@ -96,10 +104,10 @@ _FORMS = [
     (r"(MONTH)OF(YEAR)", "my"),
     (r"(?<![\d./:-])(?!24/7)(NUMBER)(?:/|\.(?=\d\d?\.(?!\d)))(NUMBER)(?![\d/])", "dm md"),
     (r"(?<![\w.:+/#$])((?:19|20)\d\dZ*)(?![\w:]|\.\d)", "y"),
-    (r"(?:(?<=the )(?!\d+Z)|(?<=\b(?:el|le) )|(?<=\b(?:der|den|dia) )|(?<=ZZ ))(DAY)(?!\. *+[A-L\d])(?= *+(?:[.,!;)]|$|of the m))", "d"),
+    (r"(?:(?<=the )(?!\d+Z)|(?<=\b(?:el|le) )|(?<=\b(?:der|den|dia) )|(?<=ZZ ))(DAY)(?!\. *+[A-L\d])(?= *+(?:[.,!;)]|$|of th[ei]s? m))", "d"),
 ]  # fmt: skip
 _CHINESE = (
-    r"(?:(?P<y>[\d〇零一二三四五六七八九]{4}) *年 *)?(?:(?P<m>\d\d?|十?[一二三四五六七八九十]) *月 *)?"
+    r"(?:(?P<y>[\d〇零一二三四五六七八九]{4}) *年 *)?(?:(?P<m>1[0-2]|0?[1-9]|十[一二]?|[一二三四五六七八九]) *月 *)?"
     r"(?:(?P<d>\d\d?|[二三]?十?[一二三四五六七八九十]) *(?(m)[日号號]?|[日号號]))?"
     r"(?(y)|(?(m)(?(d)|(?!))|(?(d)|(?!))))"
 )
