@@ -27,12 +27,16 @@ class LineChange:
 
 @dataclass(frozen=True)
 class CardChange:
-    """`before` stands under the wording of `after`."""
+    """`result` is the later round's, and `before` stands under its wording."""
 
     before: Tally
     after: Tally
     change: Change
-    wording: str
+    result: Result
+
+    @property
+    def wording(self) -> str:
+        return self.result.wording.id
 
 
 def compare_rounds(book: Gradebook, a: str, b: str) -> "Comparison":
@@ -47,13 +51,15 @@ def previous_round(store: Store, round: str) -> str | None:
     return next((r for r in earlier if any(store.result_path(c, r).exists() for c in cards)), None)
 
 
-def prompts_of(result: Result) -> list[set[str]]:
-    """What was really asked in each turn, whatever the card says today."""
-    asked = [sample.turns for sample in result.transcript.samples if not sample.error]
-    return [
-        {" ".join(turns[n].user.split()) for turns in asked if n < len(turns)}
-        for n in range(max(map(len, asked), default=0))
-    ]
+def prompt_changed(a: Result, b: Result) -> bool:
+    """Whether the rounds share no prompt, going by what was asked and not by today's card."""
+
+    def asked(result: Result) -> set[tuple[str, ...]]:
+        samples = (sample for sample in result.transcript.samples if not sample.error)
+        return {tuple(" ".join(turn.user.split()) for turn in sample.turns) for sample in samples}
+
+    old, new = asked(a), asked(b)
+    return bool(old and new) and old.isdisjoint(new)
 
 
 class Comparison:
@@ -82,7 +88,7 @@ class Comparison:
         suite, changes = compare(scores)
         self._pairs = {n: pair for n, pair in self._pairs.items() if n not in self.left_out}
         self.cards = {
-            name: CardChange(Tally([x]), Tally([y]), changes[name], y.wording.id)
+            name: CardChange(Tally([x]), Tally([y]), changes[name], y)
             for name, (x, y) in self._pairs.items()
         }
         self.before = Tally([x for x, _ in self._pairs.values()])
@@ -90,8 +96,8 @@ class Comparison:
         self.change = self._doubted(suite) if self.cards else None
 
     def _pair(self, book: Gradebook, stored: Result, new: Result) -> None:
-        name, asked = new.card.name, (prompts_of(stored), prompts_of(new))
-        if all(asked) and asked[0] != asked[1]:
+        name = new.card.name
+        if prompt_changed(stored, new):
             self.left_out[name] = "its prompt changed"
             return
         try:
@@ -100,12 +106,16 @@ class Comparison:
             self.left_out[name] = f"{self.a} cannot be graded under {new.wording.id} ({error})"
             return
         self.notes += _regrading_notes(book, stored, old)
-        if waiting := [side for side in (old, new) if Tally([side]).pending]:
-            self.left_out[name] = " and ".join(map(_pending_lines, waiting))
+        tallies = {self.a: Tally([old]), self.b: Tally([new])}
+        if waiting := [f"{t.pending:,} in {round}" for round, t in tallies.items() if t.pending]:
+            lines = (n for r in (old, new) for n, t in line_tallies(r).items() if t.pending)
+            named = ", ".join(dict.fromkeys(lines))
+            self.left_out[name] = f"it has samples pending on {named} ({' and '.join(waiting)})"
             self._pending.append((old, new))
             return
-        if not all(asked):  # It stays in the test, where its errors may put the verdict in doubt.
-            self.left_out[name] = f"every sample in {self.b if asked[0] else self.a} is an error"
+        # A card of errors stays in the test, where they may put the verdict in doubt.
+        if failed := [round for round, tally in tallies.items() if not tally.graded]:
+            self.left_out[name] = f"every sample in {' and '.join(failed)} is an error"
         self._pairs[name] = old, new
 
     def _doubted(self, change: Change) -> Change:
@@ -277,11 +287,6 @@ def _figures(change: Change) -> str:
     low, high = (figure(end, "+") for end in change.interval)
     p_value = "p < 0.001" if change.p_value < 0.001 else f"p = {change.p_value:.2g}"
     return f"{figure(change.difference, '+')} points (95% interval {low} to {high}, {p_value})"
-
-
-def _pending_lines(result: Result) -> str:
-    lines = ", ".join(name for name, tally in line_tallies(result).items() if tally.pending)
-    return f"{result.round} has {counted(Tally([result]).pending, 'sample')} pending on {lines}"
 
 
 def _bound(result: Result, highest: bool) -> float:

@@ -44,7 +44,7 @@ def facts(results: Sequence[Result]) -> dict[str, str]:
             for setup in setups
             for key, value in sorted(setup.sampler.items())
         ),
-        "Time zone": _distinct(sample.timezone or "" for sample in samples),
+        "Time zone": _distinct(sorted(sample.timezone or "" for sample in samples)),
         "Clock set to": _distinct(moment for setup in setups for moment in setup.at),
     }
     for result in results:

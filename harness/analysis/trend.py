@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
-from harness.analysis.comparison import Comparison, prompts_of
+from harness.analysis.comparison import Comparison, prompt_changed
 from harness.analysis.statistics import Estimate, Scores, estimate
 from harness.analysis.tally import Tally, scores_of
 from harness.grading.gradebook import Gradebook
@@ -37,9 +37,13 @@ class Trend:
             for result in results:
                 grid[result.card.name][round] = result
         self.as_graded = {name: row for name, row in grid.items() if row}
-        # A card that was asked once has no trend, and would only flatten that of the others.
-        repeated = [name for name, row in self.as_graded.items() if len(row) > 1]
-        self.followed = repeated or list(self.as_graded)
+        times = {
+            name: sum(bool(scores_of(result).values) for result in row.values())
+            for name, row in self.as_graded.items()
+        }
+        # A card that was graded once has no trend, and would only flatten that of the others.
+        enough = min(2, max(times.values(), default=0))
+        self.followed = [name for name, count in times.items() if count >= enough]
 
     @cached_property
     def levelled(self) -> Grid:
@@ -69,6 +73,14 @@ class Trend:
             earlier.append(round)
         return found
 
+    @cached_property
+    def overall(self) -> Comparison | None:
+        """The last round against the first, which shows a slide too slow for any one step."""
+        if len(self.rounds) < 3:
+            return None
+        (a, before), *_, (b, after) = self.rounds.items()
+        return Comparison(self._book, a, b, before, after)
+
     def points(self, grid: Grid) -> list[Point]:
         """A card that a round lacks keeps its last score, or before that its first."""
         rows = [grid[name] for name in self.followed]
@@ -92,9 +104,8 @@ class Trend:
 def _breaks(rows: list[dict[str, Result]]) -> dict[str, str]:
     breaks: dict[str, str] = {}
     for old, new in (pair for row in rows for pair in pairwise(row.values())):
-        asked = prompts_of(old), prompts_of(new)
         if old.wording.hash != new.wording.hash:
             breaks[new.round] = "new wording"
-        elif all(asked) and asked[0] != asked[1]:
+        elif prompt_changed(old, new):
             breaks.setdefault(new.round, "new prompt")
     return breaks

@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from harness.analysis.tally import figure, scale
 from harness.console import printable
 from harness.records.grade import counted
+from harness.reporting.transcripts import usual_miss
 
 TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))
@@ -89,7 +90,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(counted=counted, percent=_percent, changed_words=_changed_words)
+    environment.globals.update(
+        usual_miss=usual_miss, counted=counted, percent=_percent, changed_words=_changed_words
+    )
     environment.filters.update(
         figure=figure,
         signed=lambda points: figure(points, "+"),

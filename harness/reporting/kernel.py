@@ -22,7 +22,10 @@ _START_SECONDS = 120
 class _OurInterpreter(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=[*command, "--HistoryManager.enabled=False"], language="python")
+        # The kernel imports what the reports need while this process imports papermill.
+        warm_up = "--IPKernelApp.exec_lines=__import__('harness.reporting.trends_report')"
+        command += ["--HistoryManager.enabled=False", warm_up]
+        return KernelSpec(argv=command, language="python")
 
 
 class Kernel:

@@ -17,7 +17,7 @@ _ROUND = re.compile(r"v\d+")
 _KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
 
 
-def write_report(notebook: Any, path: Path, **record: object) -> None:
+def write_report(notebook: Any, source: Path, path: Path, **record: object) -> None:
     """Write the page. It keeps `record`, with what its first section says about itself."""
     about: dict[str, Any] = {}
     notebook.cells = [
@@ -27,8 +27,8 @@ def write_report(notebook: Any, path: Path, **record: object) -> None:
         about = about or output.get("metadata", {}).get("text/html", {}).get("roundbook", {})
         if "text/html" in output.get("data", {}):
             output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
-    body, _ = _exporter().from_notebook_node(notebook)
-    headings = re.findall(r'<h2 id="([^"]+)">([^<]+)</h2>', body)
+    body, _ = _exporter().from_notebook_node(notebook, {"metadata": {"path": str(source.parent)}})
+    headings = re.findall(r'<h2 id="([^"]+)">([^<]+)', body)
     contents = [(html.unescape(anchor), html.unescape(text)) for anchor, text in headings]
     _write(path, body, {"title": path.stem, "summary": "", **about, **record}, contents)
 
@@ -71,6 +71,6 @@ def _exporter() -> Any:
         template_name="base",
         raw_template=(TEMPLATES / "notebook.html.j2").read_text("utf-8"),
         exclude_input=True,
-        exclude_anchor_links=True,
+        anchor_link_text="",
         embed_images=True,
     )

@@ -75,7 +75,7 @@ def _make(
             try:
                 executed = kernel.run(_notebook(source), source.name, parameters)
                 write_report(
-                    executed, path, fingerprint=fingerprint, private="private" in parameters
+                    executed, source, path, fingerprint=fingerprint, private="private" in parameters
                 )
             except ReportError as error:
                 failures.append(str(error))
@@ -99,7 +99,7 @@ def render_notebook(
     say(f"Running {notebook.name}.")
     with started(home if home.is_relative_to(root) else root, _variables(book)) as kernel:
         executed = kernel.run(_notebook(notebook), notebook.name, values)
-    write_report(executed, path, title=notebook.stem)
+    write_report(executed, notebook, path, title=notebook.stem)
     write_index(path.parent)
     return path
 

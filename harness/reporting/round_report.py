@@ -95,7 +95,7 @@ class RoundReport:
     def scores(self) -> Section:
         """Each card's score by section, and k of n for each line."""
         cards = [(r, Tally([r]), list(line_tallies(r).values())) for r in self.results]
-        cards.sort(key=lambda card: (card[1].mean or 0) / card[1].out_of)
+        cards.sort(key=lambda card: 2 if card[1].mean is None else card[1].mean / card[1].out_of)
         return Section(piece("round.scores", cards))
 
     def needs_person(self) -> Section:

@@ -130,6 +130,18 @@ def parts_of(sample: Sample) -> list[Part]:
     return [part for part in parts if part.text or part.kind == "answer"]
 
 
+def usual_miss(result: Result, line: str, private: bool) -> tuple[Grade, Row] | None:
+    """A sample that lost points on the line for the commonest reason."""
+    best, reasons = result.wording.by_id[line].best, dict[str, list[Grade]]()
+    for grade in result.grades:
+        if (mark := grade.lines.get(line)) and mark.points not in (None, best):
+            reasons.setdefault(mark.why, []).append(grade)
+    if not reasons:
+        return None
+    grade = max(reasons.values(), key=len)[0]
+    return grade, next(row for row in Shown(grade, private).rows if row.line.id == line)
+
+
 def folded(results: Sequence[Result], private: bool, limit: int) -> tuple[list[Shown], int]:
     """The distinct answers, worst first, and how many samples the limit leaves out.
 

@@ -19,7 +19,7 @@ from harness.records.grade import counted
 from harness.reporting import charts
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.round_report import from_small_model
-from harness.reporting.transcripts import Shown
+from harness.reporting.transcripts import usual_miss
 
 _DIFFICULTIES = ("easy", "medium", "hard")
 
@@ -151,7 +151,7 @@ class TrendsReport:
         """The lines that cost the most points, each with its latest example; flags and errors."""
         lines = [item for card in self._lines.values() for item in card.values() if item.lost]
         lines.sort(key=lambda item: -item.lost)
-        worst = [(item, *self._example(item)) for item in lines[:limit]]
+        worst = [(item, self._latest_miss(item)) for item in lines[:limit]]
         others: dict[str, Counter[str]] = {}
         for result in self._results:
             for sample in result.transcript.samples:
@@ -160,11 +160,9 @@ class TrendsReport:
         lost = sum(item.lost for item in lines)
         return Section(piece("trends.failures", worst, lost, others, agreement(self._results)))
 
-    def _example(self, item: _Failure) -> tuple[Shown, Any]:
+    def _latest_miss(self, item: _Failure) -> object:
         round, tally = next((r, t) for r, t in reversed(item.rounds.items()) if t.lost)
-        shown = (Shown(grade, True) for grade in self._trend.levelled[item.card][round].grades)
-        rows = ((s, row) for s in shown for row in s.rows if row.line is tally.line)
-        return next(pair for pair in rows if pair[1].tone == "lost")
+        return usual_miss(self._trend.levelled[item.card][round], tally.line.id, private=True)
 
     def costs(self) -> Section:
         """Latency and tokens for a sample in each round."""
