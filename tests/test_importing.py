@@ -68,11 +68,21 @@ def test_the_variables_follow_the_zone():
         f"\ufeff{LINE}\r\n\r\n{OTHER}",
         f"{LINE}\n{OTHER}".encode("utf-16"),
         f"# saved on Friday\n{LINE},\n{OTHER},\n",
+        f"```jsonl\n{LINE}\n{OTHER}\n```\n",
         f"{LINE}{OTHER}",
         f"[{LINE}]\n\ufeff[{OTHER}]",
         json.dumps([RECORD, RECORD | {"id": "d2"}], indent=2),
     ],
-    ids=["plain", "windows", "utf-16", "commented", "joined", "two arrays", "indented array"],
+    ids=[
+        "plain",
+        "windows",
+        "utf-16",
+        "commented",
+        "fenced",
+        "joined",
+        "two arrays",
+        "indented array",
+    ],
 )
 def test_json_reads_alike_however_it_is_saved(read, content):
     assert read(content) == [SAMPLE, replace(SAMPLE, id="d2")]
@@ -97,6 +107,11 @@ def test_a_value_may_be_spelled_another_way(read, change):
 def test_a_key_may_be_spelled_another_way(read):
     text = LINE.replace("asked_at", "askedAt").replace("tool_calls", "Tool Calls")
     assert read(text.replace('"timezone', '"time_zone').replace('"user"', '"USER"')) == [SAMPLE]
+
+
+def test_a_time_with_no_offset_is_not_read_silently(read):
+    assert read(RECORD | {"asked_at": "2026-09-12 02:30:11"})[0].asked_at == MOMENT
+    assert "1 of 1 samples: its asked_at has no Z or offset, and was read as UTC" in read.said[0]
 
 
 def test_what_a_record_does_not_show_is_unknown_and_not_empty(read):
@@ -163,6 +178,7 @@ def test_a_clock_result_tells_the_zone(result, zone):
         (OTHER[:-30], "cut short"),
         (OTHER[:-1], "cut short"),
         ("{'user': 'Hi'}", "not JSON"),
+        (OTHER[:-1] + ",}", "comma"),
         ("42", "not a record"),
         ('{"a":' * 100_000, "nested too deeply"),
         ('{"n": ' + "9" * 5000 + "}", "huge number"),
@@ -204,6 +220,10 @@ def test_the_text_export_shows_no_calls_and_no_time(read):
     assert (sample.answer, sample.shows_calls, sample.asked_at) == (ANSWER, False, None)
 
 
+def test_a_text_export_that_opens_with_json_is_still_text(read):
+    assert read('### USER\n{"a": 1}\n\n### ASSISTANT\nValid.')[0].answer == "Valid."
+
+
 def test_one_exported_chat(read):
     (sample,) = read((DATA / "export_single_chat.json").read_bytes(), timezone="Europe/Berlin")
     assert (sample.id, sample.model) == ("b40114b8-3326-411c-b92c-acf4ea4cd11d", "e19")
@@ -225,6 +245,10 @@ def test_a_regenerated_answer_is_a_further_sample_with_its_own_time(read):
     first, second = read(captured("export_regenerated_branch"))
     assert (second.asked_at - first.asked_at).seconds == 9
     assert len(first.turns) == len(second.turns) == 1
+    (record,) = captured("export_regenerated_branch")
+    history = record["chat"]["history"]
+    history["messages"] = dict(reversed(history["messages"].items()))
+    assert read(record) == [first, second]
 
 
 def test_a_card_with_a_follow_up_takes_the_branch_that_asks_it(read):

@@ -1,7 +1,7 @@
 """Picking, out of Open WebUI's exported chats, the ones that ask a card's prompt."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -73,7 +73,7 @@ class Chat:
         """Whether the prompt is asked anywhere, at the start or not."""
         return any(_asks(message, prompt) for message in self._messages)
 
-    def samples(self, prompts: Sequence[str]) -> Iterator[Sample]:
+    def samples(self, prompts: Sequence[str]) -> list[Sample]:
         """A sample for each branch that opens with these prompts, cut after the last of them."""
         branches: list[list[tuple[Message, Message]]] = [[]]
         for prompt in prompts:
@@ -85,7 +85,7 @@ class Chat:
                 for answer in self._after(question)
                 if answer.get("role") == "assistant"
             ]
-        return map(_sample, branches)
+        return sorted(map(_sample, branches), key=lambda one: (str(one.asked_at), one.id))
 
     def _after(self, message: Message | None) -> list[Message]:
         parent = get(message, "id", str) if message else ""

@@ -42,6 +42,8 @@ def read_samples(
             samples = [_supply(sample, timezone, system) for sample in transcript.samples]
     if not samples:
         raise InputError("this file holds no samples; check that it is the right one.", path)
+    for flag, count in Counter(flag for one in samples for flag in one.flags).most_common(10):
+        say(f"{path}: {count} of {len(samples)} samples: {flag}.")
     return samples
 
 
@@ -60,7 +62,7 @@ def _from_json(
         with located(path, line):
             if is_chat(record):
                 chat = Chat(record)
-                samples, prompt = list(chat.samples(card.prompts)), chat.system_after(system)
+                samples, prompt = chat.samples(card.prompts), chat.system_after(system)
                 chats, picked = chats + 1, picked + bool(samples)
                 late += not samples and chat.mentions(card.prompt)
                 models.update(sample.model for sample in samples if sample.model)

@@ -13,7 +13,8 @@ from harness.records.times import parse_time
 
 T = TypeVar("T")
 
-_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//)[^\n]*+)*+")
+# Spaces, commas, comments and Markdown fences. "### USER" opens Open WebUI's text export.
+_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
 _KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
 
@@ -58,7 +59,9 @@ def _broken(error: json.JSONDecodeError, path: Path, first: int) -> InputError:
         return InputError(
             "the record that starts here is cut short; mend or remove it.", path, first
         )
-    problem = f"this is not JSON ({error.msg}, at column {error.colno}); mend or remove the record."
+    trailing = error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos] in "]}"
+    cause = "a comma with nothing after it" if trailing else error.msg
+    problem = f"this is not JSON ({cause}, at column {error.colno}); mend or remove the record."
     return InputError(problem, path, error.lineno)
 
 

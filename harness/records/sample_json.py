@@ -1,14 +1,16 @@
 """A sample as one JSON object, the form that JSON Lines files hold."""
 
 import re
+from datetime import timedelta, timezone
 from typing import Any
 
 from harness.errors import InputError
 from harness.records.json_values import as_text, count_of, get, objects, text_of, time_of
 from harness.records.sample import Sample, Step, ToolCall, Turn
-from harness.records.times import zone
+from harness.records.times import parse_time, zone
 
 _SHAPE = '{"user": "the question", "steps": [{"content": "the answer"}]}'
+_NO_OFFSET = "its asked_at has no Z or offset, and was read as UTC"
 _KEYS = ("asked_at", "tool_calls", "finish_reason", "prompt_tokens", "completion_tokens")
 _SPELLINGS = {key.replace("_", ""): key for key in _KEYS}
 
@@ -33,6 +35,7 @@ def parse_sample(record: dict[str, Any]) -> Sample:
         prompt_tokens=count_of(record, "prompt_tokens"),
         completion_tokens=count_of(record, "completion_tokens"),
         finish_reason=get(record, "finish_reason", str) or None,
+        flags=(_NO_OFFSET,) if any(map(_lacks_offset, parts)) else (),
         error=error or (None if turns[-1].steps else "the file holds no reply to the question"),
     )
 
@@ -41,6 +44,12 @@ def _plain_keys(record: dict[str, Any]) -> dict[str, Any]:
     """The record with askedAt, Asked At and asked-at all spelled asked_at."""
     bare = {re.sub(r"[\s_-]", "", key.lower()): value for key, value in record.items()}
     return {_SPELLINGS.get(key, key): value for key, value in bare.items()} | record
+
+
+def _lacks_offset(record: dict[str, Any]) -> bool:
+    """A time lacks one if it would be another instant in another zone."""
+    moment, elsewhere = time_of(record, "asked_at"), timezone(timedelta(hours=1))
+    return bool(moment) and moment != parse_time(as_text(record["asked_at"]), elsewhere)
 
 
 def _id(value: Any) -> str:
