@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import subprocess
@@ -372,6 +373,7 @@ _NO_UPDATES = "jupyterlab.NeverCheckForUpdate"
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # We make many small objects and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, a pipe gets UTF-8.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")

@@ -42,9 +42,10 @@ class _Open:
     """A result as it was read: where its worksheet goes, and the samples that it lacked."""
 
     result: Result
+    stamps: dict[Path, object]  # of the round's files, from before they were read
     path: Path
     text: str | None  # None where there is no worksheet yet
-    new: set[str]
+    new: frozenset[str] = frozenset()
 
 
 class Gradebook:
@@ -55,7 +56,7 @@ class Gradebook:
         self.settings = settings
         self.say = say
         self.problems: list[str] = []
-        self._read: dict[tuple[str, str], tuple[object, _Open]] = {}
+        self._read: dict[tuple[str, str], _Open] = {}
 
     @cached_property
     def plugins(self) -> list[ModuleType]:
@@ -164,12 +165,14 @@ class Gradebook:
     def _editing(self, card: str, round: str, first: Wording | None = None) -> Iterator[_Open]:
         with self.store.lock(f"{round}.grade"):
             opened = self._open(card, round, first) if first else self._cached(card, round)
-            self._read.pop((card, round), None)
+            self._read.pop((card, round), None)  # An edit that fails must not be remembered.
             yield opened
             samples = opened.result.transcript.samples
             text = format_worksheet(opened.result.sheet, samples)
             if text != opened.text and (opened.text or opened.result.sheet.entries):
                 write_text(opened.path, text)
+                stamps = opened.stamps | {opened.path: stamp_of(opened.path)}
+                self._read[card, round] = _Open(replace(opened.result), stamps, opened.path, text)
 
     def _regraded(
         self, result: Result, wording: Wording, samples: Sequence[Sample] | None = None
@@ -178,31 +181,35 @@ class Gradebook:
         with located(self.store.result_path(result.card.name, result.round)):
             return rescoring.regraded(result.sheet, samples, wording, self.scorer)
 
-    def _cached(self, name: str, round: str) -> _Open:
-        card, folder = self.store.card(name), self.store.round_folder(name, round)
-        stamp = card, [(path.name, stamp_of(path)) for path in sorted(folder.glob("*"))]
-        if self._read.get((name, round), [None])[0] != stamp:
-            self._read[name, round] = stamp, self._open(name, round)
-        return self._read[name, round][1]
+    def _stamps(self, card: str, round: str) -> dict[Path, object]:
+        return {path: stamp_of(path) for path in self.store.round_folder(card, round).glob("*")}
+
+    def _cached(self, card: str, round: str) -> _Open:
+        held = self._read.get((card, round))
+        now = self.store.card(card), self._stamps(card, round)
+        if not held or (held.result.card, held.stamps) != now:
+            held = self._read[card, round] = self._open(card, round)
+        return held
 
     def _open(self, name: str, round: str, first: Wording | None = None) -> _Open:
         """Read a result. `first` is the wording for a round that has none yet."""
         card, source = self.store.card(name), self.store.result_path(name, round)
-        transcript = self.samples(name, round)
+        stamps, transcript = self._stamps(name, round), self.samples(name, round)
         samples = transcript.samples
         path, text, own = _worksheets(source.parent)
-        remarks = []
-        if transcript.torn.strip("\0\n"):
-            remarks.append("The last sample in result.txt has no end, so it is left out.")
+        remarks: list[str] = []
         with located(source):
             if text is not None:
                 sheet = parse_worksheet(text, path, card.name, round)
             else:
                 sheet = Worksheet(card.name, round, first or self.fitting(card, samples, remarks))
+                sheet.notes = " ".join(remarks)
             new = {
                 s.id: rescoring.graded(s, sheet.wording, self.scorer) for s in sheet.lacks(samples)
             }
         sheet.entries |= new
+        if transcript.torn.strip("\0\n"):
+            remarks.append("The last sample in result.txt has no end, so it is left out.")
         totals = own_totals(own, sheet.wording.out_of) if own is not None else set()
         total = totals.pop() if len(totals) == 1 == len(samples) else None
         if own is not None and total is None:
@@ -211,7 +218,7 @@ class Gradebook:
                 f"like 'Total: 9/{sheet.wording.out_of:g}'. The grades here are in {path.name}."
             )
         result = Result(card, round, transcript, sheet, total, tuple(remarks))
-        return _Open(result, path, text, set(new))
+        return _Open(result, stamps, path, text, frozenset(new))
 
     def samples(self, card: str, round: str) -> Transcript:
         """The round's transcript, with each sample's zone filled in where it is known."""
