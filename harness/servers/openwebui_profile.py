@@ -150,7 +150,7 @@ async def _check_access(connection: Connection) -> None:
     allowed = get(await _optional(connection, "/api/v1/users/permissions"), "chat", dict)
     if allowed.get("delete") is False:
         status = await _optional(connection, "/api/v1/users/user/status")
-        if status.get("role") != "admin":
+        if status.get("role") not in ("admin", None):
             raise ServerRefusal(
                 "this account may not delete chats, so each sample would leave one behind; "
                 "give it the permission Allow Chat Delete in Open WebUI."
