@@ -28,6 +28,7 @@ import httpx
 from filelock import FileLock
 
 from harness.errors import HarnessError
+from harness.servers.openwebui_profile import OTHER_GROUPS
 from harness.servers.weights import cache_folder, cached_model
 
 OPEN_WEBUI = os.environ.get("HARNESS_TEST_OPENWEBUI_VERSION", "0.12.4")
@@ -39,11 +40,6 @@ START_SECONDS = 300
 HEAVY = "accelerate|(?:sentence-)?transformers|faster-whisper|rapidocr|opencv|einops|sentencepiece"
 MODEL_ROWS = {"on-llamacpp": "granite", "on-ollama": "granite:latest"}
 SYSTEM = "Today is {{CURRENT_WEEKDAY}}, {{CURRENT_DATE}} ({{CURRENT_TIMEZONE}})."
-# Every group of built-in tools but the clock. Together they would take minutes to read.
-OTHER_TOOLS = (
-    "automations calendar channels chats code_interpreter files image_generation knowledge memory "
-    "notes notifications skills subagents tasks user_input web_search"
-)
 # Ollama does not use the GGUF's Jinja template.
 TEMPLATE = """<|start_of_role|>system<|end_of_role|>{{ .System }}
 {{- if .Tools }}
@@ -256,8 +252,9 @@ def start_open_webui(servers):
         return reply.raise_for_status().json()
 
     token = post("auths/signin", account)["token"]
+    # Only the clock is left on. The model would take minutes to read the other built-in tools.
+    meta = {"capabilities": {"usage": True}, "builtinTools": dict.fromkeys(OTHER_GROUPS, False)}
     for name, base in MODEL_ROWS.items():
-        meta = {"builtinTools": dict.fromkeys(OTHER_TOOLS.split(), False)}
         row = {"id": name, "name": name, "base_model_id": base, "access_grants": [], "meta": meta}
         post("models/create", row | {"params": {"system": SYSTEM}}, token)
     return post("auths/api_key", None, token)["api_key"]

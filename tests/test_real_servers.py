@@ -46,7 +46,7 @@ class Folder:
         self.key = ""
         (root / "rounds/e19").mkdir(parents=True)
         shutil.copy(CARD, root / "rounds/e19")
-        (root / "harness.toml").write_text("[sampler]\nmax_tokens = 64\ntemperature = 0\n")
+        (root / "harness.toml").write_text("[sampler]\nmax_tokens = 48\ntemperature = 0\n")
 
     def start(self, *words):
         plain = {key: value for key, value in os.environ.items() if not key.startswith("HARNESS_")}
@@ -121,7 +121,9 @@ class WebUI:
 
     def sent(self):
         """What Open WebUI has sent to a model during this test."""
-        return [json.loads(line) for line in self._log.read_bytes()[self._start :].splitlines()]
+        return [
+            json.loads(line) for line in self._log.read_bytes()[self._start :].split(b"\n")[:-1]
+        ]
 
 
 @pytest.fixture
@@ -185,7 +187,9 @@ def test_ctrl_c_leaves_no_chat_in_open_webui(folder, webui):
     flags = (*webui.flags, "--model", "on-llamacpp", "--timezone", "UTC", "--samples", "1000")
     with folder.start("run", *flags, "--concurrency", "2", "--no-report") as process:
         try:
+            deadline = time.monotonic() + 120
             while len(webui.sent()) < 2:
+                assert time.monotonic() < deadline, "the model was never asked"
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
