@@ -207,6 +207,19 @@ def test_a_loop_ends_a_conversation_of_several_turns(bench, server):
     assert bench.run(server, round="v1", samples=2).recorded == 1
 
 
+def test_a_full_context_is_the_models_doing_only_after_a_loop(bench):
+    full = captured("llamacpp.overflow-stream")
+    assert "context size" in bench.one(calls(), full).error
+    sample = bench.one(calls(), calls(), calls(), full)
+    assert sample.error is None and "until the context was full" in sample.flags[0]
+
+
+def test_a_failed_sample_shows_what_the_model_was_given(bench):
+    bench.add("day", WEATHER)
+    sample = bench.one(error(400), system="{{CURRENT_DATE}}", at=["2027-01-02T03:04"])
+    assert (sample.system, sample.tools, sample.steps) == ("2027-01-02", ("weather",), ())
+
+
 def test_a_fault_repeats_the_request_and_not_the_conversation(bench):
     sample = bench.one(calls(), error(503), cut(says("TORN text")), says("Friday."))
     assert (sample.answer, len(sample.calls), sample.error) == ("Friday.", 1, None)
@@ -594,6 +607,12 @@ def test_fail_tool(bench):
         bench.one(fail_tools=["clock"])
 
 
+def test_a_round_with_one_cards_tool_broken_can_be_resumed_for_another(bench, server):
+    bench.add("sky", WEATHER)
+    bench.run(server, fail_tools=["weather"])
+    assert bench.run(server, "day", round="v1", samples=2).recorded == 1
+
+
 # http_headers
 
 
@@ -621,7 +640,7 @@ def test_http_headers_follows_redirects_among_listed_hosts_only(bench, monkeypat
             for url in (far.root, f"{near.root}/away", f"http://{near_host}@{far_host}/"):
                 assert "is not allowed" in headers_of(bench, url, near_host)
             assert far.seen == []
-            assert "too many redirects" in headers_of(bench, f"{near.root}/round", near_host)
+            assert "too many redirects" in headers_of(bench, f"{near.root}/round", near.root)
             result = headers_of(bench, f"{near.root}/away", "127.0.0.1")
     assert result.startswith("HTTP/1.1 200 OK\n") and re.search("^Date: .* GMT$", result, re.M)
     assert "Cookie" not in result

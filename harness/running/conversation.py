@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -11,15 +12,16 @@ from harness.errors import InputError, ServerFault, ServerRefusal
 from harness.records.card import Card
 from harness.records.sample import Sample, Setup, Step, ToolCall, Turn
 from harness.records.settings import Settings
-from harness.records.variables import expand, unexpanded
+from harness.records.variables import expand, unexpanded, variables
 from harness.running.tools import CLOCK, Tool, Toolbox, failure
 from harness.servers.backend import Question
-from harness.servers.connection import Connection, parse_json, retrying
+from harness.servers.connection import Connection, Overflow, parse_json, retrying
 from harness.servers.openai import complete
 from harness.servers.reply import Call, Reply
 from harness.servers.survey import ollama_context, short_name, survey
 
 MAX_STEPS = 20  # replies in one turn
+CUT = "cut at the token limit"
 
 Message = dict[str, Any]
 
@@ -46,7 +48,8 @@ class ToolLoop:
             self._say(f"The chat template of {found.model} has no tools, so none are offered.")
             self._tools = {}
         offered = {*self._tools, *(tool.name for card in cards for tool in card.tools or ())}
-        if unknown := sorted({*wanted.fail_tools} - offered - {*(wanted.tools or ())}):
+        unknown = sorted({*wanted.fail_tools} - offered - {*(wanted.tools or ())})
+        if unknown and not wanted.cards:  # In a resumed round it may be another card's.
             known = ", ".join(sorted(offered)) or "none"
             raise InputError(f"--fail-tool {unknown[0]} is not among the tools on offer ({known}).")
         rebuilt = wanted.system is None and bool(found.own_system)
@@ -62,7 +65,8 @@ class ToolLoop:
             tools=tuple(self._tools),
         )
         prompts = [wanted.system or "", *(card.system or "" for card in cards)]
-        if strays := [v for v in unexpanded("\n".join(prompts)) if not _OURS.fullmatch(v)]:
+        filled = expand("\n".join(prompts), variables(datetime.now(UTC), UTC))
+        if strays := unexpanded(filled):
             self._say(f"The system prompt's {', '.join(strays)} will reach the model as written.")
         return self._setup
 
@@ -84,50 +88,61 @@ class ToolLoop:
         # An empty message keeps Ollama from putting in the model's own prompt.
         sent = system or self._server.own_system
         messages: list[Message] = [{"role": "system", "content": system}] if sent else []
-        body = {**question.sampler, "model": self._setup.model, "messages": messages}
-        if tools:
-            body["tools"] = [tool.schema for tool in tools.values()]
+        talk = _Talk(connection, question, tools, messages)
         turns: list[Turn] = []
-        replies: list[Reply] = []
-        flags: list[str] = []
         for prompt in card.prompts:
-            if turns and turns[-1].steps[-1].tool_calls:  # It was stopped, so it ends there.
-                turns += [Turn(unasked) for unasked in card.prompts[len(turns) :]]
-                break
+            if talk.stopped:
+                turns.append(Turn(prompt))
+                continue
             asked_at = question.now() if turns else asked_at
             messages.append({"role": "user", "content": prompt})
-            steps: list[Step] = []
-            while True:
-                attempt = partial(self._request, connection, body)
-                replies.append(reply := await retrying(attempt, self._settings.retries))
-                flags += await _doubts(connection, reply, body)
-                looping = len(steps) + 1 == MAX_STEPS and bool(reply.calls)
-                flags += [f"stopped after {MAX_STEPS} rounds of tool calls"] * looping
-                stop = looping or reply.finish_reason == "length"
-                steps.append(await _step(reply, messages, None if stop else tools, question))
-                if stop or not reply.calls:
-                    break
-            turns.append(Turn(prompt, asked_at, tuple(steps)))
-        self._notice(replies[-1].model)
+            turns.append(Turn(prompt, asked_at, await self._turn(talk)))
+        last = talk.replies[-1]
+        self._notice(last.model)
         return Sample(
             "",
             tuple(turns),
             system=system,
             tools=tuple(tools),
-            model=replies[-1].model or None,
-            prompt_tokens=_total(replies, "prompt_tokens"),
-            completion_tokens=_total(replies, "completion_tokens"),
-            finish_reason=replies[-1].finish_reason or None,
-            flags=tuple(dict.fromkeys(flags)),
+            model=last.model or None,
+            prompt_tokens=talk.total("prompt_tokens"),
+            completion_tokens=talk.total("completion_tokens"),
+            finish_reason=last.finish_reason or None,
+            flags=tuple(talk.flags),
         )
+
+    async def _turn(self, talk: "_Talk") -> tuple[Step, ...]:
+        """The model's replies up to its answer. A fault repeats one request, not the turn."""
+        body = self._body(talk.question.sampler, talk.messages, talk.tools)
+        attempt = partial(self._request, talk.connection, body)
+        steps: list[Step] = []
+        while not steps or (steps[-1].tool_calls and not talk.stopped):
+            try:
+                reply = await retrying(attempt, self._settings.retries)
+                talk.flags += await _doubts(talk.connection, reply, body)
+            except Overflow:
+                made = [(call.name, call.arguments) for step in steps for call in step.tool_calls]
+                if len(made) - len(set(made)) < 2:
+                    raise
+                talk.stop("repeated its tool calls until the context was full")
+                break
+            if reply.calls and reply.finish_reason == "length":
+                talk.stop("its last tool call was cut short, and not run")
+            elif reply.calls and len(steps) + 1 == MAX_STEPS:
+                talk.stop(f"stopped after {MAX_STEPS} rounds of tool calls")
+            steps.append(await talk.take(reply))
+        return tuple(steps)
+
+    def _body(
+        self, sampler: Mapping[str, Any], messages: list[Message], tools: Mapping[str, Tool]
+    ) -> dict[str, Any]:
+        offer = {"tools": [tool.schema for tool in tools.values()]} if tools else {}
+        return {**sampler, "model": self._setup.model, "messages": messages, **offer}
 
     async def try_out(self, connection: Connection) -> None:
         """Ask for a few tokens, because only a request shows some wrong keys and models."""
-        messages = [{"role": "user", "content": "Hello"}]
-        body = {**self._setup.sampler, "model": self._setup.model, "messages": messages}
+        body = self._body(self._setup.sampler, [{"role": "user", "content": "Hi"}], self._tools)
         body["max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"] = 16
-        if self._tools:
-            body["tools"] = [tool.schema for tool in self._tools.values()]
         async with connection:
             await self._request(connection, body)
 
@@ -140,12 +155,14 @@ class ToolLoop:
                 raise
             raise ServerRefusal(f"{str(refusal)[:-1]}: {self._server.choices}.") from None
         except ServerFault as fault:
-            if not re.match(r"HTTP 4(?:00|22)", str(fault)) or "context" in str(fault):
+            if isinstance(fault, Overflow) or not re.match("HTTP 4(?:00|22)", str(fault)):
                 raise
             if "stream_options" in str(fault) and "stream_options" in options.keys() - body:
                 self._options = {"stream": True}
                 return await self._request(connection, body)
-            sampler = [key for key in self._setup.sampler if re.search(_word(key), str(fault))]
+            sampler = [
+                word for word in re.findall(r"\w+", str(fault)) if word in self._setup.sampler
+            ]
             if sampler:
                 mend = f"mend {sampler[0]} under [sampler]"
                 raise ServerRefusal(f"the server refused the request ({fault}); {mend}.") from None
@@ -158,45 +175,57 @@ class ToolLoop:
                 self._say(f"Asked for {self._setup.model}; the replies come from {answering}.")
 
 
-_OURS = re.compile(r"\{\{CURRENT_(?:DATE|TIME|DATETIME|WEEKDAY|TIMEZONE)\}\}")
-
-
-def _word(text: str) -> str:
-    return rf"\b{re.escape(text)}\b"
-
-
 def _live_clock(tools: Mapping[str, Tool]) -> str | None:
     return next((name for name, tool in tools.items() if tool.live_clock), None)
 
 
-async def _step(
-    reply: Reply, messages: list[Message], tools: Mapping[str, Tool] | None, question: Question
-) -> Step:
-    """Add a reply to the conversation and run its calls. With `tools` None they are not run."""
-    content, reasoning = reply.content, reply.reasoning
-    message: Message = {"role": "assistant", "content": content}
-    messages.append(message)
-    if reply.calls and reasoning and reply.thinking_key:  # Some models need it back to go on.
-        message[reply.thinking_key] = reasoning
-    calls = []
-    for call in reply.calls:
-        arguments = _arguments(call)
-        if tools is None:
-            result = None
-        elif call.name not in tools:
-            result = failure(f"there is no tool named {call.name}")
-        elif arguments is None:
-            result = failure("the arguments are not a JSON object")
-        else:
-            result = await tools[call.name].call(arguments, question)
-        calls.append(ToolCall(call.name, call.arguments, result))
-        # Servers reject a history with bad arguments, which would turn a slip into an error.
-        function = {"name": call.name, "arguments": "{}" if arguments is None else call.arguments}
-        extra = {"extra_content": call.extra} if call.extra else {}
-        sent = {"id": call.id, "type": "function", "function": function, **extra}
-        message.setdefault("tool_calls", []).append(sent)
-        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
-    return Step(reasoning, content, tuple(calls))
+@dataclass
+class _Talk:
+    """One conversation as it goes on."""
+
+    connection: Connection
+    question: Question
+    tools: Mapping[str, Tool]
+    messages: list[Message]
+    replies: list[Reply] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    stopped: bool = False
+
+    def stop(self, why: str) -> None:
+        self.stopped = True
+        self.flags.append(why)
+
+    async def take(self, reply: Reply) -> Step:
+        """Add a reply to the history, and then the results of its calls."""
+        content, reasoning = reply.content, reply.reasoning
+        message: Message = {"role": "assistant", "content": content}
+        if reply.calls and reasoning and reply.thinking_key:  # Some models need it back to go on.
+            message[reply.thinking_key] = reasoning
+        self.replies.append(reply)
+        self.messages.append(message)
+        calls = []
+        for call in reply.calls:
+            arguments = _arguments(call)
+            result = None if self.stopped else await self._run(call.name, arguments)
+            calls.append(ToolCall(call.name, call.arguments, result))
+            # Servers reject a history with bad arguments, which would turn a slip into an error.
+            function = {"name": call.name, "arguments": call.arguments if arguments else "{}"}
+            extra = {"extra_content": call.extra} if call.extra else {}
+            sent = {"id": call.id, "type": "function", "function": function, **extra}
+            message.setdefault("tool_calls", []).append(sent)
+            self.messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        return Step(reasoning, content, tuple(calls))
+
+    async def _run(self, name: str, arguments: dict[str, Any] | None) -> str:
+        if name not in self.tools:
+            return failure(f"there is no tool named {name}")
+        if arguments is None:
+            return failure("the arguments are not a JSON object")
+        return await self.tools[name].call(arguments, self.question)
+
+    def total(self, key: str) -> int | None:
+        counts = [reply.usage[key] for reply in self.replies if key in reply.usage]
+        return sum(counts) if len(counts) == len(self.replies) else None
 
 
 def _arguments(call: Call) -> dict[str, Any] | None:
@@ -209,7 +238,9 @@ def _arguments(call: Call) -> dict[str, Any] | None:
 
 async def _doubts(connection: Connection, reply: Reply, body: dict[str, Any]) -> list[str]:
     """Flags for what the server did without saying so. A prompt known to be cut is an error."""
-    flags = ["cut at the harness's limit on a reply's size"] * reply.cut
+    flags = []
+    if reply.finish_reason == "length":
+        flags.append("cut at the limit on a reply's size" if reply.cut else CUT)
     if not reply.finish_reason:
         flags.append("the server gave no finish reason")
     spent = reply.usage.get("completion_tokens", 0)
@@ -218,12 +249,7 @@ async def _doubts(connection: Connection, reply: Reply, body: dict[str, Any]) ->
     if reply.fingerprint == "fp_ollama" and (read := reply.usage.get("prompt_tokens", 0)) >= 256:
         if 0 < (room := await ollama_context(connection, body["model"])) <= read + 1:
             problem = f"Ollama cut the prompt to {room} tokens; raise the model's num_ctx"
-            raise ServerFault(problem, passing=False)
+            raise Overflow(problem, passing=False)
         if sum(len(message["content"]) for message in body["messages"]) > 8 * read:
             flags.append("Ollama seems to have dropped part of the prompt; raise num_ctx")
     return flags
-
-
-def _total(replies: Sequence[Reply], key: str) -> int | None:
-    counts = [reply.usage[key] for reply in replies if key in reply.usage]
-    return sum(counts) if len(counts) == len(replies) else None

@@ -5,11 +5,12 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from harness.errors import InputError
 from harness.records.card import Card
-from harness.records.sample import Sample, Setup
+from harness.records.sample import Sample, Setup, Turn
 from harness.records.settings import Settings
 from harness.records.store import Store, round_name
 from harness.records.times import parse_time, zone
@@ -20,8 +21,9 @@ from harness.servers.backend import Question
 
 DEFAULT_SAMPLES = 5
 
-# The address is not among these: a server may move and still be the same.
-_MUST_MATCH = ("backend", "model", "server", "sampler", "timezone", "system", "tools", "at")
+# What a resumed round must keep. The address is not among these, as a server may move.
+KNOWN_AT_ONCE = ("backend", "timezone", "at", "fail_tools")
+KNOWN_ON_CONTACT = ("model", "server", "sampler", "system", "tools")
 _NUMBER = re.compile(r"s([0-9]{3,7})-[0-9a-f]{8}")
 
 
@@ -110,6 +112,7 @@ def wanted_setup(
         tools=old_tools if settings.tools is None else settings.tools,
         at=times,
         fail_tools=tuple(sorted({*fail_tools})) or old.fail_tools,
+        cards=old.cards,
         samples=settings.samples or old.samples or max(DEFAULT_SAMPLES, len(times)),
     )
 
@@ -125,14 +128,14 @@ def _machine_zone(say: Callable[[str], None]) -> str:
     return name
 
 
-def refuse_change(round: str, stored: Setup, setup: Setup, keys: Sequence[str] = ()) -> None:
+def refuse_change(round: str, stored: Setup, setup: Setup, keys: Sequence[str]) -> None:
     def shown(value: Any) -> str:
         text = ", ".join(value) if isinstance(value, tuple) else repr(value)
         return text[:200] if value else "none"
 
     changes = [
         f"{key.replace('_', ' ')} was {shown(old)} and is now {shown(new)}"
-        for key in keys or (*_MUST_MATCH, "fail_tools")
+        for key in keys
         if (old := getattr(stored, key)) != (new := getattr(setup, key))
     ]
     if changes:
@@ -152,14 +155,22 @@ def refuse_changed_card(round: str, card: Card, transcript: Transcript) -> None:
         raise _changed(round, f"the prompt of {card.name} has changed")
     if setup.backend == "openwebui":
         return
-    tools = setup.tools if card.tools is None else tuple(tool.name for tool in card.tools)
-    if sample.tools != tools:
+    given = unanswered(card, setup, sample.turns[0].asked_at or datetime.now(UTC))
+    if sample.tools != given.tools:
         raise _changed(round, f"the tools of {card.name} have changed")
-    template = (setup.system if card.system is None else card.system) or ""
-    moment = sample.turns[0].asked_at
-    values = variables(moment, setup.timezone) if moment else {}
-    if sample.system not in (template, expand(template, values)):
+    if sample.system != given.system and not (setup.system_origin and card.system is None):
         raise _changed(round, f"the system prompt of {card.name} has changed")
+
+
+def unanswered(card: Card, setup: Setup, moment: datetime) -> Sample:
+    """What a card gives the model at `moment`, as a sample with no reply."""
+    template = setup.system if card.system is None else card.system
+    return Sample(
+        "",
+        (Turn(card.prompt, moment),),
+        system=template and expand(template, variables(moment, setup.timezone)),
+        tools=setup.tools if card.tools is None else tuple(tool.name for tool in card.tools),
+    )
 
 
 def _changed(round: str, what: str) -> InputError:

@@ -14,12 +14,12 @@ from harness.errors import HarnessError, InputError, ServerFault
 from harness.grading.prose import leaked_markup
 from harness.records.card import Card
 from harness.records.recorder import Recorder
-from harness.records.sample import Sample, Setup, Turn
+from harness.records.sample import Sample, Setup
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcript import Transcript
 from harness.running import plan
-from harness.running.conversation import ToolLoop
+from harness.running.conversation import CUT, ToolLoop
 from harness.running.target import Target, allow_fallback, model_file, reach
 from harness.servers.blocking import block_on
 from harness.servers.connection import Connection, Outage, retrying
@@ -55,7 +55,7 @@ def run_round(
         if round is None and (last := store.rounds()[-1:]) and plan.shortfall(store, last[0]):
             say(f"{last[0]} is incomplete; to finish it, use `harness run --round {last[0]}`.")
         skipped: list[str] = []
-        chosen = _readable(store, stored, skipped, say) if cards is None else _unique(cards)
+        chosen = _readable(store, stored, skipped, say) if cards is None else cards
         if not chosen:
             raise InputError("there is no card to ask; add or mend rounds/<card>/card.md.")
         for card in chosen:
@@ -63,16 +63,15 @@ def run_round(
             plan.refuse_changed_card(name, card, held[card.name])
         wanted = plan.wanted_setup(settings, stored, at, fail_tools, say)
         if stored:
-            plan.refuse_change(name, stored, wanted, ("backend", "timezone", "at", "fail_tools"))
+            plan.refuse_change(name, stored, wanted, plan.KNOWN_AT_ONCE)
         elif not (settings.backend or settings.base_url or settings.model):
             allow_fallback(store, say)
         target = stack.enter_context(reach(wanted, chosen, settings, plugins, say))
         if stored:
-            plan.refuse_change(name, stored, target.setup)
+            plan.refuse_change(name, stored, target.setup, plan.KNOWN_ON_CONTACT)
         chosen = _askable(chosen, target, skipped, say)
-        old = stored or Setup()
-        names = tuple(dict.fromkeys([*old.cards, *(card.name for card in chosen)]))
-        setup = replace(target.setup, note=note or old.note, cards=names, samples=wanted.samples)
+        names = tuple(dict.fromkeys([*wanted.cards, *(card.name for card in chosen)]))
+        setup = replace(target.setup, note=note or (stored or wanted).note, cards=names)
 
         batch = _Batch(target, settings, progress)
         for card in chosen:
@@ -114,10 +113,6 @@ def check_server(settings: Settings, say: Say, plugins: Sequence[ModuleType] = (
     return []
 
 
-def _unique(cards: Sequence[Card]) -> list[Card]:
-    return list({card.name: card for card in cards}.values())
-
-
 def _readable(store: Store, stored: Setup | None, skipped: list[str], say: Say) -> list[Card]:
     cards = []
     for name in (stored and stored.cards) or store.card_names():
@@ -129,7 +124,7 @@ def _readable(store: Store, stored: Setup | None, skipped: list[str], say: Say) 
     return cards
 
 
-def _askable(cards: list[Card], target: Target, skipped: list[str], say: Say) -> list[Card]:
+def _askable(cards: Sequence[Card], target: Target, skipped: list[str], say: Say) -> list[Card]:
     kept = []
     for card in cards:
         if reason := target.backend.skips(card):
@@ -215,8 +210,8 @@ class _Batch:
             sample = await retrying(attempt, self._settings.retries)
         except ServerFault as fault:
             self._outage |= isinstance(fault, Outage)
-            turn = Turn(question.card.prompt, asked_at)
-            sample = Sample("", (turn,), tools=self._target.setup.tools, error=str(fault))
+            sample = plan.unanswered(question.card, self._target.setup, asked_at)
+            sample = replace(sample, error=str(fault))
         return replace(
             sample,
             id=job.new_id(),
@@ -245,7 +240,7 @@ def _flags(sample: Sample) -> list[str]:
     if sample.error:
         return []
     flags = {
-        "cut at the token limit": sample.finish_reason == "length",
+        CUT: sample.finish_reason == "length",
         "stopped by the server's content filter": sample.finish_reason == "content_filter",
         "stopped by the server for repeating itself": sample.finish_reason == "repetition",
         "the answer is empty": not sample.answer,

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 import threading
 import typing
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -175,7 +176,9 @@ class Toolbox:
         if http_hosts:
             about = f"Get the HTTP response headers of a URL on {' or '.join(http_hosts)}."
             url = {"type": "object", "properties": {"url": {"type": "string"}}, "required": ["url"]}
-            fetch = partial(_http_headers, [host.lower() for host in http_hosts])
+            fetch = partial(
+                _http_headers, [re.sub(r"^\w+://|/.*", "", h).lower() for h in http_hosts]
+            )
             tools.append(Tool("http_headers", about, url, fetch, live_clock=True))
         functions = [f for plugin in plugins for f in vars(plugin).values() if callable(f)]
         tools += [f._harness_tool for f in functions if hasattr(f, "_harness_tool")]

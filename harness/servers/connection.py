@@ -6,11 +6,11 @@ import random
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -41,6 +41,10 @@ T = TypeVar("T")
 
 class Outage(ServerFault):
     """The server is out of reach, so the samples still to come would fail too."""
+
+
+class Overflow(ServerFault):
+    """The conversation does not fit the model's context."""
 
 
 class NotJSON(ServerFault):
@@ -149,8 +153,10 @@ class Connection:
             return ServerRefusal(f"{self.base_url} refused the request ({said}); {mend}.")
         if wait and wait > MAX_WAIT:
             return Outage(f"{said} (it asks for a wait of {wait:.0f} s)", passing=False)
+        if not busy and _OVERFLOW.search(text):
+            return Overflow(said, passing=False)
         passing = status in (408, 429) or (status >= 500 and status != 501)
-        return ServerFault(said, passing=passing and not _OVERFLOW.search(text), retry_after=wait)
+        return ServerFault(said, passing=passing, retry_after=wait)
 
     def redact(self, text: str) -> str:
         """Pass through this whatever a server said, before it is shown or recorded."""
@@ -199,9 +205,16 @@ def _tls(scheme: str) -> ssl.SSLContext:
     return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
+def chunks(response: httpx.Response) -> AsyncIterable[bytes]:
+    """A body as it arrives. A stream has a chunk for each token, so every layer skipped counts."""
+    if "content-encoding" in response.headers:
+        return response.aiter_bytes()
+    return cast(httpx.AsyncByteStream, response.stream)
+
+
 async def _read(response: httpx.Response) -> bytes:
     data = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in chunks(response):
         data += chunk
         if len(data) > MAX_BODY_BYTES:
             raise too_large()

@@ -14,6 +14,7 @@ from harness.servers.connection import (
     Connection,
     NotJSON,
     Outage,
+    chunks,
     parse_json,
     retrying,
     too_large,
@@ -31,7 +32,7 @@ async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
     try:
         async with connection.stream("POST", "/chat/completions", body) as response:
             # Reading on past [DONE], to the end of the body, keeps the connection for reuse.
-            async for data in response.aiter_bytes():
+            async for data in chunks(response):
                 events.feed(data)
                 if reply.cut:
                     break
@@ -65,7 +66,7 @@ class _Events:
         if b"\n" in data:
             lines, _, self._line = self._line.rpartition(b"\n")
             self.failed = True
-            for line in lines.decode("utf-8-sig", "replace").split("\n"):
+            for line in lines.decode(errors="replace").removeprefix("\ufeff").split("\n"):
                 self._take_line(line)
             self.failed = False
         if self._unread > MAX_BODY_BYTES:
