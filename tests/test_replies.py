@@ -397,10 +397,11 @@ def test_retries_are_bounded():
     assert len(server.requests) == 3
 
 
-def test_one_completion_after_faults():
+def test_one_completion_after_faults(monkeypatch):
+    monkeypatch.setenv("HARNESS_API_KEY", KEY)
     replies = error(429), cut(says("No")), says("Yes.", model="judge-1")
     with MockServer(*replies, key=KEY) as server:
-        answer = complete_once(server.url, "judge", HELLO, {"temperature": 0}, key=KEY)
+        answer = complete_once(server.url, "judge", HELLO, {"temperature": 0})
     assert answer == ("Yes.", "judge-1")
     assert server.requests[-1]["temperature"] == 0
 

@@ -40,7 +40,12 @@ class Settings:
 
 
 _LISTS = ("tools", "http_hosts", "plugins")
-_RANGES = {"samples": (1, 10**6), "concurrency": (1, 512), "timeout": (0.01, 10**6), "retries": (0, 20)}
+_RANGES = {
+    "samples": (1, 10**6),
+    "concurrency": (1, 512),
+    "timeout": (0.01, 10**6),
+    "retries": (0, 20),
+}
 _KEYS = tuple(Settings.__dataclass_fields__)
 
 
@@ -64,7 +69,7 @@ def read_settings(path: Path) -> Settings:
 def _read_file(path: Path) -> dict[str, Any]:
     text = read_text(path, 2**20)
     try:
-        table = tomllib.loads(text)
+        table = _parse(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
         problem = f'this is not TOML ({error}); write each setting like model = "qwen3".'
@@ -79,6 +84,13 @@ def _read_file(path: Path) -> dict[str, Any]:
             with located(path, found and line_at(text, found.start())):
                 values[key] = checked(key, item)
     return values
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # Pasted from a web page, it has a fence or no-break spaces.
+        return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " ")))
 
 
 def checked(key: str, value: Any) -> Any:
@@ -130,7 +142,9 @@ def _sampler(value: Any) -> dict[str, Any]:
         raise InputError("sampler must be a table of values, like temperature = 0.7.") from None
     if table.get("n", 1) != 1:
         raise InputError("a reply is one sample, so n must be 1; set samples above [sampler].")
-    for key in table:
+    for key, item in table.items():
+        if key != "stop" and isinstance(item, str) and re.fullmatch(r"-?[0-9]*\.?[0-9]+", item):
+            table[key] = float(item) if "." in item else int(item)
         if key in _OURS_TO_SEND or key in _KEYS or key.endswith("api_key"):
             raise InputError(f"{key} is not a sampler value; move it above [sampler].")
     return table

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -15,9 +15,9 @@ from harness.records.settings import Settings
 from harness.records.variables import expand, unexpanded, variables
 from harness.running.tools import CLOCK, Tool, Toolbox, failure
 from harness.servers.backend import Question
-from harness.servers.connection import Connection, Overflow, parse_json, retrying
+from harness.servers.connection import Connection, Overflow, retrying
 from harness.servers.openai import complete
-from harness.servers.reply import Call, Reply
+from harness.servers.reply import Reply
 from harness.servers.survey import ollama_context, short_name, survey
 
 MAX_STEPS = 20  # replies in one turn
@@ -34,7 +34,7 @@ class ToolLoop:
         self._say = say
         self._plugins = plugins
         self._options = {"stream": True, "stream_options": {"include_usage": True}}
-        self._answering: set[str] = set()
+        self._say_once = cache(say)
 
     async def prepare(self, connection: Connection, wanted: Setup, cards: Sequence[Card]) -> Setup:
         self._toolbox = Toolbox(self._plugins, self._settings.http_hosts, wanted.fail_tools)
@@ -98,7 +98,8 @@ class ToolLoop:
             messages.append({"role": "user", "content": prompt})
             turns.append(Turn(prompt, asked_at, await self._turn(talk)))
         last = talk.replies[-1]
-        self._notice(last.model)
+        if last.model and short_name(last.model) != short_name(self._setup.model):
+            self._say_once(f"Asked for {self._setup.model}; the replies come from {last.model}.")
         return Sample(
             "",
             tuple(turns),
@@ -168,12 +169,6 @@ class ToolLoop:
                 raise ServerRefusal(f"the server refused the request ({fault}); {mend}.") from None
             raise
 
-    def _notice(self, answering: str) -> None:
-        if answering and answering not in self._answering:
-            self._answering.add(answering)
-            if short_name(answering) != short_name(self._setup.model):
-                self._say(f"Asked for {self._setup.model}; the replies come from {answering}.")
-
 
 def _live_clock(tools: Mapping[str, Tool]) -> str | None:
     return next((name for name, tool in tools.items() if tool.live_clock), None)
@@ -205,7 +200,7 @@ class _Talk:
         self.messages.append(message)
         calls = []
         for call in reply.calls:
-            arguments = _arguments(call)
+            arguments = ToolCall(call.name, call.arguments).parsed_arguments
             result = None if self.stopped else await self._run(call.name, arguments)
             calls.append(ToolCall(call.name, call.arguments, result))
             # Servers reject a history with bad arguments, which would turn a slip into an error.
@@ -228,21 +223,11 @@ class _Talk:
         return sum(counts) if len(counts) == len(self.replies) else None
 
 
-def _arguments(call: Call) -> dict[str, Any] | None:
-    try:
-        value = parse_json(call.arguments)
-    except ServerFault:
-        return None
-    return value if isinstance(value, dict) else None
-
-
 async def _doubts(connection: Connection, reply: Reply, body: dict[str, Any]) -> list[str]:
     """Flags for what the server did without saying so. A prompt known to be cut is an error."""
     flags = []
     if reply.finish_reason == "length":
         flags.append("cut at the limit on a reply's size" if reply.cut else CUT)
-    if not reply.finish_reason:
-        flags.append("the server gave no finish reason")
     spent = reply.usage.get("completion_tokens", 0)
     if spent > 5 and not (reply.calls or reply.content.strip() or reply.reasoning):
         flags.append("tokens were generated but none shown; the server may have hidden them")

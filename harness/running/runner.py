@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -17,7 +17,6 @@ from harness.records.recorder import Recorder
 from harness.records.sample import Sample, Setup
 from harness.records.settings import Settings
 from harness.records.store import Store
-from harness.records.transcript import Transcript
 from harness.running import plan
 from harness.running.conversation import CUT, ToolLoop
 from harness.running.target import Target, allow_fallback, model_file, reach
@@ -76,9 +75,8 @@ def run_round(
         batch = _Batch(target, settings, progress)
         for card in chosen:
             transcript = held[card.name]
-            own = replace(
-                setup, samples=settings.samples or transcript.setup.samples or setup.samples
-            )
+            count = settings.samples or transcript.setup.samples or setup.samples
+            own = replace(setup, samples=count)
             recorder = Recorder(store.result_path(card.name, name), own)
             batch.add(card, plan.jobs(card, own, transcript.samples), recorder)
         _announce(name, setup, len(batch.jobs), say)
@@ -89,7 +87,8 @@ def run_round(
                 say(f"{count} of {batch.done} samples: {what}.")
             if batch.done and (batch.errors or batch.done < len(batch.jobs)):
                 say(f"{name} is incomplete; to finish it, use `harness run --round {name}`.")
-        return Outcome(name, batch.done, _errors(held) - batch.retried + batch.errors, (*skipped,))
+        standing = sum(bool(sample.error) for t in held.values() for sample in t.samples)
+        return Outcome(name, batch.done, standing - batch.retried + batch.errors, tuple(skipped))
 
 
 def check_server(settings: Settings, say: Say, plugins: Sequence[ModuleType] = ()) -> list[str]:
@@ -151,10 +150,6 @@ def _announce(round: str, setup: Setup, count: int, say: Say) -> None:
         say("At temperature 0 the samples are near copies, so intervals will look too narrow.")
     elif setup.samples > 1 and type(seed := setup.sampler.get("seed")) is int and seed >= 0:
         say(f"Each sample has its own seed, counting up from {seed}.")
-
-
-def _errors(held: Mapping[str, Transcript]) -> int:
-    return sum(bool(sample.error) for transcript in held.values() for sample in transcript.samples)
 
 
 class _Batch:

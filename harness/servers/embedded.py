@@ -14,6 +14,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from harness import console
 from harness.errors import HarnessError, InputError
 from harness.servers.weights import MODEL, cached_model
 
@@ -33,12 +34,8 @@ class Endpoint:
     server: str
 
 
-def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
 @contextmanager
-def serve(gguf: Path | None = None, say: Callable[[str], None] = _to_stderr) -> Iterator[Endpoint]:
+def serve(gguf: Path | None = None, say: Callable[[str], None] = console.say) -> Iterator[Endpoint]:
     """Serve `gguf`, or else MODEL, until the context ends. `say` hears of each slow step."""
     check_ready(gguf)
     path, model = (gguf, gguf.name) if gguf else (cached_model(say), MODEL)

@@ -137,17 +137,15 @@ def complete_once(
     messages: Sequence[Mapping[str, Any]],
     extra: Mapping[str, Any] | None = None,
     *,
-    key: str | None = None,
     key_variable: str = "HARNESS_API_KEY",
     timeout: float = 600,
     retries: int = 4,
 ) -> tuple[str, str]:
-    """A reply's text and the model that gave it. The key is `key`, or else in `key_variable`."""
+    """A reply's text and the model that gave it. `extra` joins the request's body."""
     body = {"model": model, "messages": list(messages), "stream": True, **(extra or {})}
-    secret = api_key(key_variable) if key is None else key
 
     async def ask() -> Reply:
-        async with Connection(base_url, secret, timeout, key_variable) as connection:
+        async with Connection(base_url, api_key(key_variable), timeout, key_variable) as connection:
             return await retrying(partial(complete, connection, body), retries)
 
     try:
