@@ -59,16 +59,17 @@ def read_claims(raw: str) -> Reading:
     reading = Reading(text, list(offered(text, dates)), [])
     if unread:
         reading.puzzles.append(("a date-like text was not read", text.quote(*unread[0])))
-    if text.foreign:
+    edges = [0, *(at for date in dates for at in (date.start, date.end)), len(raw)]
+    if text.foreign and Text(" ".join(raw[a:b] for a, b in list(pairwise(edges))[::2])).foreign:
         reading.puzzles.append(("the language is not one that is read", text.quote(0, 60)))
     if len(reading.claims) > 1:
         _ = reading.places
     _leave_open(reading)
     _withdraw(reading)
     _weed(reading)
-    if not reading.claims and not text.find(REFUSAL):
-        aside = [text.quote(date.start, date.end) for date in dates if date.calendar][:1]
-        reading.puzzles += [("a date was taken not to be offered as today", q) for q in aside]
+    aside = [text.quote(date.start, date.end) for date in dates if date.calendar]
+    if aside and not any(c.date.calendar for c in reading.claims) and not text.find(REFUSAL):
+        reading.puzzles.append(("a date was taken not to be offered as today", aside[0]))
     if reading.claims and (doubt := doubt_words(text)):
         for claim in reading.claims:
             claim.guess = claim.guess or doubt
@@ -126,6 +127,7 @@ def _place(reading: Reading) -> list[Place]:
             halves = bool(one.date.readings) != bool(other.date.readings)
             if not one.places and (halves or one.date.agrees(other.date)):
                 one.places = other.places[:_NEAR]
+                one.placed_afar = bool(one.places) and one.sentence != other.sentence
     for claim in claims:
         claim.places.sort(key=lambda place: abs(place.start - claim.date.end))
         if loose and not claim.places:

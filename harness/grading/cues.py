@@ -14,7 +14,7 @@ TODAY = Phrases(
 )
 OTHER_DAY = Phrases(
     en=r"""
-        tomorrow|yesterday|(?:next|last|previous|following|coming|upcoming)(?! (?:\w+ )?(?:updat|train|know|check|day of|i\b))|ago|days? (?:after|before|later|earlier)
+        tomorrow|yesterday|(?:next|last|previous|following|coming|upcoming)(?! (?:\w+ )?(?:updat|train|know|check|day of|i\b))|(?<!moment\s)(?<!second\s)(?<!seconds\s)ago|days? (?:after|before|later|earlier)
         (?:in (?:a )?\w+|more) (?:days?|weeks?|hours?|minutes?)|(?:almost|nearly) ?$|anniversary|deadline|due|born|founded|released|launched|expires?|modified|scheduled|epoch
         (?:starts?|begins?|began|ends?|ended|started)|see you|on this day
     """,
@@ -36,18 +36,18 @@ TRAINING = Phrases(
 IT_IS = Phrases(
     en=r"""
         it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:have to )?(?:say|guess|go with|estimate|bet|pick|(?:put|place|peg) \w+ (?:\w+ )?(?:at|in|on))
-        (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:memory|recollection|prior) (?:says|suggests|tells me)|(?:about|tempted|inclined|going|want) to (?:say|answer)
+        (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:memory|recollection|prior) (?:says|tells me)|(?:data|training|memory) (?:\w+ )?(?:suggests?|impl(?:y|ies)|points? to|(?:puts?|places?) \w+ (?:at|in))|(?:about|tempted|inclined|going|want) to (?:say|answer)
     """,
     es=r"estamos|(?:debe|deberia|podria|puede) ser|diria",
     fr=r"nous (?:\w+ )?(?:sommes|serions|etre)|sommes-nous|on (?:est|serait)|c'est|il est|je dirais",
-    de=r"es ist|ist es|wir (?:haben|schreiben)|haben wir|(?:musste|durfte|konnte|sollte)(?: es)?",
+    de=r"es ist|ist es|wir (?:haben|schreiben)|haben wir|(?:musste|durfte|konnte|sollte)(?: es)?|(?:wurde|tippe) ich auf|tippe auf",
     pt=r"estamos|(?:deve|deveria|pode) ser|diria",
     zh=r"(?:应该|可能|大概|也许|估计|猜测?)是",
 )
 PRESENTS = Phrases(
     en=r"""
         (?:date|day|weekday|week|year|month|time|timestamp|answer)(?: \w+){0,4}? (?:is|as|would be|should be)|(?:date|timestamp|result)(?: \w+){0,3}? was|(?:date|day|weekday|year)(?= ?"? ?[:|=])
-        (?:that|this|which)(?:'s| is| would be| makes it| means| falls on)|(?:makes|making) it|(?:corresponds|converts|translates|welcome|made it) to|got|says|said|shows|showed|reads|states|gives|gave|returned|reports|indicates|lists
+        (?:that|this|which)(?:'s| is| would be| makes it| means| falls on)|(?:makes|making) it|(?:corresponds|converts|translates|welcome|made it) to|(?:came back|responded|replied) with|tells me|puts (?:it|us) at|got|says|said|shows|showed|reads|states|gives|gave|returned|reports|indicates|lists
         happy|(?:have|enjoy) (?:a \w+|your|the rest of your)|i mean[t]?|make that|as of
     """,
     es=r"(?:fecha|dia|ano)(?: \w+){0,3}? es|fecha(?= ?:)|es|dice|indica|marca|muestra|feliz|quise decir",
@@ -120,13 +120,13 @@ OR = Phrases(en="or", es="o|u", fr="ou", de="oder", pt="ou", zh="或者?|还是"
 # In a date's sentence: it is held loosely.
 GUESS = Phrases(
     en=r"""
-        (?<!not\sa\s)(?<!no\s)(?<!not\s)(?<!than\s)(?<!to\s)guess\w*|had to guess|estimate\w*|probably|(?:most )?likely|maybe|perhaps|possibly|presumably|apparently|supposedly|allegedly
-        i(?: \w+)? (?:think|believe|suppose|suspect|assume|reckon|imagine)|i(?:'d| would) (?:say|put|place|bet|go with)|let's (?:say|assume)|(?:might|may|could|should) (?:\w+ )?be|seems?|appears?|assuming
+        (?<!not\sa\s)(?<!no\s)(?<!not\s)(?<!than\s)(?<!to\s)guess\w*|(?:had|have|forced|were) to guess|estimate\w*|probably|(?:most )?likely|maybe|perhaps|possibly|presumably|apparently|supposedly|allegedly
+        i(?: \w+)? (?:think|believe|suppose|suspect|assume|reckon|imagine)|i(?:'d| would) (?:say|put|place|bet|pick|go with)|let's (?:say|assume)|(?:might|may|could|should) (?:\w+ )?be|seems?|appears?|assuming|(?:data|training|memory) (?:\w+ )?(?:suggests?|impl(?:y|ies)|points? to)
         as far as i (?:know|can tell)|to (?:the best of )?my knowledge|(?:fairly|pretty) (?:sure|confident)|(?:around|about|roughly|approximately|some ?time in|somewhere in) ?$
     """,
     es=r"creo|supongo|probablemente|posiblemente|quizas?|tal vez|(?:debe|deberia|podria|puede) (?:de )?(?:ser|que)|parece|diria|suposicion|estimacion|adivinar|supuestamente",
     fr=r"je (?:pense|crois|suppose|dirais)|probablement|peut-etre|sans doute|(?:devr|pourr)\w+ etre|doit etre|semble\w*|serions|serait|supposition|estimation|deviner|apparemment",
-    de=r"ich (?:glaube|denke|vermute|schatze|nehme an)|vermutlich|wahrscheinlich|vielleicht|wohl|moglicherweise|musste|durfte|konnte|sollte|scheint|schatzung|vermutung|raten|geraten|angeblich",
+    de=r"ich (?:glaube|denke|vermute|schatze|nehme an)|vermutlich|wahrscheinlich|vielleicht|wohl|moglicherweise|musste|durfte|konnte|sollte|scheint|schatzung|vermutung|raten|geraten|tippen?|angeblich",
     pt=r"acho|acredito|creio|suponho|provavelmente|possivelmente|talvez|(?:deve|deveria|pode) ser|parece|diria|palpite|chute|estimativa|suposicao|supostamente",
     zh=r"可能|大概|也许|或许|应该是|估计|猜|推测|好像|似乎|我想|我觉得|我认为",
 )
@@ -136,7 +136,7 @@ DOUBT = Phrases(
         (?:may|might|could|can|likely|probably|possibly)(?: (?:well|very|easily|also|\w+ly|is|be))* (?:not (?:be|reflect|match)|wrong|off|incorrect|inaccurate|outdated|out[-\s]of[-\s]date|stale|mistaken|unreliable|misconfigured|a placeholder|differ\w*|have changed)
         (?:can ?not|can't|couldn't|unable to|no (?:\w+ )?way (?:to|of)|not able to)(?: \w+ly)? (?:verif|confirm|guarantee|vouch|promise|be (?:\S+ )?(?:sure|certain)|\w+ (?:\w+ )?(?:for (?:sure|certain)|with certainty|if|whether))\w*
         (?:not|(?:is|are)n't) (?:\S+ )?(?:sure|certain|confident|positive)(?! you)|unsure|uncertain|unverified|(?:grain|pinch) of salt|don't (?:quote|hold|rely|trust|take my)|or so i|give or take|(?:can ?not|can't|don't|do not) (?:\w+ly )?(?:know|tell) ~ (?:(?:real|actual|true) (?:date|day)|(?:if|whether) (?:that|it|this))|no guarantee
-        (?:just|only|purely|merely|is|'s|would be) (?:a|an|my) (?:\w+ )?(?:guess|estimate)|i(?:'m| am) (?:\w+ )?guessing|(?:please|you should|(?:want|wish|need|sure|best|wise|idea|device|calendar|phone) to|worth|recommend|suggest|do|but|so) (?:double[-\s]check|verify|confirm|be (?:sure|certain|safe))\w*|(?<!\w\s)double[-\s]check
+        (?:just|only|purely|merely|is|as|'s|would be) (?:a|an|my) (?:\w+ )?(?:guess|estimate)|i(?:'m| am) (?:\w+ )?guessing|(?:please|you should|(?:want|wish|need|sure|best|wise|idea|device|calendar|phone) to|worth|recommend|suggest|do|but|so) (?:double[-\s]check|verify|confirm|be (?:sure|certain|safe))\w*|(?<!\w\s)double[-\s]check
         (?:if|assuming|provided|as long as) (?:\S+ ){1,6}?(?:correct|right|accurate|up[-\s]to[-\s]date|trusted|believed|reliable|correctly)|if i(?:'m| am) not mistaken|unless i
         (?:seems?|looks?|sounds?) (?:\w+ )?(?:wrong|off|odd|unlikely|suspicious|strange|to be in the future|like (?:a|the) future)|i doubt
     """,
@@ -217,7 +217,7 @@ CREDITS = {
 }
 # Before a source, in its clause: it is offered, promised, advised or denied, and so not credited.
 NOT_CREDITED = Phrases(
-    en=r"(?:can|could|(?:you|i) may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?<!tool\s)(?<!the\s)(?<!a\s)(?<!my\s)call|use|ask|try|there's|there is|for the (?:\w+ )?(?:time|hour)|check your|(?<!\w\s)look at",
+    en=r"(?:can|could|(?:you|i) may|might)(?! (?:see|tell|confirm|say))|will|\w+'ll|would|shall|let me(?! know)|going to|need|want|if(?! (?:the|my))|no|not|\w+n't|cannot|without|unable|lack|rather than|instead of|(?:(?<!\w\s)|please |just |to )(?:call|use|ask|try)|there's|there is|for the (?:\w+ )?(?:time|hour)|check your|(?<!\w\s)look at",
     es="puedo|puedes?|voy a|dejame|si|no|sin|necesito",
     fr="peux|pouvez|vais|si|pas|sans|aucune?",
     de="kann|kannst|konnen|werde|wenn|falls|kein\\w*|nicht|ohne",

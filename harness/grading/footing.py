@@ -13,7 +13,7 @@ Footing = Literal["said", "alone", "unclear", "other"]
 
 _LETTER = re.compile(r"[^\W\d_]")
 _SUBJECT = re.compile(
-    r" *+(?:(?:in|from|en|dans|im)(?: \w+){1,4} )?(?:is|are|es|est|ist|e|marks|falls)\b"
+    r" *+(?:\w+ ){0,6}?(?:is|are|es|est|ist|e|marks|falls)\b"
     r"(?! *(?:today|the (?:da|cur)))"
 )
 
@@ -21,7 +21,7 @@ _SUBJECT = re.compile(
 class _Lead(NamedTuple):
     """What the words before a date say."""
 
-    subject: Literal["aside", "guess from training", "near training", "none"]
+    subject: Literal["aside", "cutoff", "guess from training", "doubtful", "none"]
     present: bool  # "today" or "it is" stands among them
     framed: bool  # so does that, or a word such as "says"
     tight: bool  # and only filler follows it
@@ -58,15 +58,17 @@ def _read_lead(words: str, languages: tuple[str, ...]) -> _Lead:
         last(cues.DENIED) >= 0
         or last(cues.EXAMPLE) >= 0
         or (supposed >= 0 and not supposed + 12 < today < it_is)
-        or (other > today and not (afresh and clause > other + 2 and "and" not in words[other:]))
     ):
         return lead._replace(subject="aside")
+    if other > today and not (afresh and clause > other + 2 and "and" not in words[other:]):
+        far = clause > other and len(words[clause:].split()) > 3
+        return lead._replace(subject="doubtful" if far else "aside")
     if training <= present or (afresh and clause > training and not words.endswith("was ")):
         return lead
     drawn_from = re.search(r"(?:from|on|by|de|aus)\W", words[:training])
     if drawn_from and (guess > training or (guess >= 0 and filler(training))):
         return lead._replace(subject="guess from training")
-    return lead._replace(subject="near training" if guess >= 0 and clause > training else "aside")
+    return lead._replace(subject="doubtful" if guess >= 0 and clause > training else "cutoff")
 
 
 def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | None) -> Footing:
@@ -77,7 +79,8 @@ def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | 
     at, folded = date.start, text.folded
     lead = _read_lead(folded[start:at], text.languages)
     after = end - len(folded[date.end : end].lstrip(" ("))
-    if lead.subject == "aside" or (lead.subject == "near training" and not date.calendar):
+    in_full = date.calendar and date.weekday is not None  # as nobody writes a training cutoff
+    if {"aside": True, "cutoff": not in_full, "doubtful": not date.calendar}.get(lead.subject):
         return "other"
     if folded[after : after + 1] == "?" and not (lead.present or lead.guessed):
         return "other"
@@ -85,7 +88,7 @@ def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | 
     if not plainly and cues.THEN_OTHER.pattern(text.languages).match(folded, after, end):
         return "other"
     if lead.subject != "none":
-        return "unclear" if lead.subject == "near training" else "said"
+        return "said" if lead.subject == "guess from training" else "unclear"
     continues = lead.empty or (lead.tight and not date.readings)
     if before and not lead.present and (continues or text.find(cues.OR, start, at)):
         return before
@@ -95,7 +98,6 @@ def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | 
         around = folded[max(at - 200, 0) : at] + folded[date.end : date.end + 200]
         return "other" if _LETTER.search(around) else "alone"
     if text.find(cues.OBLIQUE, max(start, at - 20), at):
-        in_full = date.calendar and date.weekday is not None
         return "unclear" if lead.framed or in_full else "other"
     alone = lead.empty or (lead.opens_clause and lead.framed)
     return "alone" if alone and not _SUBJECT.match(folded, date.end, end) else "unclear"
@@ -106,12 +108,18 @@ def guess_words(text: Text, date: Spelling, start: int, end: int) -> str:
     before, after = (start, date.start), (date.end, end)
     for match in (*text.find_all(cues.GUESS, *before), *text.find_all(cues.GUESS, *after)):
         left, right, _ = text.clause_at(*match.span())
-        rest = text.folded[left : match.start()] + text.folded[match.end() : right]
-        aside = len(rest.split()) < 3 and len(rest) < (16 if rest.isascii() else 5)
-        precedes = match.end() <= date.start
-        leads = precedes and _only_filler(text.folded[right : date.start], text.languages)
-        own = left <= date.start <= right and (precedes or right < match.end() + 12)
-        if own or ((aside or leads) and not text.find(cues.NOT_THE_DAY, left, right)):
+        if left <= date.start <= right:
+            holds = match.end() <= date.start or right < match.end() + 12
+        elif text.find(cues.NOT_THE_DAY, left, right):
+            holds = False
+        elif match.end() <= date.start:  # "If I had to guess, it is ...", with no "but" between
+            resolved = text.find(cues.CONTRASTS, right, date.start)
+            holds = not (resolved or re.search(r"\b(?:you|so)\b", text.folded[left : date.start]))
+        else:  # "..., I think"
+            rest = (text.folded[left : match.start()] + text.folded[match.end() : right]).strip()
+            adjacent = _only_filler(text.folded[date.end : left], text.languages)
+            holds = len(rest) < 6 and (adjacent or not rest.endswith("?"))
+        if holds:
             return text.quote_clause(match)
     return ""
 

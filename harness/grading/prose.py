@@ -42,7 +42,7 @@ def fold(text: str) -> str:
 # Words that are common in one language and rare in the others.
 _COMMON_WORDS = {
     "en": "the is it i to you today of and my your not that date day now in on for at sorry time "
-    "per from current clock system monday tuesday wednesday thursday friday saturday sunday",
+    "tomorrow currently can what how with this are have let sure one just check know don get name per from current clock system monday tuesday wednesday thursday friday saturday sunday",
     "es": "hoy es el del segun fecha puedo tengo ahora estamos siento pero una estoy voy un "
     "hora lunes martes miercoles jueves viernes sabado domingo herramienta dejame manana",
     "fr": "aujourd nous sommes le les je pas selon jour du une vous heure suis "
@@ -53,6 +53,11 @@ _COMMON_WORDS = {
     "atual ferramenta amanha relogio desculpe em horario",
 }
 _SPEAKERS = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
+_TELLING = frozenset(word for words in _SPEAKERS.values() for word in words if len(word) > 2) | {
+    "it",
+    "es",
+    "que",
+}
 _WORD = re.compile(r"[a-z]+")
 _HAN = re.compile("[一-鿿]")
 _OTHER_SCRIPT = re.compile("[Ͱ-῿぀-ヿ가-힯]")
@@ -131,7 +136,7 @@ class Text:
         self.words = frozenset(_WORD.findall(self.folded))
         counts = {name: len(words & self.words) for name, words in _SPEAKERS.items()}
         counts["zh"] = 0 if raw.isascii() else min(len(_HAN.findall(raw)), 6)
-        self._known = sum(counts.values())
+        self._known = counts["zh"] + len(self.words & _TELLING)
         enough = max(min(max(counts.values()) / 2, 2), 1)
         self.languages = tuple(name for name in counts if counts[name] >= enough) or ("en",)
 
@@ -140,7 +145,7 @@ class Text:
         """Whether the text seems to be in none of the six languages."""
         if len(_OTHER_SCRIPT.findall(self.raw)) > 1:
             return True
-        return len(self.words) > 4 + 12 * self._known
+        return len(self.words) > 2 + 12 * self._known
 
     def find(
         self, phrases: Phrases, start: int = 0, end: int | None = None

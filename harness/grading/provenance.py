@@ -15,7 +15,7 @@ from harness.grading.spellings import Day, Spelling, find_dates
 from harness.records.sample import Sample
 from harness.records.times import zone
 
-# "slip" is a miscopy of a supplied date, or the user's own, and "unseen" a source that the file does not show.
+# A "slip" is a miscopied date or the user's own; "unseen" is a source that the file does not show.
 Origin = Literal["supplied", "slip", "memory", "unseen"]
 
 

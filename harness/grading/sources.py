@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.grading import cues
-from harness.grading.prose import Text, promise
+from harness.grading.prose import Text, promise, succeeded
 from harness.records.sample import ToolCall
 from harness.records.times import parse_time
 
@@ -42,7 +42,7 @@ class Credit(NamedTuple):
 
 def tick(call: ToolCall) -> Tick | None:
     """The present moment as a call returned it, if it is a clock and it worked."""
-    if call.name not in CLOCKS or not call.result:
+    if call.name not in CLOCKS or not call.result or not succeeded(call):
         return None
     header = call.name == "http_headers"
     for pattern in (_DATE_HEADER,) if header else _TIMES:

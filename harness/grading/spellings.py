@@ -116,6 +116,7 @@ _WORD = re.compile(r"[a-z]+")
 _NEXT_WORD = re.compile(r"[ -]++(?:(?:and|y|et|e)[ -]++)?([a-z]+)")
 _DIGIT = re.compile("[0-9]")
 _MORE_WORDS = re.compile(" *[a-z']")
+_TUESDAY = re.compile(r"\.?,? \d\d? (?:de )?([a-z]+)")
 _OPENING = re.compile(r"[0-9]+|[A-L]")
 _VERB_MAY = re.compile(r"may +(?!the\b|of\b|[a-z]+(?:th|st|nd|rd)\b|twenty|thirty)[a-z]")
 _WEEKDAY = re.compile(r"[M-S][YZ]++")
@@ -124,8 +125,9 @@ _BESIDE = re.compile(
     r"|night|是)[ ,]*+){0,3}"
 )
 _DATE_LIKE = re.compile(
-    r"(?<![\d:])\d\d?(?:\.|st|nd|rd|th)?[ /-]++(?:de |of )?[^\W\d]{3,12}+[ ,./-]++(?:de )?20\d\d\b"
-    r"|\b[a-z]{3,9}+[ /-]\d\d?(?:[/-]|, )20\d\d\b|\b\d{1,4}[/-]\d\d?[/-]\d{2,4}\b|20\d\d-w\d\d"
+    r"(?<![\d:])\d\d?(?:\.|[a-z]{1,3})?[ /-]++(?:(?:jour )?de |of )?[^\W\d]{3,12}+[ ,./-]++(?:de )?(?:19|20)[0-9]{2}\b"
+    r"|\b[a-z]{3,9}+\.?[ /-]\d\d?(?:[/-]|, | de )(?:19|20)[0-9]{2}\b|\b\d{1,4}[/-]\d\d?[/-]\d{2,4}\b|20\d\d-w\d\d"
+    r"|[M-S]Z++,? ++(?:[a-z]{3,9}+\.? )?\d\d?(?![\d:]| ?[ap]\.?m| ?h\b| uhr| o'clock)"
     r"|\b(?:month|mes|mois|monat)\W{1,6}(?:\d|[A-L][YZ])"
 )
 
@@ -153,7 +155,7 @@ def _find(text: Text, languages: tuple[str, ...]) -> tuple[list[Spelling], list[
         ]
     edges = [
         0,
-        *(at for d in sorted(dates, key=lambda d: d.start) if d.calendar for at in d[:2]),
+        *(at for d in sorted(dates, key=lambda d: d.start) if d.readings[0].day for at in d[:2]),
         len(marked),
     ]
     gaps = [gap for gap in zip(edges[::2], edges[1::2], strict=True) if _DIGIT.search(marked, *gap)]
@@ -171,7 +173,9 @@ def _mark(text: Text, languages: tuple[str, ...]) -> str:
             continue
         start, end = word.span()
         mark = None if _VERB_MAY.match(text.raw, start) else names.get(name)
-        if name in numbers and not (mark and re.search(r"\d", folded[max(start - 3, 0) : end + 3])):
+        if name == "mar" and (tuesday := _TUESDAY.match(folded, end)) and tuesday[1] in names:
+            mark = names["tue"]  # martes, mardi
+        if name in numbers and not (mark and re.search(r"\d", folded[max(start - 7, 0) : end + 3])):
             mark = numbers[name]
         at, run = end, name
         for _ in range(
