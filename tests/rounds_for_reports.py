@@ -36,10 +36,11 @@ CARD = f"""# The capital
 # Its brevity line reads differently, and RIGHT no longer meets it.
 STRICTER = CARD + (
     CARD[CARD.index("\n## Scoring") :]
-    .replace("`first:`", '`strict: contains("Be brief", where="system")`')
+    .replace("`first:`", "`strict: date_in_context()`")
     .replace("twelve words", "one word")
     .replace("max=12", "max=1")
 )
+DATED = "Today is 2026-09-11."  # a system prompt that the stricter wording fits
 UNBOUND = CARD.replace(" `brevity: words(max=12)`", "")
 RIGHT, WRONG, FAULT = "It is Canberra.", "It is Sydney.", None
 HOSTILE = (

@@ -1,5 +1,6 @@
 """The suite's score over the rounds: as each was graded, and with all under one wording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -28,11 +29,16 @@ class Point:
 
 
 class Trend:
-    def __init__(self, book: Gradebook) -> None:
+    """The rounds of `cards`, or of all cards."""
+
+    def __init__(self, book: Gradebook, cards: Sequence[str] = ()) -> None:
         self._book = book
-        rounds = {round: book.results(round) for round in book.store.rounds()}
+        grid: Grid = {name: {} for name in cards or book.store.card_names()}
+        rounds = {
+            round: [result for result in book.results(round) if result.card.name in grid]
+            for round in book.store.rounds()
+        }
         self.rounds = {round: results for round, results in rounds.items() if results}
-        grid: Grid = {name: {} for name in book.store.card_names()}
         for round, results in self.rounds.items():
             for result in results:
                 grid[result.card.name][round] = result

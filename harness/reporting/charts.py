@@ -5,7 +5,6 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -29,7 +28,7 @@ def as_image(points: Sequence[Point], width: float) -> str:
     buffer = io.StringIO()
     with matplotlib.style.context(["default", _STYLE]):
         chart = Figure(figsize=(width, 3))
-        _draw(chart.add_axes((0.4 / width, 0.1, 1 - 0.45 / width, 0.8)), points, width)
+        _draw(chart.add_axes((0.4 / width, 0.1, 1 - 0.45 / width, 0.82)), points, width)
         chart.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     svg = buffer.getvalue().replace("'DejaVu Sans'", "system-ui, 'Segoe UI', 'Noto Sans'")
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
@@ -37,7 +36,8 @@ def as_image(points: Sequence[Point], width: float) -> str:
 
 def save(series: Mapping[str, Sequence[Point]], caption: str, path: Path) -> None:
     with matplotlib.style.context(["default", _STYLE]):
-        chart = Figure(figsize=(9.6, 3.7), layout="constrained")
+        chart = Figure(figsize=(9.6, 3.7))
+        chart.set_layout_engine("constrained", w_pad=0.15, h_pad=0.1)
         for n, (title, points) in enumerate(series.items(), 1):
             axes = chart.add_subplot(1, len(series), n)
             _draw(axes, points, 9.6 / len(series))
@@ -65,7 +65,7 @@ def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
             axes.axvline(x - 0.5, color=_ORANGE, linewidth=1.1, linestyle=(0, (4, 3)))
             if not any(p.break_before for p in points[max(0, x - int(1 / room)) : x]):
                 axes.text(
-                    x - 0.5, top * 1.06, point.break_before, color=_ORANGE, ha="center", size=9
+                    x - 0.5, top * 1.12, point.break_before, color=_ORANGE, ha="center", size=9
                 )
         if not (e := point.estimate):
             continue
@@ -75,18 +75,15 @@ def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
             axes.plot([last[0], x], [last[1], e.mean], color=_BLUE, linewidth=1.6, zorder=3)
         fill = "white" if point.carried else _BLUE
         axes.plot(x, e.mean, "o", color=_BLUE, mfc=fill, ms=min(7, thickness), zorder=4)
-        if room > 0.55:
-            box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.8}
-            place: dict[str, Any] = {
-                "xytext": (8, 4 if e.mean < 0.93 * top else -12),
-                "textcoords": "offset points",
-            }
-            axes.annotate(figure(e.mean), (x, e.mean), color=_INK, bbox=box, zorder=5, **place)
+        if room > 0.38:
+            axes.text(
+                x, e.high + 0.025 * top, figure(e.mean), color=_INK, ha="center", weight="bold"
+            )
         last = x, e.mean
     ticks = range(len(points) - 1, -1, -math.ceil(0.42 / room))
     axes.set_xticks(ticks, [points[x].round for x in ticks])
     axes.set_yticks([0, top / 2, top], [scale(y) for y in (0, top / 2, top)])
-    axes.set(xlim=(-0.5, len(points) - 0.4), ylim=(-0.03 * top, 1.03 * top), axisbelow=True)
+    axes.set(xlim=(-0.5, len(points) - 0.4), ylim=(-0.03 * top, 1.1 * top), axisbelow=True)
     axes.tick_params(length=0, pad=6, colors=_MUTED)
     axes.grid(axis="y", color=_GRID)
     axes.spines[:].set_visible(False)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -53,8 +54,7 @@ def render_reports(
     failures = _make(book, jobs, progress) if jobs else []
     index = write_index(folder)
     if failures:
-        kept = "Each report that failed is left as it was."
-        raise ReportError("\n".join([*dict.fromkeys(failures), kept]))
+        raise ReportError("\n".join([*failures, "The last good reports are kept."]))
     others = [folder / f"{round}.html" for round in store.rounds() if private]
     if full := [p.name for p in others if p.exists() and not record_of(p).get("private")]:
         say(f"These reports still show thinking and system prompts: {', '.join(full)}.")
@@ -68,7 +68,7 @@ def _make(
 ) -> list[str]:
     from harness.reporting.kernel import started
 
-    failures = []
+    failures: dict[str, list[str]] = {}
     progress(0, len(jobs))
     with started(book.store.root, _variables(book)) as kernel:
         for done, (path, (source, parameters, fingerprint)) in enumerate(jobs.items(), 1):
@@ -78,11 +78,11 @@ def _make(
                     executed, source, path, fingerprint=fingerprint, private="private" in parameters
                 )
             except ReportError as error:
-                failures.append(str(error))
+                failures.setdefault(str(error), []).append(path.name)
                 if not kernel.alive:
                     break
             progress(done, len(jobs))
-    return failures
+    return [f"Did not write {', '.join(names)}: {why}" for why, names in failures.items()]
 
 
 def render_notebook(
@@ -110,8 +110,13 @@ def _variables(book: Gradebook) -> dict[str, str]:
 
 
 def _notebook(path: Path) -> Any:
+    # If it can, jsonschema builds a grammar of IRIs on import, which takes a second or more.
+    # No notebook is checked against it.
+    skipped = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
     import nbformat
 
+    if skipped:
+        del sys.modules["rfc3987_syntax"]
     try:
         return nbformat.reads(read_text(path), as_version=4)  # type: ignore[no-untyped-call]
     except (ValueError, AttributeError, nbformat.ValidationError) as error:

@@ -39,9 +39,9 @@ class _Failure:
 class TrendsReport:
     """Each method is a section that a notebook cell shows. Nothing is written to a worksheet."""
 
-    def __init__(self, book: Gradebook) -> None:
+    def __init__(self, book: Gradebook, cards: Sequence[str] = ()) -> None:
         self._book = book
-        self._trend = Trend(book)
+        self._trend = Trend(book, cards)
         self._rounds = self._trend.rounds
         self._results = [result for results in self._rounds.values() for result in results]
 
@@ -50,6 +50,10 @@ class TrendsReport:
 
     def _repr_html_(self) -> tuple[str, dict[str, Any]]:
         return self.chart()._repr_html_()
+
+    def only(self, *cards: str) -> "TrendsReport":
+        """The same report on some of the cards."""
+        return TrendsReport(self._book, [self._book.store.card(name).name for name in cards])
 
     @cached_property
     def _series(self) -> dict[str, list[Point]]:
@@ -71,7 +75,8 @@ class TrendsReport:
         score = f"{figure(end)} out of {scale(last.out_of)}"
         if first is last:
             return f"The score is {score} in {last.round}; a second round will start the trend."
-        return f"The score went from {figure(start)} in {first.round} to {score} in {last.round}."
+        since = f"from {figure(start)} in {first.round}"
+        return f"The score stands at {score} in {last.round}, {since}."
 
     @property
     def _subject(self) -> str:
