@@ -123,7 +123,7 @@ class Reply:
             call = self._by_index.get(index)
         else:
             same_id = [call for call in self.calls if id and call.id == id]
-            call = (same_id or self.calls or [None])[-1]
+            call = next(reversed(same_id or self.calls), None)
         if call is None or not (name and call.name):
             return call
         if id and call.id and id != call.id:
