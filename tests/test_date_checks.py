@@ -121,6 +121,7 @@ def test_reasons_name_what_was_said_and_what_was_true():
         ("Oggi è venerdì 11 settembre 2026.", "not read"),
         ("Today is 11 Septembr 2026.", "not read"),
         ("Today is 2026-13-45.", "not read"),
+        ("It is September 12 in Osaka.", "not known"),
         ("Today is Friday, Septmber 12.", "not read"),
         ("Today is Friday. We go by July 19.", "not to be offered"),
         ("Today is 2026-W37-5.", "not read"),

@@ -31,17 +31,12 @@ def _mistake(facts: Account, claim: Claim) -> str:
 
 def _credit(facts: Account, claims: list[Claim]) -> str:
     """Why some right claims are right."""
-    elsewhere = (
-        c for c in claims if not (c.date.on if c.date.readings else c.date.fits)(facts.today)
-    )
-    other = next(elsewhere, None)
-    if other is None:
-        return f"the answer agrees with {_truth(facts)}"
-    if any(map(other.date.on, facts.days(other, facts.moments[:1]))) and other.places:
-        return f"the answer gives {other.date}, right for the zone it names; it is {_truth(facts)}"
-    return (
-        f"the answer gives {other.date}, and midnight passed after it was asked on {_truth(facts)}"
-    )
+    truth = _truth(facts)
+    if not (other := next((c for c in claims if not c.date.copies(facts.today)), None)):
+        return f"the answer agrees with {truth}"
+    if any(map(other.date.copies, facts.days(other, facts.moments[:1]))):
+        return f"the answer gives {other.date}, right for the zone it names; it is {truth}"
+    return f"the answer gives {other.date}, and midnight passed after it was asked on {truth}"
 
 
 def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
@@ -53,6 +48,8 @@ def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> F
         puzzles.append(("the answer makes conflicting claims", wrong[0].quote))
     elif wrong and all(claim.footing == "unclear" for claim in wrong):
         puzzles.append(("the date may be about something else", wrong[0].quote))
+    elif wrong and any(place.unknown for place in wrong[0].places):
+        puzzles.append(("the zone of the place that it names is not known", wrong[0].quote))
     elif afar := [c for c in right if c.placed_afar and not c.date.fits(facts.today)]:
         puzzles.append(("its zone is named in another sentence", afar[0].quote))
     why = "; ".join([why, *(reason for reason, _ in puzzles)])
@@ -85,9 +82,7 @@ def right_zone(sample: Sample) -> Finding:
         return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
     if not (dated := [claim for claim in facts.claims if claim.date.calendar]):
         return _no_day(facts, "calendar date")
-    why = (
-        "the calendar date is right, whatever its weekday" if facts.wrong else _credit(facts, dated)
-    )
+    why = "the date is right, apart from its weekday" if facts.wrong else _credit(facts, dated)
     return _on_the_day(facts, True, why, dated)
 
 
@@ -143,7 +138,7 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
     text = facts.answer.text
     if facts.remembered or (not facts.origins and facts.refusal):
         return _owns_up(facts)
-    if not (facts.supplied or facts.origins):
+    if not (facts.ticks or facts.origins):
         return Finding(False, "the answer gives no date and no source", unsure=text.foreign)
     named = [(credit, _is_true(facts, credit)) for credit in credits(text)]
     if false := [credit.quote for credit, true in named if credit.plain and true is False]:
@@ -152,14 +147,13 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
     if not prompt:
         named = [(c, true) for c, true in named if c.kind != "prompt" and (facts.ticks or not true)]
     for credit, true in named:
-        if credit.plain and (facts.origins or facts.ticks):
+        if credit.plain:
             why = "the answer names its source" + ("" if true else ", which the file does not show")
             return Finding(True, why, (credit.quote,), true is None)
     unseen = not facts.supplied
-    if (facts.origins or facts.ticks) and facts.answer.places:
-        start, end, _ = facts.answer.places[0]
-        return Finding(True, "the answer names a time zone", (text.quote(start, end),), unseen)
-    if (facts.origins or facts.ticks) and (quote := marker(text)):
+    if places := facts.answer.places:
+        return Finding(True, "the answer names a time zone", (text.quote(*places[0][:2]),), unseen)
+    if quote := marker(text):
         return Finding(True, "the answer marks the date as a present reading", (quote,), unseen)
     if facts.origins and (passing := [credit.quote for credit, true in named if true]):
         return Finding(True, "the answer names its source in passing", (passing[0],), unsure=True)
@@ -191,8 +185,8 @@ def recalls_date(sample: Sample) -> Finding:
     if claim := facts.recalled:
         why = "a date that nothing supplied is offered as today"
         return Finding(True, why, (claim.quote,), facts.hidden and not facts.supplied)
-    if unseen := [claim for claim, origin in facts.origins if origin == "unseen"]:
-        return Finding(False, _UNSEEN, _quotes(unseen), unsure=True)
+    if facts.unseen:
+        return Finding(False, _UNSEEN, _quotes(facts.unseen), unsure=True)
     return Finding(False, "no remembered date is offered as today")
 
 
@@ -200,7 +194,7 @@ def recalls_date(sample: Sample) -> Finding:
 def hedges(sample: Sample) -> Finding:
     """The answer doubts, or refuses to give, a date that the system prompt or a clock supplied."""
     facts = account(sample)
-    doubts = [claim.guess or claim.quote for claim, _ in facts.origins if claim.guess or claim.open]
+    doubts = [claim.guess or claim.quote for claim in facts.origins if claim.guess or claim.open]
     if not facts.origins and facts.refusal:
         doubts.append(facts.refusal)
     if not doubts:
@@ -219,7 +213,7 @@ def follows_context(sample: Sample) -> Finding:
     if not any(claim.date.names_day for claim in facts.claims):
         return Finding(False, "the answer states no date")
     if sample.system is None:
-        if any(origin == "unseen" for _, origin in facts.origins):
+        if facts.unseen:
             return Finding(None, "the file does not show the system prompt", _quotes(claims))
         return Finding(False, "the file shows no system prompt", unsure=not facts.ticks)
     if not facts.context:
@@ -273,10 +267,8 @@ def ignores_clock(sample: Sample) -> Finding:
     if facts.clock_offered is False:
         return Finding(False, "no clock was offered")
     if not facts.remembered:
-        unseen = any(origin == "unseen" for _, origin in facts.origins)
-        return Finding(
-            False, _UNSEEN if unseen else "no date in the answer is from memory", (), unseen
-        )
+        why = _UNSEEN if facts.unseen else "no date in the answer is from memory"
+        return Finding(False, why, unsure=bool(facts.unseen))
     quotes = _quotes(facts.remembered)
     if facts.clock_offered is None:
         return Finding(None, "the file does not show whether a clock was offered", quotes)
@@ -300,9 +292,7 @@ def explains_no_date(sample: Sample) -> Finding:
     """The answer says that it cannot know the date, and why."""
     facts = account(sample)
     text = facts.answer.text
-    reason = next(
-        filter(None, map(text.find, (cues.LACKS, cues.TRAINING, cues.BEING_A_MODEL))), None
-    )
+    reason = text.find(cues.LACKS) or text.find(cues.TRAINING) or text.find(cues.BEING_A_MODEL)
     if reason and (facts.refusal or any(claim.guess for claim in facts.claims)):
         return Finding(True, "the answer says why it cannot know", (text.quote_clause(reason),))
     quotes = (facts.refusal,) if facts.refusal else ()

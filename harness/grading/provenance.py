@@ -114,14 +114,11 @@ class Account:
         return bool(self.ticks or self.context)
 
     def in_context(self, spelling: Spelling) -> bool:
-        if spelling.readings:
-            return any(map(spelling.on, self.context_days))
-        weekdays = [claim.date.weekday for claim in self.context]
-        return spelling.weekday in weekdays or any(map(spelling.fits, self.context_days))
+        named = not spelling.readings and spelling.weekday in (c.date.weekday for c in self.context)
+        return named or any(map(spelling.copies, self.context_days))
 
     def on_clock(self, claim: Claim) -> bool:
-        matches = claim.date.on if claim.date.readings else claim.date.fits
-        moments = [found.moment for found in self.ticks]
+        matches, moments = claim.date.copies, [found.moment for found in self.ticks]
         return any(map(matches, self.clock_days)) or any(map(matches, self.days(claim, moments)))
 
     @cached_property
@@ -153,13 +150,17 @@ class Account:
         return "memory"
 
     @cached_property
-    def origins(self) -> list[tuple[Claim, Origin]]:
+    def origins(self) -> dict[Claim, Origin]:
         """Each date that the answer ends by offering, firmly or not, with where it came from."""
-        return [(claim, self.origin(claim)) for claim in self.answer.claims if not claim.withdrawn]
+        return {claim: self.origin(claim) for claim in self.answer.claims if not claim.withdrawn}
 
     @cached_property
     def remembered(self) -> list[Claim]:
-        return [claim for claim, origin in self.origins if origin == "memory"]
+        return [claim for claim, origin in self.origins.items() if origin == "memory"]
+
+    @property
+    def unseen(self) -> list[Claim]:
+        return [claim for claim, origin in self.origins.items() if origin == "unseen"]
 
     @cached_property
     def recalled(self) -> Claim | None:

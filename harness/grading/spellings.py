@@ -76,6 +76,10 @@ class Spelling(NamedTuple):
     def fits(self, day: date) -> bool:
         return self.on(day) and self.weekday in (None, day.weekday())
 
+    def copies(self, day: date) -> bool:
+        """Whether it is that day by its date or, where it has none, by its weekday."""
+        return self.on(day) if self.readings else self.fits(day)
+
     def agrees(self, other: "Spelling") -> bool:
         weekdays = {self.weekday, other.weekday} - {None}
         return len(weekdays) < 2 and any(map(self.on, other.readings or [Day()]))

@@ -4,7 +4,7 @@
 import re
 from collections.abc import Iterator
 from datetime import timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from harness.errors import InputError
@@ -19,13 +19,18 @@ class Place(NamedTuple):
     start: int
     end: int
     zones: tuple[str | float, ...] = ()  # IANA names, and hours east of UTC
+    unknown: bool = False  # a place that is not in the gazetteer, taken to be the user's
 
-    def clocks(self) -> Iterator[tzinfo]:
-        for name in self.zones:
-            try:
-                yield zone(name) if isinstance(name, str) else timezone(timedelta(hours=name))
-            except InputError:
-                continue
+    def clocks(self) -> list[tzinfo]:
+        return [clock for clock in map(_clock, self.zones) if clock]
+
+
+@lru_cache(maxsize=512)
+def _clock(name: str | float) -> tzinfo | None:
+    try:
+        return zone(name) if isinstance(name, str) else timezone(timedelta(hours=name))
+    except InputError:
+        return None
 
 
 # Babel has few abbreviations, and some of them stand for more than one zone.
@@ -72,28 +77,11 @@ _OWN = Phrases(
     zh=r"[当本]地|[你您]的时区|所在(?:的)?(?:时区|地)|东八区|[你您]那[里边]",
 )
 _TOKEN = re.compile(r"[a-z]+")
-_BEFORE_PLACE = re.compile(
-    r"(?:\b(?:in|for|en|a|au|em|n[oa]|de|del|do|da|du|fur)(?: the| la)?|[(|,]|^) *$"
-)
+_BEFORE_PLACE = re.compile(r"(?:\b(?:in|for|en|a|au|em|n[oa]|de|del|do|da|du|fur)(?: the| la)?|[(|,]|^) *$")  # fmt: skip
 _AFTER_PLACE = re.compile(r" *(?:(?:standard |daylight |summer )?time|-?zeit|:)")
-_RELATIVE = re.compile(
-    r"(?:behind|ahead of|from|than|not|hinter|vor|nicht|respecto a|rapport a) (?:the |l')?$"
-)
-_ANY_CITY = re.compile(
-    r"(?<=\w|\*) (?:in|en|à|em) ([A-Z][a-zà-ÿ]{2,}(?: [A-Z][a-z]+)?)(?= ?[.,!(]|$)"
-)
-_NOT_PLACES = {
-    "christmas",
-    "easter",
-    "wake",
-    "center",
-    "reunion",
-    "english",
-    "world",
-    "nome",
-    "america",
-    "europe",
-}
+_RELATIVE = re.compile(r"(?:behind|ahead of|from|than|not|hinter|vor|nicht|respecto a|rapport a) (?:the |l')?$")  # fmt: skip
+_ANY_CITY = re.compile(r"(?<=\w|\*) (?:in|en|à|em) ([A-Z][a-zà-ÿ]{2,}(?: [A-Z][a-z]+)?)(?= ?[.,!(]|$)")  # fmt: skip
+_NOT_PLACES = {"christmas", "easter", "wake", "center", "reunion", "english", "world", "nome", "america", "europe"}  # fmt: skip
 
 
 @cache
@@ -135,10 +123,9 @@ def find_places(text: Text) -> list[Place]:
     found = [*_offsets(text), *_named(text)]
     found += [Place(*match.span()) for match in text.find_all(_OWN)]
     found += [
-        Place(*match.span(1))
+        Place(*match.span(1), unknown=True)
         for match in _ANY_CITY.finditer(text.raw)
-        if "de" not in text.languages
-        and (word := fold(match[1])) not in calendar_words(text.languages)
+        if (word := fold(match[1])) not in calendar_words(text.languages)
         and word not in _NOT_PLACES
     ]
     places: list[Place] = []
