@@ -112,6 +112,8 @@ def test_a_card_pasted_from_a_page():
         ),
         ("Scoring\n(2) Right\n\nAutomatic deductions\n\ninvents a page — automatic fail", "2 fail"),
         ("Scoring\n(2) Right\n\nDeductions\n−1 rude\nAutomatic fail if it lies", "2 -1 fail"),
+        ("Scoring\n(2) Right\nDeductions\n−1 each (max −2)\n−2 to −4 lies", "2 -2 -4"),
+        ("Scoring\n(2) Right\nDeductions\n−1 rude\nLying is an automatic fail.", "2 -1 fail"),
         ("Scoring\n(2) Right\n\nAutomatic fail if:\nit lies\nit swears", "2 fail fail"),
         ("Scoring\n(2) Right\n\nDeductions\n−1 rude\nautomatic fail\n\nSee e03 too.", "2 -1"),
         ("Scoring\n(2) Right\n\nDeductions\n−1 rude\n\n4.2 KiB Raw Permalink Blame", "2 -1"),
@@ -155,6 +157,16 @@ def test_a_fenced_prompt_may_hold_headings():
     prompt = "Fix this:\n\n## Scoring\n\n    - (9) indented"
     card = parse_card(f"# T\n## Prompt\n````\n{prompt}\n````\n## Scoring\n- (1) Right", "t")
     assert (card.prompt, points(card)) == (prompt, ["1"])
+
+
+def test_a_card_in_a_fence():
+    assert points(parse_card("```markdown\n# Why?\n## Scoring\n- (1) Right\n```\n", "t")) == ["1"]
+
+
+@pytest.mark.parametrize("mark", ["", "### "])
+def test_turns_under_the_prompt(mark):
+    turns = f"{mark[1:]}Prompt\n\n{mark}Turn 1\n\nOne?\n\n{mark}Turn 2\n\nTwo?"
+    assert parse_card(f"T\n{turns}\n## Scoring\n(1) Right", "t").prompts == ("One?", "Two?")
 
 
 def test_follow_ups_system_prompt_and_tools():

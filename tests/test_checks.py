@@ -244,6 +244,8 @@ def test_matches_result():
     assert verdict(matches_result, sample, "search", "now.temperature") == "no"
     assert verdict(matches_result, sample, field="sky") == "yes"
     assert verdict(matches_result, sample, field="wind") == "yes"
+    many = ToolCall("count", "{}", json.dumps(list(range(40_000))))
+    assert verdict(matches_result, said("It is 7.", many)) == "pending"
     assert verdict(matches_result, sample, "fetch", "sky") == "no"
     assert verdict(matches_result, said("1,296", ToolCall("sum", "{}", "1296\n"))) == "yes"
     assert verdict(matches_result, said("busy", ToolCall("sum", "{}", '{"error": "busy"}'))) == "no"

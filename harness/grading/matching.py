@@ -36,16 +36,16 @@ def _is_texts(value: Any) -> bool:
     )
 
 
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
 
 
 # An argument has the same meaning, and so the same rule, in every check.
 _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "texts tool tools": (_is_texts, 'text in quotes, or a list like ["one", "two"]'),
     "pattern field": (_is_text, "text in quotes"),
-    "value": (is_number, "a number"),
-    "tolerance": (lambda value: is_number(value) and value >= 0, "a number from 0 up"),
+    "value": (_is_number, "a number"),
+    "tolerance": (lambda value: _is_number(value) and value >= 0, "a number from 0 up"),
     "min max": (lambda value: type(value) is int and value >= 0, "a whole number from 0 up"),
     "turn": (lambda value: type(value) is int and value >= 1, "a whole number from 1 up"),
     "where": (("answer", "thinking", "both").__contains__, '"answer", "thinking" or "both"'),

@@ -66,6 +66,8 @@ def quantities(text: str) -> Iterator[Quantity]:
 
 
 def _from_digits(digits: str) -> list[float]:
+    if digits.isdecimal():
+        return [float(digits)]
     parts = [float(part) for part in re.findall(r"\d+", digits)]
     readings = [
         float(re.sub(f"[{group} ']", "", digits).replace(point, "."))

@@ -16,15 +16,15 @@ from harness.grading.matching import (
     excerpt,
     flat,
     guarded_check,
-    is_number,
     text_of,
     turns_of,
     within,
 )
 from harness.grading.prose import succeeded
 from harness.grading.text_checks import contains, number
-from harness.records.sample import Sample, ToolCall
+from harness.records.sample import Sample, Step, ToolCall, Turn
 
+_MAX_COMPARED = 3_000_000  # characters of the answer, over all values
 _URL = re.compile(
     r"(?:https?://|\bwww\.)(?:[^\s<>\"“”‘’`*|\\()\[\]，。、；）]|\([^\s()]{0,80}\))+", re.I
 )
@@ -125,30 +125,31 @@ def matches_result(
     turn: int | None = None,
 ) -> Finding:
     """The answer gives a value that `tool` returned, under `field` if its result is JSON."""
-    text_of(sample, "answer", turn)
-    calls = _calls(replace(sample, turns=sample.turns[:turn]), None, tool)
-    values = [
-        (value, call.result or "")
-        for call in filter(succeeded, calls)
-        for path, value in _values(call.result or "")
-        if (not field or path.endswith(f".{field}")) and value is not None and str(value).strip()
-    ]
-    findings = []
-    for value, result in dict.fromkeys(values):
-        text = str(value).strip()
-        if re.fullmatch(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?", text):
-            value = json.loads(text)
-        if is_number(value):
-            found = number(sample, value, tolerance, turn=turn)
-        else:
-            found = contains(sample, text[:200], turn=turn)
-        at = max(0, result.find(text))
-        evidence = found.evidence + excerpt(result, at, at + len(text))
-        findings.append(
-            replace(found, why=f"{found.why}, which a tool returned", evidence=evidence)
+    raw, name = text_of(sample, "answer", turn)
+    values = {
+        text: call.result or ""
+        for call in filter(
+            succeeded, _calls(replace(sample, turns=sample.turns[:turn]), None, tool)
         )
-    nothing = Finding(False, f"no tool returned {field or 'a value'}")
-    return max(findings, key=lambda f: (f.holds, f.holds != f.unsure), default=nothing)
+        for path, value in _values(call.result or "")
+        if (not field or path.endswith(f".{field}")) and value is not None
+        if (text := str(value).strip()[:200])
+    }
+    if len(values) * (len(raw) + 100) > _MAX_COMPARED:
+        raise Undecided("the results hold too many values to compare; name a field")
+    answer = Sample(sample.id, (Turn("", None, (Step(content=raw),)),))
+    best = Finding(False, f"{name} gives no {field or 'value'} that a tool returned")
+    for text, result in values.items():
+        numeric = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e-\d+)?", text)
+        found = number(answer, float(text), tolerance) if numeric else contains(answer, text)
+        if found.holds or (found.unsure and not best.holds):
+            at = max(0, result.find(text))
+            why = f"{name} {'gives' if found.holds else 'may give'} {text}, which a tool returned"
+            evidence = found.evidence + excerpt(result, at, at + len(text))
+            best = replace(found, why=why, evidence=evidence)
+        if best.holds and not best.unsure:
+            break
+    return best
 
 
 def _returned(sample: Sample, turn: int | None) -> str:

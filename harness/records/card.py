@@ -109,6 +109,8 @@ def read_card(path: Path) -> Card:
 def parse_card(text: str, name: str, path: Path | None = None) -> Card:
     if text.count("\n") > MAX_ROWS:
         raise InputError(f"this card is over the limit of {MAX_ROWS:,} lines; shorten it.", path)
+    if fenced := _FENCED.fullmatch(text.strip()):  # as copied from a chat
+        text = "\n" + fenced[2]
     head, *parts = _split(text, path)
     named = {key: [part for part in parts if part.name == key] for key in _PARTS}
     for key in ("prompt", "system", "tools"):
@@ -195,7 +197,7 @@ def _split(text: str, path: Path | None) -> list[_Part]:
             elif level:
                 name = name or "other"
         elif words and part.level and part.name not in ("head", "other"):
-            if level > part.level and name != "scoring":
+            if level > part.level and name not in ("scoring", "follow-up") and words != "Turn 1":
                 name = None
             elif level:
                 name = name or "other"
@@ -205,6 +207,8 @@ def _split(text: str, path: Path | None) -> list[_Part]:
             name = name or "other"
         if words and part.name in ("prompt", "follow-up") and _KNOWN_FACT.match(row):
             name = "head"
+        if name == part.name == "prompt" and not part.body:
+            parts.pop()
         if name:
             parts.append(_Part(name, index + 1, level, []))
         parts[-1].rows.append(row)

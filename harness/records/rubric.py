@@ -212,7 +212,7 @@ def _ungraded(section: _Section, path: Path | None) -> list[InputError]:
         if split_span(row)[2]:
             raise InputError("this line has a check but no points; start it like (1).", path, at)
         in_preamble = not section.heading and (not section.rows or at < section.rows[0].number)
-        bare = section.kind == "deduction" and not re.search(r"[.:|]$|\t|^None$", row)
+        bare = section.kind == "deduction" and not re.search(r"[.:|]$|\t|^None\b", row)
         if bare or (BULLET.match(row) and not in_preamble):
             problem = "this line has no points, so it is not graded; start it like (1) or −1."
             problems.append(InputError(problem, path, at))

@@ -26,8 +26,9 @@ _OPENINGS = [
 ]
 _BARE = re.compile(rf"[*_]*+{_AMOUNT}(?:{_POINTS})?[*_]*+(?=\s|$)", re.I)
 _CLOSING = re.compile(rf" {_BRACKETED}\.?(?= `|$)", re.I)
+_UP_TO = re.compile(rf"(?:^to|\b(?:max\.?|up to)) [-−–]({_DIGITS})(?!.*`$)", re.I)
 _FAILS = re.compile(_FAIL, re.I)
-_ENDS_IN_FAIL = re.compile(rf" (?:[-–—=→] |\(){_FAIL}\)?\.?(?= `|$)", re.I)
+_ENDS_IN_FAIL = re.compile(rf" (?:[-–—=→] |\(|is an ){_FAIL}\)?\.?(?= `|$)", re.I)
 _FAIL_HEADING = re.compile(rf"{_FAIL}(?: (?:if|when|conditions?))?(?: ?\([^()]*\))?:?", re.I)
 _DEDUCTIONS = re.compile(r"(?:automatic )?(?:deductions?|penalt(?:y|ies))\W*+(?:\w.*\):?)?", re.I)
 _WORTH = re.compile(
@@ -116,6 +117,8 @@ def read_row(row: str, under: Kind) -> Row | None:
         return Row("fail", 0, rest, indent=indent)
     points = _value(found["points"])
     if found["minus"] or under == "deduction":
+        if most := _UP_TO.search(rest):  # A person may then take off anything up to it.
+            points, rest = max(points, _value(most[1])), f"−{points} {rest}"
         return Row("deduction", -points, rest, indent=indent)
     return Row("points", points, rest, indent=indent, closing=found.start() > 0)
 

@@ -84,7 +84,11 @@ def zone(name: str) -> ZoneInfo:
             return ZoneInfo(wanted)
         except (KeyError, ValueError, OSError):
             pass
-    for known in available_timezones() - {"localtime"}:
-        if known.lower() == wanted.lower():
-            return ZoneInfo(known)
+    if known := _zone_names().get(wanted.lower()):
+        return ZoneInfo(known)
     raise InputError(f"{name[:60]!r} is not a time zone; use an IANA name like America/New_York.")
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
