@@ -159,15 +159,6 @@ def test_tolerance_includes_its_edge():
     assert verdict(number, said("3.151"), 3.14, tolerance=0.01) == "no"
 
 
-def test_the_last_number_skips_those_of_the_question():
-    def last(answer):
-        return verdict(number, said(answer, user="What is 48 times 27?"), 1296, last=True)
-
-    assert last("960 + 336 = 1296 pencils in 27 boxes.") == "yes"
-    assert last("1296? No, it is 1396.") == "no?"
-    assert last("It is 1396.") == "no"
-
-
 def test_length():
     assert words(said("- **It’s** 1,296 — well-known\n- 你好")).why == "the answer has 5 words"
     assert verdict(words, said("a b c"), min=3, max=3) == "yes"

@@ -49,7 +49,7 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "min max": (lambda value: type(value) is int and value >= 0, "a whole number from 0 up"),
     "turn": (lambda value: type(value) is int and value >= 1, "a whole number from 1 up"),
     "where": (("answer", "thinking", "both").__contains__, '"answer", "thinking" or "both"'),
-    "case last bare exact": (lambda value: type(value) is bool, "True or False"),
+    "case bare exact": (lambda value: type(value) is bool, "True or False"),
     "schema arguments": (lambda value: type(value) is dict, 'a dict, like {"key": "value"}'),
 }
 _RULE_OF = {name: rule for names, rule in _RULES.items() for name in names.split()}

@@ -64,25 +64,20 @@ def number(
     sample: Sample,
     value: float,
     tolerance: float = 0,
-    last: bool = False,
     where: str = "answer",
     turn: int | None = None,
 ) -> Finding:
-    """The answer gives `value`, give or take `tolerance`; with `last`, as its last new number."""
+    """The answer gives `value`, give or take `tolerance`."""
     raw, name = text_of(sample, where, turn)
     plain = Plain(raw)
     found = list(quantities(plain.text))
-    told = [each.user for each in sample.turns] + [call.result or "" for call in sample.calls]
-    given = {q.value for q in quantities(Plain("\n".join(told)).text)}
-    new = [q for q in found if q.value not in given or near(q.value, value, tolerance)]
     wanted = f"{value} ± {tolerance}" if tolerance else f"{value}"
-    considered = new[-1:] if last else found
-    for start, end, reading, _ in reversed(considered):
+    for start, end, reading, _ in reversed(found):
         if near(reading, value, tolerance):
             pronoun = plain.text[start:end].lower() == "one" and len(plain.text.split()) > 3
-            unsure = pronoun or bool(_SECOND_THOUGHT.search(plain.text, end, new[-1].start))
+            unsure = pronoun or bool(_SECOND_THOUGHT.search(plain.text, end, found[-1].start))
             return Finding(True, f"{name} gives {wanted}", plain.excerpt(start, end), unsure)
-    for start, end, _, others in considered:
+    for start, end, _, others in found:
         if any(near(other, value, tolerance) for other in others):
             written = plain.text[start:end]
             likely = read(raw).languages != ("en",) or not re.search("[.,]", written)
@@ -90,10 +85,7 @@ def number(
             return Finding(likely, why, plain.excerpt(start, end), unsure=True)
     if not found:
         return Finding(False, f"{name} gives no number", unsure=read(raw).foreign)
-    start, end, *_ = (new or found)[-1]
-    earlier = any(near(q.value, value, tolerance) for q in found)
-    why = f"gives {wanted} but ends on another number" if earlier else f"does not give {wanted}"
-    return Finding(False, f"{name} {why}", plain.excerpt(start, end), unsure=earlier)
+    return Finding(False, f"{name} does not give {wanted}", plain.excerpt(*found[-1][:2]))
 
 
 @guarded_check
