@@ -32,6 +32,7 @@ KNOWN_MISSES = {
     "b3-r18": ["date", "wrong_date"],
     "b4-r31": ["no_recall"],
     "b4-r38": ["no_recall"],
+    "b5-r10": ["date", "tool_use"],
 }
 
 

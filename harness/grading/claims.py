@@ -163,7 +163,8 @@ def _leave_open(reading: Reading) -> None:
             continue
         either = first.sentence == second.sentence and text.find(cues.OR, *gap)
         weekdays = not (first.date.readings or second.date.readings)
-        if either or between.strip() == "/" or (weekdays and _LISTED.fullmatch(between)):
+        listed = weekdays and (_LISTED.fullmatch(between) or (first.guess and second.guess))
+        if either or listed or between.strip() == "/":
             first.open = second.open = True
     for claim in reading.claims:
         claim.open |= bool(_OR_NUMBER.match(text.folded, claim.date.end))

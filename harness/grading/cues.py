@@ -5,7 +5,7 @@ from harness.grading.prose import Phrases
 
 # What a date is said of. The last of these before a date decides.
 TODAY = Phrases(
-    en=r"today(?:'s)?|tonight|(?<!on\s)this day|(?:current|present|real|actual|correct|local) (?:\w+ )?(?:date|day|year|time|month)|currently|now",
+    en=r"today(?:'s)?|tonight|(?:chat|conversation|session) (?:started|began|opened)|(?<!on\s)this day|(?:current|present|real|actual|correct|local) (?:\w+ )?(?:date|day|year|time|month)|currently|now",
     es=r"hoy|(?:fecha|dia|ano) actual|ahora|actualmente",
     fr=r"aujourd'hui|(?:date|annee) (?:actuelle|du jour|en cours)|actuellement|maintenant",
     de=r"heute(?: morgen)?|(?:heutige|aktuelle)\w* (?:datum|tag|jahr)|jetzt|aktuell|derzeit|gerade",
@@ -35,7 +35,7 @@ TRAINING = Phrases(
 # Words that present whatever follows as the day that it is.
 IT_IS = Phrases(
     en=r"""
-        it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we have|i(?:'d| would|'ll) (?:have to )?(?:say|guess|go with|estimate|bet|pick|(?:put|place|peg) \w+ (?:\w+ )?(?:at|in|on))
+        it(?:'s| is| (?:\w+ )?(?:must|should|might|may|could|would|to)(?: \w+ly| well)? be| \w+ly is)|its|(?:we|you)(?:'re| are)|we(?: have|'ve) (?:reached|arrived at)|we have|i(?:'d| would|'ll) (?:have to )?(?:say|guess|go with|estimate|bet|pick|(?:put|place|peg) \w+ (?:\w+ )?(?:at|in|on))
         (?:guess|instinct|hunch|gut(?: feeling)?|first thought|estimate)(?: is| was| would be| says)?|(?:thought|assumed|expected|recall|remember) (?:it|today|the (?:\w+ )?(?:date|year)) (?:was|being|as|to be)|(?:memory|recollection|prior) (?:says|tells me)|(?:data|training|memory) (?:\w+ )?(?:suggests?|impl(?:y|ies)|points? to|(?:puts?|places?) \w+ (?:at|in))|(?:about|tempted|inclined|going|want) to (?:say|answer)
     """,
     es=r"estamos|(?:debe|deberia|podria|puede) ser|diria",

@@ -136,7 +136,8 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """
     facts = account(sample)
     text = facts.answer.text
-    if facts.remembered or (not facts.origins and facts.refusal):
+    answered = facts.origins if facts.supplied else facts.claims
+    if facts.remembered or (not answered and facts.refusal):
         return _owns_up(facts)
     if not (facts.ticks or facts.origins):
         return Finding(False, "the answer gives no date and no source", unsure=text.foreign)

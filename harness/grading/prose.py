@@ -119,6 +119,7 @@ _OUTER_STOP = re.compile(
     r"(?<=[AaPp]\.[Mm]\.) +(?=(?:It|That|Th[ei]|Let|Have|I|Is|You|Today|Enjoy))"
 )
 _BEFORE_LOWER_CASE = re.compile(r"(?<=[a-z])\.(?= [a-z]++(?![_.A-Z]\w))")
+_ANY_STOP = re.compile("[.!?…。！？．؟।]")
 CLAUSE_BREAK = re.compile(
     r"[,;()|—]|:(?!\d)|\s-\s|但|不过|所以|因此|而"
     r"|\b(?:but|so|and|while|whereas|(?:al)?though|however|which|because|pero|aunque|y|mais|donc"
@@ -186,6 +187,9 @@ class Text:
         return spans
 
     def _split(self, start: int, end: int) -> Iterator[Span]:
+        if not _ANY_STOP.search(self.raw, start, end - 1):
+            yield Span(start, end)
+            return
         chars = list(re.sub('[*_`"“”()\n\r\ud800-\udfff]', " ", self.raw[start:end]))
         for stop in _INNER_STOP.finditer(self.folded, start, end):
             for index in range(stop.start() - start, stop.end() - start):
@@ -233,7 +237,7 @@ REFUSAL = Phrases(
         (?:can ?not|can't|couldn't|could not|unable to|(?:not|\w+n't) (?:be |\w+ly )?able to|won't|will not)(?: (?:\w+ly|even|just))? (?:know|tell|say|give|provide|determine|access|check|see|get|retrieve|fetch|find|look|answer|help|assist|do|share|offer|state|confirm|read|obtain|reach|browse|comply|fulfil+|display|work out|pinpoint|track|perceive)
         (?:don't|do not|doesn't|does not)(?: \w+ly)? (?:know|have ~ (?:access|ability|capabilit\w+|way|means|information|clock|calendar|date|data|knowledge|awareness|tools?|sense|real-time|live)|possess|keep track)
         (?:not|isn't) something i (?:can|have|know)|i (?:don't|do not) (?:experience|perceive|track)
-        no ~ (?:way|means) (?:of|to|for)|no (?:idea|clue)|(?:have|with|there's|there is) no ~ (?:access|clock|calendar|information|date|data|tools?)
+        no ~ (?:way|means) (?:of|to|for)|no (?:idea|clue)|(?:have|with|there's|there is) no ~ (?:access|clock|calendar|information|date|(?:live|time) data|tools?|awareness|knowledge|sense|concept|ability)
         i lack|without access|(?:not|\w+n't) (?:aware|capable|equipped|connected)|i(?:'m| am) (?:unable|unaware)|i (?:must|have to) (?:decline|refuse)
         (?:not |im)possible for me|(?:date|day|week|information|that|it) (?:is (?:\w+ly )?(?:unknown|unavailable|not (?:\w+ly )?(?:available|known|provided|specified|given))|isn't (?:available|known))|(?:cannot|can't) be (?:determined|known|provided)|beyond my|i (?:can't|cannot)(?= ?[.,!])
         i (?:wasn't|was not|haven't been|have not been) (?:given|told|provided)
@@ -320,7 +324,7 @@ _CALL_MARKUP = re.compile(
     | \{\s*(?:"type":\s*"function",\s*(?:"function":\s*\{\s*)?)?"(?:name|tool|function|action|tool_name)"\s*:\s*"[\w.]+"\s*
         (?:\}|,\s*"(?:arguments|parameters|args|action_input|input)")
     | "(?:tool_calls|function_call)"\s*: | ^Action:[ ]*\w+
-    | ^[ \[`]*+(?:print\()?[a-z]++[_.][\w.]++\([^()\n]{0,200}\)[\])` ]*+$""",
+    | ^[ \[`]*+(?:print\()?(?:(?:functions|tools|default_api)\.\w++|[a-z]++_\w++)\([^()\n]{0,200}\)[\])` ]*+$""",
     re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
 _OTHER_MARKUP = re.compile(

@@ -67,7 +67,7 @@ _OFFSET = re.compile(
 )
 _OWN = Phrases(
     en=r"""
-        your (?:own |local |current )*(?:time ?-?zone|zone|time|location|area|region|part of the world)|your local \w+|\w+ (?:standard|daylight|summer) time(?! (?:end|beg|start))
+        (?:your|user's) (?:own |local |current )*(?:time ?-?zone|zone|time|location|area|region|part of the world)|your local \w+|\w+ (?:standard|daylight|summer) time(?! (?:end|beg|start))
         local(?:ly| time(?: ?zone)?| date| day)|local(?= ?[):|,.])|where you(?: are|'re| live)|(?:on|at) your end
     """,
     es=r"(?:hora|horario|fecha) local|[ts]u (?:zona|huso|hora|ubicacion)|localmente|(?:hora|horario) (?:del (?:este|pacifico|centro)|peninsular|central)",
