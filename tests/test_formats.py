@@ -1,5 +1,6 @@
 """Files of format 1 stay readable, and no damage to a file gets past the readers as a crash."""
 
+import shutil
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness import Workspace
 from harness.errors import InputError
 from harness.grading.plugins import all_checks
 from harness.grading.scorer import Scorer
@@ -47,6 +49,22 @@ def test_the_frozen_card_keeps_its_meaning_and_its_hashes():
     marks = Scorer(all_checks()).marks(read_transcript(FROZEN / "result.txt").samples[0], wording)
     points = {name: mark.points for name, mark in marks.items()}
     assert points == {"reports": 3, "correctness-2": None, "asks": 2, "no_json": 0, "warm": 0}
+
+
+def test_the_frozen_worksheet_and_settings_open_whole(tmp_path):
+    shutil.copytree(FROZEN, tmp_path / "rounds/e21/v1")
+    shutil.copy(FROZEN / "card.md", tmp_path / "rounds/e21")
+    (result,) = Workspace(tmp_path).results()
+    (grade,) = result.grades
+    assert (result.notes, grade.notes) == ("A note on the round.", "A note on this sample.")
+    assert [mark.points for mark in grade.lines.values()] == [2.5, None, 2, 0, 0]
+    assert grade.lines["reports"].why == "No unit at first — café talk."
+    assert grade.machine["reports"].evidence[0] == "It is −3.5 °C."
+    assert [item.mark.why for item in result.aside] == ["It does | twice."]
+    assert "Reason: The model has tools." in result.history
+    settings = read_settings(FROZEN / "harness.toml")
+    assert (settings.samples, settings.judge_model) == (3, "big")
+    assert settings.sampler == {"temperature": 0.7}
 
 
 SCRAPS = [

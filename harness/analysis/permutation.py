@@ -72,7 +72,7 @@ def add(parts: Sequence[Shuffles]) -> Shuffles:
         spectrum *= np.fft.rfft(np.bincount(mark - mark[0], part.chances), padded)
     chances = np.maximum(np.fft.irfft(spectrum, padded)[:width], 0)
     seen = sum(int(mark[part.seen]) for part, mark in zip(parts, marks, strict=True))
-    return Shuffles((np.arange(width) + lowest) * step, chances, seen - lowest)
+    return Shuffles((np.arange(width, dtype=np.float64) + lowest) * step, chances, seen - lowest)
 
 
 def p_values(tests: Sequence[Shuffles], weights: Sequence[float]) -> list[float]:
