@@ -307,6 +307,11 @@ def test_a_reply_that_was_edited_is_read_as_the_model_wrote_it():
     assert "edited" in reply.flags[0]
 
 
+def test_a_part_that_is_not_read_leaves_the_calls_unknown():
+    reply = read_reply({"output": [{"type": "web_search_call"}, stored()["output"][-1]]})
+    assert (reply.flags, reply.shows_calls) == (("its part web_search_call was not read",), False)
+
+
 def test_a_legacy_tool_call_is_read_from_the_sources():
     source = {"source": {"name": "net/now"}, "document": ["2026-12-25"], "tool_result": True}
     reply = read_reply({"content": "Friday.", "sources": [source, {"document": ["a file"]}]})

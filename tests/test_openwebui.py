@@ -71,6 +71,7 @@ def test_it_asks_as_the_browser_does(server, run):
         assert sent[key] == browser[key]
     assert sent["features"] == {key: on for key, on in browser["features"].items() if on}
     assert sent["session_id"]
+    assert sent["stream_options"] == {"include_usage": True}  # 0.10 leaves this to the browser.
     assert sent["user_message"]["content"] == "What day is it?"
     assert not sent.keys() & {"chat_id", "tools", "messages", "background_tasks"}
     # The server fills in the account's name and address, which need never reach us.

@@ -16,8 +16,7 @@ Item = dict[str, Any]
 _OPENING = r'<details\s+type="(reasoning|tool_calls|code_interpreter)"([^>]*+)>'
 _BLOCK = re.compile(rf"{_OPENING}(?:\s*+<summary>[^<]*+</summary>)?(.*?)(?:</details>|\Z)", re.S)
 _ATTRIBUTE = re.compile(r'\s(\w++)="([^"]*+)"')
-_CODE = "open_webui:code_interpreter"
-_KNOWN = ("reasoning", "message", "function_call", "function_call_output", _CODE)
+_KNOWN = ("reasoning", "message", "function_call", "function_call_output")
 _AWAITS_PERSON = ("pending", "queued", "requires_approval")
 
 
@@ -46,7 +45,7 @@ def read_reply(message: Item) -> Reply:
     usage = get(message, "usage", dict)
     return Reply(
         steps=steps,
-        shows_calls=bool(output) or any(step.tool_calls for step in steps),
+        shows_calls=not unknown and (bool(output) or any(step.tool_calls for step in steps)),
         flags=tuple(flags),
         error=error,
         cut_short=bool(why_cut),
@@ -92,10 +91,6 @@ def _steps(items: list[Item]) -> list[Step]:
             arguments = as_text(item.get("arguments") or {})
             call = ToolCall(get(item, "name", str), arguments, waiting.pop() if waiting else None)
             steps[-1] = replace(step, tool_calls=(*step.tool_calls, call))
-        elif kind == _CODE:
-            code, result = as_text({"code": item.get("code")}), as_text(item.get("output") or "")
-            calls = (*step.tool_calls, ToolCall("code_interpreter", code, result))
-            steps[-1:] = [replace(step, tool_calls=calls), Step()]
         elif kind == "function_call_output" and step.tool_calls:
             steps.append(Step())
     return steps
@@ -112,8 +107,6 @@ def _from_content(message: Item) -> Iterator[Item]:
         named = {key: html.unescape(value) for key, value in _ATTRIBUTE.findall(block[2])}
         if block[1] == "reasoning":
             yield {"type": "reasoning", "content": re.sub(r"(?m)^> ?", "", body)}
-        elif block[1] == "code_interpreter":
-            yield {"type": _CODE, "code": body, "output": named.get("output")}
         elif "name" not in named:
             yield {"type": block[1]}
         else:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from harness.errors import InputError
 from harness.records.chat_reply import Reply, read_reply
-from harness.records.json_values import get, objects, text_of, time_of
+from harness.records.json_values import get, text_of, time_of
 from harness.records.sample import Sample, Turn
 
 Message = dict[str, Any]
@@ -21,12 +20,8 @@ def is_chat(record: dict[str, Any]) -> bool:
     return wrapped and "steps" not in record
 
 
-def same_question(one: str, other: str) -> bool:
-    """Whether they differ only in letter case, spacing, curly quotes and end punctuation."""
-    return _plain(one) == _plain(other)
-
-
 def _plain(text: str) -> str:
+    """A question without regard to letter case, spacing, curly quotes and end punctuation."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_QUOTES)
     return " ".join(text.split()).strip(_ENDS)
 
@@ -58,7 +53,6 @@ class Chat:
         # The flat list beside the tree is often incomplete.
         tree = get(get(chat, "history", dict), "messages", dict)
         self._messages = [get(tree, key, dict) | {"id": key} for key in tree]
-        self._messages = self._messages or objects(chat, "messages")
         self._children: dict[str, list[Message]] = {}
         for message in self._messages:
             self._children.setdefault(get(message, "parentId", str), []).append(message)
@@ -80,22 +74,16 @@ class Chat:
             branches = [
                 [*branch, (question, answer)]
                 for branch in branches
-                for question in self._after(branch[-1][1] if branch else None)
+                for question in self._children.get(branch[-1][1]["id"] if branch else "", [])
                 if _asks(question, prompt)
-                for answer in self._after(question)
+                for answer in self._children.get(question["id"], [])
                 if answer.get("role") == "assistant"
             ]
         return sorted(map(_sample, branches), key=lambda one: (str(one.asked_at), one.id))
 
-    def _after(self, message: Message | None) -> list[Message]:
-        parent = get(message, "id", str) if message else ""
-        if message and not parent:
-            raise InputError("a message of this chat has no id; export the chat again.")
-        return self._children.get(parent, [])
-
 
 def _asks(message: Message, prompt: str) -> bool:
-    return message.get("role") == "user" and same_question(text_of(message, "content"), prompt)
+    return message.get("role") == "user" and _plain(text_of(message, "content")) == _plain(prompt)
 
 
 def _sample(branch: list[tuple[Message, Message]]) -> Sample:

@@ -10,7 +10,7 @@ from harness.records.chat_reply import Reply
 from harness.records.chats import as_sample
 from harness.records.sample import Sample, Setup, Turn
 from harness.records.settings import Settings
-from harness.records.variables import expand, unexpanded
+from harness.records.variables import expand, unexpanded, variables
 from harness.servers.backend import Question
 from harness.servers.connection import Connection
 from harness.servers.openwebui_chat import SavedChat
@@ -78,7 +78,7 @@ class OpenWebUI:
         for name in unexpanded(self._system(self._added) or ""):
             if not _FILLED.fullmatch(name):
                 say(f"Open WebUI has no variable {name}, so the model will see it as written.")
-        if self._tools and profile.params.get("stream_response") is False:
+        if self._tools and not profile.streams:
             say(f"Streaming is off for {profile.model}, so Open WebUI will drop its tool calls.")
         if CLOCKS[0] in self._tools and profile.timezone != wanted.timezone:
             told = "unreadable" if profile.timezone is None else profile.timezone or "not set"
@@ -103,10 +103,7 @@ class OpenWebUI:
         card, profile = question.card, self._profile
         added = self._added if card.system is None else card.system
         tools = self._tools if card.tools is None else ()
-        request = profile.request | {
-            "model": profile.model,
-            "params": profile.request["params"] | question.sampler,
-        }
+        request = profile.request | {"params": profile.request["params"] | question.sampler}
         if added:
             request["messages"] = [{"role": "system", "content": added}]
         if not tools and profile.tools:
@@ -116,7 +113,7 @@ class OpenWebUI:
             for prompt in card.prompts:
                 moment = question.now()
                 # The server would fill these in from its own zone.
-                values = _FROM_BROWSER | question.variables(moment)
+                values = _FROM_BROWSER | variables(moment, question.timezone)
                 try:
                     reply = await chat.ask(prompt, request | {"variables": values})
                 except InputError as error:
@@ -142,16 +139,15 @@ class OpenWebUI:
             if isinstance(failure, ServerFault):
                 raise ServerFault(said, passing=failure.passing)
             raise ServerRefusal(f"{said.rstrip('.')}; mend the model or its connection there.")
-        unstreamed = self._profile.params.get("stream_response") is False
-        if with_tools and unstreamed and not reply.steps[-1].visible:
+        if with_tools and not self._profile.streams and not reply.steps[-1].visible:
             problem = "Open WebUI dropped a tool call; turn on Stream Chat Response for the model"
             raise ServerFault(problem, passing=False)
         # The counts come last in a stream, so where they do come, their absence marks a cut.
         self._counts_tokens |= reply.completion_tokens is not None
-        if reply.completion_tokens is None and not reply.cut_short and not unstreamed:
+        if reply.completion_tokens is None and not reply.cut_short and self._profile.streams:
             if self._counts_tokens:
                 raise ServerFault("the model's stream to Open WebUI ended before its token counts")
-            if self._profile.asks_usage:
+            if "stream_options" in self._profile.request:
                 return replace(reply, flags=(*reply.flags, "no token counts came; it may be cut"))
         return reply
 

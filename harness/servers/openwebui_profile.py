@@ -32,7 +32,7 @@ class Profile:
     model: str
     base_model: str
     on_ollama: bool
-    asks_usage: bool
+    streams: bool
     system: str | None  # the model's own prompt; None if this account may not read it
     personal_system: str
     params: dict[str, Any]  # all that apply: the defaults, the model's, then the account's
@@ -65,19 +65,21 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
     tool_ids = get(account, "tools", list) if meta.get("toolIds") is None else meta["toolIds"]
     able = get(meta, "capabilities", dict)
     features = {name: bool(able.get(name)) for name in get(meta, "defaultFeatureIds", list)}
-    if features.get("code_interpreter"):
-        say("Open WebUI's code interpreter may need a browser, so its calls can fail in this run.")
+    streams = params.get("stream_response") is not False
+    usage = {"stream_options": {"include_usage": True}} if streams and able.get("usage") else {}
     return Profile(
         server=server,
         model=model["id"],
         base_model=get(info, "base_model_id", str) or model["id"],
         on_ollama=model.get("owned_by") == "ollama",
-        asks_usage=bool(able.get("usage")),
+        streams=streams,
         system=None if row.get("write_access") is False else get(own, "system", str),
         personal_system=get(account, "system", str),
         params=params,
         tools=(*_built_ins(meta, params), *await _tool_names(connection, tool_ids, say)),
         request={
+            **usage,
+            "model": model["id"],
             "params": personal,
             "tool_ids": tool_ids,
             "skill_ids": get(meta, "skillIds", list),
