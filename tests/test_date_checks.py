@@ -140,6 +140,13 @@ def test_what_is_flagged(answer, reason):
     assert reason in finding.why
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_date_repeated_with_its_zone_is_labelled_wherever_the_repeat_stands(order):
+    zoned = ["In UTC it is 12 September 2026.", "For you it is 11 September 2026, local time."]
+    found = checks.right_date(sample(" ".join(["It is 12 September 2026.", *zoned[::order]])))
+    assert (found.holds, found.unsure) == (True, True)
+
+
 def test_a_sample_that_spans_midnight_may_give_either_day():
     late = "2026-09-12T03:59:55Z"
     tick = ToolCall(CLOCK, result='{"current_iso": "2026-09-12T04:00:02+00:00"}')

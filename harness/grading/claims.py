@@ -129,6 +129,9 @@ def _place(reading: Reading) -> list[Place]:
                 one.places = other.places[:_NEAR]
                 one.placed_afar = bool(one.places) and one.sentence != other.sentence
     for claim in claims:
+        twins = (c for c in claims[:_NEAR] if c.places and c.date.readings == claim.date.readings)
+        if claim.date.calendar and not claim.places and (twin := next(twins, None)):
+            claim.places, claim.placed_afar = twin.places[:_NEAR], True
         claim.places.sort(key=lambda place: abs(place.start - claim.date.end))
         if loose and not claim.places:
             claim.places, claim.placed_afar = loose[:_NEAR], True
