@@ -82,7 +82,7 @@ def test_a_report_is_one_file_with_no_code_script_or_path(rendered):
 def stale(workspace, monkeypatch):
     """The reports that would be made again."""
     made = []
-    monkeypatch.setattr(render, "_make", lambda _, jobs, __: made.extend(p.stem for p in jobs))
+    monkeypatch.setattr(render, "_make", lambda _, jobs, __: made.extend(j.path.stem for j in jobs))
     workspace.report()
     return made
 
@@ -122,7 +122,7 @@ def test_a_private_report_replaces_the_full_one_and_names_those_that_remain(clon
 
 
 def test_a_failing_cell_gives_its_cause_and_keeps_the_last_good_report(clone):
-    body = "assert 'seen' not in dir()\nseen = 1 / (round != 'v1')\nprint('made', round)"
+    body = "assert 'seen' not in dir()\nseen = 1\n1 / (round != 'v1')\nprint('made', round)"
     write_notebook(clone.root / "notebooks/score_round.ipynb", "round = None", body)
     before = (clone.root / "reports/v1.html").read_bytes()
     with pytest.raises(ReportError, match=r"v1\.html.*score_round.*ZeroDivisionError: division by"):

@@ -34,13 +34,8 @@ class CardChange:
     change: Change
     result: Result
 
-    @property
-    def wording(self) -> str:
-        return self.result.wording.id
-
 
 def compare_rounds(book: Gradebook, a: str, b: str) -> "Comparison":
-    a, b = book.store.existing_round(a), book.store.existing_round(b)
     return Comparison(book, a, b, book.results(a), book.results(b))
 
 
@@ -140,7 +135,7 @@ class Comparison:
 
     @property
     def wording(self) -> str:
-        return ", ".join(dict.fromkeys(card.wording for card in self.cards.values()))
+        return ", ".join(dict.fromkeys(card.result.wording.id for card in self.cards.values()))
 
     @cached_property
     def lines(self) -> dict[str, dict[str, LineChange]]:
@@ -186,9 +181,8 @@ class Comparison:
             return "Grade what is pending and resume the round to retry its errors."
         if not (self.change and (needed := self.change.samples_needed)):
             return ""
-        if needed > 1000:
-            return "A difference so small would take over 1,000 samples a card to settle."
-        return f"About {needed:,} samples a card in each round would settle it."
+        size = f"About {needed:,} samples" if needed <= 1000 else "Only over 1,000 samples"
+        return f"{size} a card in each round would settle it."
 
     def _cards_that_are(self, verdict: Verdict) -> str:
         names = [name for name, card in self.cards.items() if card.change.verdict == verdict]
@@ -201,16 +195,11 @@ class Comparison:
         def side(tally: Tally) -> dict[str, Any]:
             return {key: getattr(tally, key) for key in ("mean", "graded", "pending", "errors")}
 
-        def line(item: LineChange) -> dict[str, Any]:
-            sides = {"a": item.before, "b": item.after}
-            counts = {key: {"met": t.met, "graded": len(t.points)} for key, t in sides.items()}
-            return _plain(item.change) | counts
-
         cards = {
             name: _plain(card.change)
-            | {"wording": card.wording, "out_of": card.after.out_of}
+            | {"wording": card.result.wording.id, "out_of": card.after.out_of}
             | {"a": side(card.before), "b": side(card.after)}
-            | {"lines": {key: line(item) for key, item in self.lines[name].items()}}
+            | {"lines": {key: _plain(item.change) for key, item in self.lines[name].items()}}
             for name, card in self.cards.items()
         }
         return _plain(self.change) | {
@@ -240,7 +229,7 @@ class Comparison:
     def _card_text(self, name: str) -> Iterator[str]:
         card = self.cards[name]
         means = " → ".join(figure(side.mean or 0) for side in (card.before, card.after))
-        heading = f"{name}, wording {card.wording}: {means} / {scale(card.after.out_of)}"
+        heading = f"{name}, wording {card.result.wording.id}: {means} / {card.after.out_of:g}"
         yield f"{heading}, {card.change.verdict}; {_figures(card.change)}"
         for round, side in ((self.a, card.before), (self.b, card.after)):
             if side.left_out:
@@ -272,8 +261,8 @@ class Comparison:
             message = {"message": text.partition("\n")[0]} if outcome else {}
             ElementTree.SubElement(case, outcome or "system-out", message).text = text
         ElementTree.indent(root)
-        xml = printable(ElementTree.tostring(root, "unicode")).translate({0xFFFE: "?", 0xFFFF: "?"})
-        return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
+        xml = printable(ElementTree.tostring(root, "unicode", xml_declaration=True))
+        return xml.translate({0xFFFE: "?", 0xFFFF: "?"})  # XML forbids these two as well.
 
 
 def _plain(change: Change | None) -> dict[str, Any]:
@@ -308,29 +297,20 @@ def _regrading_notes(book: Gradebook, stored: Result, regraded: Result) -> Itera
     """Own up to what the other wording did to the earlier round."""
     if regraded is stored:
         return
-    round, old, new = stored.round, stored.wording, regraded.wording
-    before, after = Tally([stored]).mean, Tally([regraded]).mean
+    card, round, old, new = stored.card.name, stored.round, stored.wording, regraded.wording
     name = f"{old.id} as it then read" if old.id == new.id else old.id
-    text = f"{stored.card.name}: {round} stands under {name} and is regraded here under {new.id}"
-    if before is None or after is None or before == after:
-        yield text + (
-            "." if after is None or before is None else ", which leaves its mean as it was."
-        )
-    else:
-        text += f", which moves its mean from {figure(before)} to {figure(after)}."
+    text = f"{card}: {round} stands under {name} and is regraded here under {new.id}"
+    before, after = Tally([stored]).mean, Tally([regraded]).mean
+    if before is not None and after is not None and before != after:
+        text += f", which moves its mean from {figure(before)} to {figure(after)}"
         try:
             book.scorer.choose(replace(stored.card, wordings=(new,)), stored.transcript.samples)
         except InputError:
-            text += (
-                f" That wording is not meant for {round}'s set-up, so it may be unfair to {round}."
-            )
-        yield text
-    dropped = [item for item in regraded.aside if item not in stored.aside]
-    if marks := sum(item.mark.points is not None for item in dropped):
-        lines = ", ".join(dict.fromkeys(item.line for item in dropped))
-        yield (
-            f"{stored.card.name}: {counted(marks, 'verdict')} by a person or the judge in {round} "
-            f"cannot be used here, because {new.id} words {lines} differently."
-        )
+            text += f". That wording is not meant for {round}'s set-up, so it may be unfair to it"
+    yield text + (", which leaves its mean as it was." if before == after is not None else ".")
+    dropped = [x for x in regraded.aside if x not in stored.aside and x.mark.points is not None]
+    if lines := ", ".join(dict.fromkeys(item.line for item in dropped)):
+        verdicts = f"{counted(len(dropped), 'verdict')} by a person or the judge in {round}"
+        yield f"{card}: {verdicts} cannot be used here, as {new.id} words {lines} differently."
     if stored.own_total is not None:
-        yield f"{stored.card.name}: your own total for {round} is not used under another wording."
+        yield f"{card}: your own total for {round} is not used under another wording."

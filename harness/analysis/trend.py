@@ -43,6 +43,7 @@ class Trend:
             for result in results:
                 grid[result.card.name][round] = result
         self.as_graded = {name: row for name, row in grid.items() if row}
+        self.reworded = any(len({r.wording.hash for r in x.values()}) > 1 for x in grid.values())
         times = {
             name: sum(bool(scores_of(result).values) for result in row.values())
             for name, row in self.as_graded.items()
@@ -61,12 +62,6 @@ class Trend:
                 with self._book.noting_problems():
                     grid.setdefault(name, {})[round] = self._book.under(result, latest)
         return grid
-
-    @property
-    def reworded(self) -> bool:
-        return any(
-            len({r.wording.hash for r in row.values()}) > 1 for row in self.as_graded.values()
-        )
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
@@ -90,10 +85,8 @@ class Trend:
     def points(self, grid: Grid) -> list[Point]:
         """A card that a round lacks keeps its last score, or before that its first."""
         rows = [grid[name] for name in self.followed]
-        scores = [
-            {r: s for r, result in row.items() if (s := scores_of(result)).values} for row in rows
-        ]
-        scores = [row for row in scores if row]
+        every = ({round: scores_of(result) for round, result in row.items()} for row in rows)
+        scores = [*filter(None, ({r: s for r, s in row.items() if s.values} for row in every))]
         standing: list[Scores] = [next(iter(row.values())) for row in scores]
         breaks = _breaks(rows)
         points = []

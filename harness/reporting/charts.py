@@ -43,17 +43,7 @@ def save(series: Mapping[str, Sequence[Point]], caption: str, path: Path) -> Non
             _draw(axes, points, 9.6 / len(series))
             axes.set_title(title, loc="left", color=_INK, fontsize=11, weight="bold", pad=20)
         chart.supxlabel(printable(caption), color=_MUTED, fontsize=9, wrap=True)
-        chart.savefig(path, dpi=170, metadata={"Software": None} if path.suffix == ".png" else None)
-
-
-def alt_text(title: str, points: Sequence[Point]) -> str:
-    told = (
-        f"{p.round}{f' ({p.break_before})' * bool(p.break_before)}: {figure(e.mean)} of "
-        f"{scale(p.out_of)}, from {figure(e.low)} to {figure(e.high)}"
-        for p in points
-        if (e := p.estimate)
-    )
-    return f"{title}: the mean score in each round, with its 95% interval. {'; '.join(told)}."
+        chart.savefig(path, dpi=170)
 
 
 def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
@@ -64,9 +54,7 @@ def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
             last = None
             axes.axvline(x - 0.5, color=_ORANGE, linewidth=1.1, linestyle=(0, (4, 3)))
             if not any(p.break_before for p in points[max(0, x - int(1 / room)) : x]):
-                axes.text(
-                    x - 0.5, top * 1.12, point.break_before, color=_ORANGE, ha="center", size=9
-                )
+                axes.text(x - 0.5, top * 1.12, point.break_before, c=_ORANGE, ha="center", size=9)
         if not (e := point.estimate):
             continue
         thickness = min(9, room * 40)
@@ -76,9 +64,7 @@ def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
         fill = "white" if point.carried else _BLUE
         axes.plot(x, e.mean, "o", color=_BLUE, mfc=fill, ms=min(7, thickness), zorder=4)
         if room > 0.38:
-            axes.text(
-                x, e.high + 0.025 * top, figure(e.mean), color=_INK, ha="center", weight="bold"
-            )
+            axes.text(x, e.high + top / 40, figure(e.mean), c=_INK, ha="center", weight="bold")
         last = x, e.mean
     ticks = range(len(points) - 1, -1, -math.ceil(0.42 / room))
     axes.set_xticks(ticks, [points[x].round for x in ticks])

@@ -42,9 +42,8 @@ class Section:
 def piece(name: str, /, *arguments: Any, **named: Any) -> str:
     """Call a template's macro: `round.verdict` is the macro `verdict` in round.html."""
     template, macro = name.split(".")
-    return str(
-        getattr(_environment().get_template(f"{template}.html").module, macro)(*arguments, **named)
-    )
+    module = _environment().get_template(f"{template}.html").module
+    return str(getattr(module, macro)(*arguments, **named))
 
 
 def without_folders(message: str, root: Path) -> str:
@@ -63,9 +62,7 @@ def _changed_words(before: str, after: str) -> tuple[Markup, Markup]:
     for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         for side, tag, words in zip(sides, ("del", "ins"), (old[a:b], new[c:d]), strict=True):
             if kind == "equal":
-                side.append(
-                    "".join(words if len(words) < 60 else [*words[:24], "[…] ", *words[-23:]])
-                )
+                side += words if len(words) < 60 else [*words[:24], "[…] ", *words[-23:]]
             elif words:
                 side.append(Markup(f"<{tag}>{escape(clipped(''.join(words), 2000))}</{tag}>"))
     return Markup().join(sides[0]), Markup().join(sides[1])
@@ -75,16 +72,12 @@ def _percent(part: float, whole: float) -> str:
     return f"{100 * part / whole if whole else 0:.1f}%"
 
 
-def _shown(value: object) -> object:
-    return printable(value) if type(value) is str else value
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
-        finalize=_shown,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -14,6 +14,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
 from harness.errors import ReportError
+from harness.records.files import read_text
 
 _LONGEST_SOCKET_FOLDER = 80  # A Unix socket's whole path must fit in about 100 bytes.
 _START_SECONDS = 120
@@ -35,12 +36,9 @@ class Kernel:
         self._manager, self._log, self._stack = manager, log, stack
         self._client: Any = None
 
-    @property
-    def alive(self) -> bool:
-        return bool(run_sync(self._manager.is_alive)())
-
-    def run(self, notebook: Any, name: str, parameters: Mapping[str, object]) -> Any:
+    def run(self, source: Path, parameters: Mapping[str, object]) -> Any:
         """The executed notebook. It sees no names from the one before."""
+        notebook, name = _read(source), source.name
         import papermill
         from nbclient.exceptions import DeadKernelError
         from papermill.clientwrap import PapermillNotebookClient
@@ -65,6 +63,8 @@ class Kernel:
             cause = f"{error.ename}: {error.evalue}"
             raise ReportError(f"{name} failed in the cell `{code}`. {cause}") from error
         except DeadKernelError as error:
+            run_sync(self._manager.restart_kernel)(now=True)
+            self._client = None
             raise ReportError(f"{name} ended its kernel; it may have run out of memory.") from error
 
     def _connected(self) -> Any:
@@ -84,8 +84,22 @@ class Kernel:
         return client
 
 
+def _read(path: Path) -> Any:
+    # If it can, jsonschema builds a grammar of IRIs on import, which takes a second or more.
+    # No notebook is checked against it.
+    skipped = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
+    import nbformat
+
+    if skipped:
+        del sys.modules["rfc3987_syntax"]
+    try:
+        return nbformat.reads(read_text(path), as_version=4)  # type: ignore[no-untyped-call]
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ReportError(f"{path.name} cannot be read ({error}).") from error
+
+
 @contextmanager
-def started(folder: Path, variables: Mapping[str, str]) -> Iterator[Kernel]:
+def started(folder: Path, timezone: str | None) -> Iterator[Kernel]:
     """A kernel that works in `folder`. It starts in the background, and ends with the block."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
@@ -97,7 +111,7 @@ def started(folder: Path, variables: Mapping[str, str]) -> Iterator[Kernel]:
         )
         log = stack.enter_context((scratch / "log").open("wb"))
         # An empty IPython folder keeps the user's start-up scripts out of the reports.
-        environment = {**os.environ, **variables, "IPYTHONDIR": str(scratch)}
+        environment = {**os.environ, "HARNESS_TIMEZONE": timezone or "", "IPYTHONDIR": str(scratch)}
         run_sync(manager.start_kernel)(cwd=str(folder), env=environment, stdout=log, stderr=log)
         stack.callback(run_sync(manager.shutdown_kernel), now=True)
         yield Kernel(manager, scratch / "log", stack)

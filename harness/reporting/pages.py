@@ -4,6 +4,7 @@ import html
 import json
 import os
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _ROUND = re.compile(r"v\d+")
 _KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
 
 
-def write_report(notebook: Any, source: Path, path: Path, **record: object) -> None:
+def write_report(notebook: Any, source: Path, path: Path, record: Mapping[str, object]) -> None:
     """Write the page. It keeps `record`, with what its first section says about itself."""
     about: dict[str, Any] = {}
     notebook.cells = [

@@ -1,25 +1,32 @@
 """Making reports/: which notebooks to run, with which parameters, and when there is no need."""
 
-import ast
 import hashlib
 import json
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from harness.analysis.comparison import previous_round
-from harness.errors import InputError, ReportError
+from harness.errors import ReportError
 from harness.grading.gradebook import Gradebook
-from harness.records.files import find_child, read_text
+from harness.records.files import find_child
 from harness.records.store import bundled
 from harness.reporting.pages import record_of, write_index, write_report
+from harness.reporting.parameters import cells_of, refuse_unknown, typed
 
 _PACKAGE = Path(__file__).parents[1]
-_CODE = ("records/*.py", "grading/*.py", "analysis/*.py", "reporting/*.py", "reporting/templates/*")
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_CODE = ("*.py", "*/*.py", "reporting/templates/*")
+_STORED = ("result.txt", "grade.md", "grade.harness.md")
+
+
+class _Job(NamedTuple):
+    source: Path
+    parameters: Mapping[str, object]
+    path: Path
+    record: Mapping[str, object]
 
 
 def render_reports(
@@ -33,24 +40,21 @@ def render_reports(
 ) -> list[Path]:
     """Write the rounds' reports, the trends and the index. A failure keeps the last good file."""
     store, folder = book.store, book.store.root / "reports"
-    store.existing_round(None)
+    store.existing_round(None)  # refuses a workspace with no rounds
     rounds = [store.existing_round(round) for round in rounds] or store.rounds()
     for round in rounds:
         book.score(round)
-    jobs: dict[Path, tuple[Path, dict[str, object], str]] = {}
-    paths = [folder / f"{name}.html" for name in (*rounds, "trends")]
-    inputs = _Inputs(book)
-    for path in paths:
-        name = "trends.ipynb" if path.stem == "trends" else "score_round.ipynb"
-        own = find_child(find_child(store.root, "notebooks"), name)
+    fingerprint, privacy = _fingerprints(book), {"private": True} if private else {}
+    wanted = {round: ("score_round.ipynb", {"round": round, **privacy}) for round in rounds}
+    paths, jobs = [], []
+    for stem, (name, parameters) in {**wanted, "trends": ("trends.ipynb", {})}.items():
+        own = store.root / "notebooks" / name
         source = own if own.exists() else bundled("notebooks") / name
-        parameters: dict[str, object] = {}
-        if path.stem != "trends":
-            parameters = {"round": path.stem, **({"private": True} if private else {})}
-        _refuse_unknown(source, parameters)
-        fingerprint = inputs.fingerprint(source, parameters)
-        if force or record_of(path).get("fingerprint") != fingerprint:
-            jobs[path] = source, parameters, fingerprint
+        refuse_unknown(source, parameters)
+        paths.append(path := folder / f"{stem}.html")
+        record = {"fingerprint": fingerprint(source, parameters), "private": private}
+        if force or record_of(path).get("fingerprint") != record["fingerprint"]:
+            jobs.append(_Job(source, parameters, path, record))
     failures = _make(book, jobs, progress) if jobs else []
     index = write_index(folder)
     if failures:
@@ -61,155 +65,69 @@ def render_reports(
     return [*paths, index]
 
 
-def _make(
-    book: Gradebook,
-    jobs: Mapping[Path, tuple[Path, dict[str, object], str]],
-    progress: Callable[[int, int], None],
-) -> list[str]:
-    from harness.reporting.kernel import started
-
-    failures: dict[str, list[str]] = {}
-    progress(0, len(jobs))
-    with started(book.store.root, _variables(book)) as kernel:
-        for done, (path, (source, parameters, fingerprint)) in enumerate(jobs.items(), 1):
-            try:
-                executed = kernel.run(_notebook(source), source.name, parameters)
-                write_report(
-                    executed, source, path, fingerprint=fingerprint, private="private" in parameters
-                )
-            except ReportError as error:
-                failures.setdefault(str(error), []).append(path.name)
-                if not kernel.alive:
-                    break
-            progress(done, len(jobs))
-    return [f"Did not write {', '.join(names)}: {why}" for why, names in failures.items()]
-
-
 def render_notebook(
     book: Gradebook, notebook: Path, parameters: Mapping[str, str], *, say: Callable[[str], None]
 ) -> Path:
-    """Run a user's notebook. Each parameter takes the type of its default."""
-    from harness.reporting.kernel import started
-
-    root, home = book.store.root, notebook.resolve().parent
-    defaults = _refuse_unknown(notebook, parameters)
-    values = {name: _typed(name, text, defaults[name]) for name, text in parameters.items()}
+    """Run a user's notebook in the workspace's folder."""
     taken = re.fullmatch(r"index|trends|v\d+", notebook.stem, re.I)
-    path = root / "reports" / f"{notebook.stem}{'-notebook' if taken else ''}.html"
+    path = book.store.root / "reports" / f"{notebook.stem}{'-notebook' if taken else ''}.html"
+    job = _Job(notebook, typed(notebook, parameters), path, {"title": notebook.stem})
     say(f"Running {notebook.name}.")
-    with started(home if home.is_relative_to(root) else root, _variables(book)) as kernel:
-        executed = kernel.run(_notebook(notebook), notebook.name, values)
-    write_report(executed, notebook, path, title=notebook.stem)
+    if failures := _make(book, [job], lambda done, total: None):
+        raise ReportError(failures[0])
     write_index(path.parent)
     return path
 
 
-def _variables(book: Gradebook) -> dict[str, str]:
-    """A zone that came from a flag decides grades, so the kernel must know it too."""
-    return {"HARNESS_TIMEZONE": book.settings.timezone} if book.settings.timezone else {}
+def _make(book: Gradebook, jobs: list[_Job], progress: Callable[[int, int], None]) -> list[str]:
+    """Do the jobs in one kernel, and say which failed and why."""
+    from harness.reporting.kernel import started
+
+    failures: dict[str, list[str]] = {}
+    progress(0, len(jobs))
+    with started(book.store.root, book.settings.timezone) as kernel:
+        for done, job in enumerate(jobs, 1):
+            try:
+                write_report(
+                    kernel.run(job.source, job.parameters), job.source, job.path, job.record
+                )
+            except ReportError as error:
+                failures.setdefault(str(error), []).append(job.path.name)
+            progress(done, len(jobs))
+    return [f"Did not write {', '.join(names)}: {why}" for why, names in failures.items()]
 
 
-def _notebook(path: Path) -> Any:
-    # If it can, jsonschema builds a grammar of IRIs on import, which takes a second or more.
-    # No notebook is checked against it.
-    skipped = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
-    import nbformat
+def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str]:
+    """What a report rests on, by content, so that it is still current in a fresh clone."""
+    store = book.store
+    code = [path for pattern in _CODE for path in sorted(_PACKAGE.glob(pattern))]
+    common = _digest([*code, *(store.root / name for name in book.settings.plugins)])
 
-    if skipped:
-        del sys.modules["rfc3987_syntax"]
-    try:
-        return nbformat.reads(read_text(path), as_version=4)  # type: ignore[no-untyped-call]
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise InputError(f"this notebook cannot be read ({error}).", path) from error
+    @cache
+    def of_card(card: str, round: str | None = None) -> str:
+        if not round:
+            return _digest([find_child(store.folder / card, "card.md")])
+        return _digest(find_child(store.round_folder(card, round), name) for name in _STORED)
 
-
-def _cells(path: Path) -> list[tuple[str, str, list[str]]]:
-    """Each cell's kind, source and tags. Importing nbformat for these would cost a second."""
-    try:
-        return [
-            (cell["cell_type"], "".join(cell["source"]), cell["metadata"].get("tags", []))
-            for cell in json.loads(read_text(path))["cells"]
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        problem = "this is not a Jupyter notebook; open it in JupyterLab and save it again."
-        raise InputError(problem, path, getattr(error, "lineno", None)) from error
-
-
-def _refuse_unknown(path: Path, names: Iterable[str]) -> dict[str, object]:
-    """Check names against the cell tagged `parameters`, and return the defaults that it sets."""
-    source = next((source for _, source, tags in _cells(path) if "parameters" in tags), "")
-    defaults: dict[str, object] = {}
-    try:
-        statements = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
-    except SyntaxError as error:
-        raise InputError(f"the parameters cell is not Python ({error.msg}).", path) from error
-    for node in statements:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                defaults[ast.unparse(target)] = _literal(ast.unparse(node.value))
-    for name in names:
-        if name not in defaults:
-            known = ", ".join(defaults) or "none; tag a cell `parameters` and set defaults in it"
-            raise InputError(f"this notebook has no parameter {name!r}. It has {known}.", path)
-    return defaults
-
-
-def _literal(text: str) -> object:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        return None
-
-
-def _typed(name: str, text: str, default: object) -> object:
-    if default is None or isinstance(default, str) or not isinstance(text, str):
-        return text
-    value = _TRUTHS.get(text.lower()) if isinstance(default, bool) else _literal(text)
-    value = list(value) if isinstance(value, tuple) else value  # papermill makes text of a tuple.
-    kinds = {int: (int, float), float: (int, float), tuple: (list,)}
-    if type(value) not in kinds.get(type(default), (type(default),)):
-        raise InputError(f"the parameter {name} takes a value like {default!r}, not {text!r}.")
-    return value
-
-
-class _Inputs:
-    """Fingerprints by content, so that a report is still current in a fresh clone."""
-
-    def __init__(self, book: Gradebook) -> None:
-        self._store = store = book.store
-        self._of_round = cache(self._round)
-        code = [path for pattern in _CODE for path in sorted(_PACKAGE.glob(pattern))]
-        plugins = [store.root / name for name in book.settings.plugins]
-        self._common = _digest([*code, _PACKAGE / "workspace.py", *plugins]), book.settings.timezone
-
-    def fingerprint(self, source: Path, parameters: Mapping[str, object]) -> str:
-        store, cells = self._store, _cells(source)
-        # A notebook that has been changed may read any round.
-        if "round" in parameters and cells == _cells(bundled("notebooks") / "score_round.ipynb"):
+    def fingerprint(source: Path, parameters: Mapping[str, object]) -> str:
+        rounds, cards, cells = store.rounds(), store.card_names(), cells_of(source)
+        # The bundled notebook reads two rounds. One that has been changed may read anything.
+        if "round" in parameters and cells == cells_of(bundled("notebooks") / source.name):
             round = str(parameters["round"])
-            rounds, cards = [previous_round(store, round) or round, round], []
-        else:
-            rounds, cards = store.rounds(), store.card_names()
-        read = [(round, self._of_round(round)) for round in rounds], self._cards(cards)
-        told = json.dumps([self._common, cells, parameters, read])
+            rounds = [previous_round(store, round) or round, round]
+            cards = [card for round in rounds for card in store.cards_in(round)]
+        read = [(card, of_card(card), [(r, of_card(card, r)) for r in rounds]) for card in cards]
+        told = json.dumps([common, book.settings.timezone, cells, parameters, read])
         return hashlib.sha256(told.encode()).hexdigest()[:24]
 
-    def _round(self, round: str) -> object:
-        cards = self._store.cards_in(round)
-        folders = [self._store.round_folder(card, round) for card in cards]
-        names = ("result.txt", "grade.md", "grade.harness.md")
-        return self._cards(cards), _digest(find_child(f, name) for f in folders for name in names)
-
-    def _cards(self, names: list[str]) -> object:
-        return names, _digest(find_child(self._store.folder / name, "card.md") for name in names)
+    return fingerprint
 
 
 def _digest(paths: Iterable[Path]) -> str:
     """Blind to the line ends that git may give a checkout."""
     digest = hashlib.sha256()
     for path in paths:
-        try:
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n") + b"\0")
-        except OSError:
-            digest.update(b"\1")
+        with suppress(OSError):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+        digest.update(b"\0")
     return digest.hexdigest()

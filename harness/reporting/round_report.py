@@ -15,8 +15,6 @@ from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.transcripts import Shown, folded
 from harness.servers.weights import MODEL
 
-_LISTED = 25
-
 
 def from_small_model(results: Sequence[Result]) -> bool:
     return any(r.setup.backend == "embedded" and r.setup.model == MODEL for r in results)
@@ -83,8 +81,7 @@ class RoundReport:
             "note": setups.note_of(self.results),
         }
         waiting = sum(len(grade.open_lines) for r in self.results for grade in r.grades)
-        here = [p for p in self._book.problems if "card.md" in p or self._names_round(p)]
-        problems = [self._tidy(problem) for problem in here]
+        problems = [self._tidy(problem) for problem in self._book.problems]
         html = piece("round.verdict", about, tally, comparison, waiting, problems, self.private)
         return Section(html, about)
 
@@ -106,21 +103,19 @@ class RoundReport:
             for line in grade.open_lines:
                 pending = grade.lines[line].points is None
                 waiting.setdefault((grade.card, line, pending), []).append(grade.sample)
+        errors = [grade.transcript.error for grade in grades if grade.transcript.error]
         overruled = [Shown(grade, self.private) for grade in grades if grade.person]
         html = piece(
             "round.needs_person",
             round=self.round,
             waiting=waiting,
-            errors=Counter(
-                self._tidy(e) for g in grades if (e := g.transcript.error)
-            ).most_common(),
+            errors=Counter(map(self._tidy, errors)).most_common(),
             flags=Counter(flag for g in grades for flag in g.transcript.flags).most_common(),
             drift=[(r.card.name, item) for r in self.results for item in self._book.drift(r)],
             warnings=[(r.card.name, text) for r in self.results for text in self._warnings(r)],
             overrides=[(s.grade, row) for s in overruled for row in s.rows if row.overruled],
             agreement=agreement(self.results),
             notes=[(r.card.name, r.notes) for r in self.results if r.notes and not self.private],
-            limit=_LISTED,
         )
         return Section(html)
 
@@ -138,14 +133,8 @@ class RoundReport:
         if self.private:  # The checks' reasons follow this phrase, and may quote the thinking.
             found = [text.partition("; the checks disagree")[0] for text in found]
         if rescored := result.history.count(" UTC: re-scored"):
-            found.append(
-                f"Re-scored {counted(rescored, 'time')}; the worksheet keeps the old grades."
-            )
+            found.append(f"Re-scored {counted(rescored, 'time')}; grade.md keeps the old grades.")
         return found
-
-    def _names_round(self, problem: str) -> bool:
-        rounds = [self.round, *([self.comparison.a] if self.comparison else [])]
-        return any(f"/{round}/" in problem.lower().replace("\\", "/") for round in rounds)
 
     def _tidy(self, message: str) -> str:
         return without_folders(message, self._book.store.root)

@@ -70,7 +70,7 @@ class Shown:
     def parts(self, only: str | None = None) -> list[Part]:
         """The conversation, with the evidence of every line marked, or that of `only` one."""
         parts = [replace(p, spans=[]) for p in self._parts if not self._hides(p)]
-        searched = sorted(parts[::-1], key=lambda part: _LIKELIEST.index(part.kind))
+        searched = [part for kind in _LIKELIEST for part in reversed(parts) if part.kind == kind]
         for row in (row for row in self.rows if only in (None, row.line.id)):
             for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
                 if part := next((part for part in searched if quote in part.text), None):

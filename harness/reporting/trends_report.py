@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -14,26 +14,11 @@ from harness.analysis.trend import Point, Trend
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
-from harness.records.files import cannot_write
 from harness.records.grade import counted
 from harness.reporting import charts
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.round_report import from_small_model
 from harness.reporting.transcripts import usual_miss
-
-_DIFFICULTIES = ("easy", "medium", "hard")
-
-
-@dataclass
-class _Failure:
-    """One line of one card, over every round."""
-
-    card: str
-    rounds: dict[str, LineTally] = field(default_factory=dict)
-
-    @property
-    def lost(self) -> float:
-        return sum(tally.lost for tally in self.rounds.values())
 
 
 class TrendsReport:
@@ -75,8 +60,7 @@ class TrendsReport:
         score = f"{figure(end)} out of {scale(last.out_of)}"
         if first is last:
             return f"The score is {score} in {last.round}; a second round will start the trend."
-        since = f"from {figure(start)} in {first.round}"
-        return f"The score stands at {score} in {last.round}, {since}."
+        return f"{last.round} scores {score}, against {figure(start)} in {first.round}."
 
     @property
     def _subject(self) -> str:
@@ -100,11 +84,7 @@ class TrendsReport:
         """The score with its interval: as graded, and under one wording if that has changed."""
         wide = 10.4 / max(1, len(self._series))
         images = [
-            (
-                title,
-                charts.alt_text(title, points),
-                *(charts.as_image(points, w) for w in (wide, 3.7)),
-            )
+            (title, points, [charts.as_image(points, width) for width in (wide, 3.7)])
             for title, points in self._series.items()
         ]
         carried = any(p.carried and p.estimate for ps in self._series.values() for p in ps)
@@ -117,11 +97,8 @@ class TrendsReport:
             raise InputError("there are no rounds to chart; record one with `harness run`.")
         models = dict.fromkeys(setups.facts(results)["Model"] for results in self._rounds.values())
         caption = f"Mean score on {self._subject}, with 95% intervals. Model: {', '.join(models)}."
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            charts.save(self._series, caption, Path(path))
-        except OSError as error:
-            raise cannot_write(Path(path), error) from error
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        charts.save(self._series, caption, Path(path))
         return Path(path)
 
     def rounds(self) -> Section:
@@ -139,13 +116,13 @@ class TrendsReport:
         return Section(piece("trends.cards", list(self._rounds), grid))
 
     @cached_property
-    def _lines(self) -> dict[str, dict[str, _Failure]]:
-        cards: dict[str, dict[str, _Failure]] = {}
+    def _lines(self) -> dict[str, dict[str, dict[str, LineTally]]]:
+        """Tallies by card, line and round, under one wording."""
+        cards: dict[str, dict[str, dict[str, LineTally]]] = {}
         for name, row in self._trend.levelled.items():
-            lines = cards[name] = {}
             for round, result in row.items():
                 for line, tally in line_tallies(result).items():
-                    lines.setdefault(line, _Failure(name)).rounds[round] = tally
+                    cards.setdefault(name, {}).setdefault(line, {})[round] = tally
         return cards
 
     def lines(self) -> Section:
@@ -154,20 +131,23 @@ class TrendsReport:
 
     def failures(self, limit: int = 8) -> Section:
         """The lines that cost the most points, each with its latest example; flags and errors."""
-        lines = [item for card in self._lines.values() for item in card.values() if item.lost]
-        lines.sort(key=lambda item: -item.lost)
-        worst = [(item, self._latest_miss(item)) for item in lines[:limit]]
+        lost = {
+            (name, line): sum(tally.lost for tally in rounds.values())
+            for name, lines in self._lines.items()
+            for line, rounds in lines.items()
+        }
+        worst = []
+        for name, line in sorted(filter(lost.get, lost), key=lambda key: -lost[key])[:limit]:
+            rounds = self._lines[name][line]
+            latest = [round for round, tally in rounds.items() if tally.lost][-1]
+            miss = usual_miss(self._trend.levelled[name][latest], line, private=True)
+            worst.append((lost[name, line] / sum(lost.values()), list(rounds.values()), miss))
         others: dict[str, Counter[str]] = {}
         for result in self._results:
             for sample in result.transcript.samples:
                 for kind in (*sample.flags, *["a server error"] * bool(sample.error)):
                     others.setdefault(kind, Counter())[result.round] += 1
-        lost = sum(item.lost for item in lines)
-        return Section(piece("trends.failures", worst, lost, others, agreement(self._results)))
-
-    def _latest_miss(self, item: _Failure) -> object:
-        round, tally = next((r, t) for r, t in reversed(item.rounds.items()) if t.lost)
-        return usual_miss(self._trend.levelled[item.card][round], tally.line.id, private=True)
+        return Section(piece("trends.failures", worst, others, agreement(self._results)))
 
     def costs(self) -> Section:
         """Latency and tokens for a sample in each round."""
@@ -180,14 +160,10 @@ class TrendsReport:
         for name in self._book.store.card_names():
             with self._book.noting_problems():
                 facts = self._book.store.card(name).facts
-                domain, level = (
-                    facts.get(k, "not given").lower() for k in ("domain", "difficulty")
-                )
+                row = cells.setdefault(facts.get("domain", "not given").lower(), {})
                 latest = [None, *self._trend.as_graded.get(name, {}).values()][-1]
-                cells.setdefault(domain, {}).setdefault(level, []).append(latest)
-        levels = dict.fromkeys(
-            [*_DIFFICULTIES, *(level for row in cells.values() for level in row)]
-        )
+                row.setdefault(facts.get("difficulty", "not given").lower(), []).append(latest)
+        levels = dict.fromkeys(chain(("easy", "medium", "hard"), *cells.values()))
         grid = {
             domain: {k: (len(cell), Tally(list(filter(None, cell)))) for k, cell in row.items()}
             for domain, row in sorted(cells.items())

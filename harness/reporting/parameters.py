@@ -1,0 +1,60 @@
+"""A notebook's parameters. papermill only warns of a wrong name, and guesses at types."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.records.files import read_text
+
+
+def cells_of(path: Path) -> list[tuple[str, str, list[str]]]:
+    """Each cell's kind, source and tags, without the cost of importing nbformat."""
+    try:
+        cells = json.loads(read_text(path))["cells"]
+        return [
+            (c["cell_type"], "".join(c["source"]), c["metadata"].get("tags", [])) for c in cells
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        problem = "this is not a Jupyter notebook; open it in JupyterLab and save it again."
+        raise InputError(problem, path, getattr(error, "lineno", None)) from error
+
+
+def refuse_unknown(path: Path, names: Iterable[str]) -> dict[str, object]:
+    """Check names against the cell tagged `parameters`, and return the defaults that it sets."""
+    source = next((source for _, source, tags in cells_of(path) if "parameters" in tags), "")
+    try:
+        statements = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
+    except SyntaxError as error:
+        raise InputError(f"the parameters cell is not Python ({error.msg}).", path) from error
+    defaults = {
+        ast.unparse(target): _literal(node.value)
+        for node in statements
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
+    }
+    if unknown := [name for name in names if name not in defaults]:
+        known = ", ".join(defaults) or "none; tag a cell `parameters` and set defaults in it"
+        raise InputError(f"this notebook has no parameter {unknown[0]!r}. It has {known}.", path)
+    return defaults
+
+
+def typed(path: Path, given: Mapping[str, str]) -> dict[str, object]:
+    """Each value as the kind of thing that its default is. Text stays as typed."""
+    defaults, values = refuse_unknown(path, given), dict[str, object](given)
+    for name, text in given.items():
+        if not isinstance(default := defaults[name], str | None):
+            values[name] = _literal(str(text).title() if isinstance(default, bool) else str(text))
+            if type(values[name]) not in (type(default), int if type(default) is float else None):
+                raise InputError(f"{name} takes a value like {default!r}, not {text!r}.", path)
+    return values
+
+
+def _literal(source: str | ast.expr) -> object:
+    try:
+        value = ast.literal_eval(source)
+    except (ValueError, SyntaxError, TypeError):
+        return None
+    return list(value) if isinstance(value, tuple) else value  # papermill makes text of a tuple.
