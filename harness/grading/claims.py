@@ -128,8 +128,9 @@ def _place(reading: Reading) -> list[Place]:
             if not one.places and (halves or one.date.agrees(other.date)):
                 one.places = other.places[:_NEAR]
                 one.placed_afar = bool(one.places) and one.sentence != other.sentence
+    labelled = [claim for claim in claims[:_NEAR] if len(claim.places) == 1]
     for claim in claims:
-        twins = (c for c in claims[:_NEAR] if c.places and c.date.readings == claim.date.readings)
+        twins = (other for other in labelled if other.date.readings == claim.date.readings)
         if claim.date.calendar and not claim.places and (twin := next(twins, None)):
             claim.places, claim.placed_afar = twin.places[:_NEAR], True
         claim.places.sort(key=lambda place: abs(place.start - claim.date.end))

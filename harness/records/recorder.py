@@ -103,8 +103,11 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         if self._file:
-            with self._file:
-                os.fsync(self._file.fileno())
+            try:
+                with self._file:
+                    os.fsync(self._file.fileno())
+            except OSError as error:
+                raise cannot_write(self._path, error) from error
 
     def add(self, sample: Sample) -> None:
         text = format_sample(sample, self._setup)
