@@ -38,8 +38,12 @@ START_SECONDS = 300
 
 # What only Open WebUI's own embedding, speech and OCR models need. It would bring torch.
 HEAVY = "accelerate|(?:sentence-)?transformers|faster-whisper|rapidocr|opencv|einops|sentencepiece"
-MODEL_ROWS = {"on-llamacpp": "granite", "on-ollama": "granite:latest"}
 SYSTEM = "Today is {{CURRENT_WEEKDAY}}, {{CURRENT_DATE}} ({{CURRENT_TIMEZONE}})."
+MODEL_ROWS = {
+    "on-llamacpp": ("granite", SYSTEM),
+    "on-ollama": ("granite:latest", SYSTEM),
+    "undated": ("granite", "You are helpful."),  # Its first reply is the same on every day.
+}
 # Ollama does not use the GGUF's Jinja template.
 TEMPLATE = """<|start_of_role|>system<|end_of_role|>{{ .System }}
 {{- if .Tools }}
@@ -254,9 +258,9 @@ def start_open_webui(servers):
     token = post("auths/signin", account)["token"]
     # Only the clock is left on. The model would take minutes to read the other built-in tools.
     meta = {"capabilities": {"usage": True}, "builtinTools": dict.fromkeys(OTHER_GROUPS, False)}
-    for name, base in MODEL_ROWS.items():
+    for name, (base, system) in MODEL_ROWS.items():
         row = {"id": name, "name": name, "base_model_id": base, "access_grants": [], "meta": meta}
-        post("models/create", row | {"params": {"system": SYSTEM}}, token)
+        post("models/create", row | {"params": {"system": system}}, token)
     return post("auths/api_key", None, token)["api_key"]
 
 

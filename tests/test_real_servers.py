@@ -23,7 +23,7 @@ SYSTEM = "Today is {{CURRENT_WEEKDAY}}, {{CURRENT_DATE}} ({{CURRENT_TIMEZONE}}).
 
 def given(name):
     return os.environ.get(f"HARNESS_TEST_{name}") or pytest.skip(
-        f"HARNESS_TEST_{name} is not set; run `.ci/servers pytest {Path(__file__).name}`"
+        f"HARNESS_TEST_{name} is not set; `.ci/servers` starts the real servers and sets it"
     )
 
 
@@ -105,7 +105,7 @@ def test_llama_cpp_calls_our_clock(folder, zone):
     transcript = folder.record("--base-url", given("LLAMACPP"), "--timezone", zone, samples=1)
     (sample,) = transcript.samples
     assert json.loads(sample.calls[0].result)["user_timezone"] == zone
-    assert sample.answer
+    assert len(sample.steps) > 1
 
 
 class WebUI:
@@ -164,13 +164,13 @@ def test_e19_through_open_webui(folder, webui, zone, row):
 def test_open_webui_runs_its_clock_and_replays_the_chat(folder, webui, zone):
     webui.api("POST", "auths/update/timezone", {"timezone": zone})
     folder.add_card("c1", f"## Prompt\n\nCall {CLOCK}.\n\n## Follow-up\n\nSay thanks.")
-    flags = (*webui.flags, "--model", "on-llamacpp", "--timezone", zone, "--system", "Be brief.")
+    flags = (*webui.flags, "--model", "undated", "--timezone", zone, "--system", "Be brief.")
     (sample,) = folder.record(*flags, card="c1", samples=1).samples
 
     result = sample.turns[0].calls[0].result
     assert json.loads(result)["user_timezone"] == zone
     contents = [message["content"] for message in webui.sent()[-1]["messages"]]
-    assert contents[0] == sample.system == day_line(sample.asked_at, zone) + "\nBe brief."
+    assert contents[0] == sample.system == "You are helpful.\nBe brief."
     assert result in contents
     assert "Say thanks." in contents
 
