@@ -15,7 +15,15 @@ from statistics import fmean, median
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.statistics import Change, Scores, compare, compare_each, estimate
+from harness.analysis.statistics import (
+    ALPHA,
+    Change,
+    Scores,
+    compare,
+    compare_each,
+    estimate,
+    suite_p_values,
+)
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
 # The Dirichlet itself covers only 83% at worst, so reaching 90% costs some width.
@@ -200,12 +208,13 @@ class Simulation:
         return max(float(chance @ alarms @ chance) for chance in chances)
 
     def false_alarms(self, suites: Iterable[Sequence[Card]], n: int, trials: int) -> float:
-        """The worst rate of any verdict at all, for the suite or for one of its cards."""
+        """The worst rate at which the suite, or any card, has a p-value that allows a verdict."""
         random = self.random(4, n)
 
         def alarm(suite: Sequence[Card]) -> bool:
-            whole, cards = rounds(play(suite, n, random), play(suite, n, random))
-            return any(change.verdict != "unclear" for change in (whole, *cards.values()))
+            pairs = zip(play(suite, n, random), play(suite, n, random), strict=True)
+            whole, cards = suite_p_values(list(pairs))
+            return min(whole, *cards) <= ALPHA
 
         return max(fmean(alarm(suite) for _ in range(trials)) for suite in suites)
 
@@ -285,8 +294,8 @@ class Simulation:
 
         print_head("Worst false alarms", *(f"n = {n}" for n in SIZES))
         self.row("One all-or-nothing card (exact)", self.exact_false_alarms, rare)
-        self.row("One card", lambda n: self.false_alarms(ALONE, n, self.trials), rare)
-        self.row("30 cards", lambda n: self.false_alarms(SUITES, n, self.trials // 2), rare)
+        self.row("One card", lambda n: self.false_alarms(ALONE, n, self.trials * 2), rare)
+        self.row("30 cards", lambda n: self.false_alarms(SUITES, n, self.trials * 2), rare)
         self.row("Six lines of one card", self.line_false_alarms, rare)
 
     def drops(self) -> None:

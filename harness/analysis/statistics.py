@@ -17,7 +17,7 @@ from harness.analysis import permutation
 K = TypeVar("K")
 Verdict = Literal["better", "worse", "unclear"]
 
-ALPHA = 0.04
+ALPHA = 0.035
 """A verdict needs a p-value this small, which keeps false alarms clear of 5%."""
 
 _SUITE_WEIGHT = 0.5  # The suite's mean is allowed half as many false alarms as all its cards.
@@ -89,7 +89,7 @@ def compare(pairs: Mapping[str, Pair]) -> tuple[Change, dict[str, Change]]:
     """
     names = _in_order(pairs)
     cards = [pairs[name] for name in names]
-    mean_p, card_ps = _test_suite(cards)
+    mean_p, card_ps = suite_p_values(cards)
     family = _varying(cards) * (1 + _SUITE_WEIGHT) if _varying(cards) > 1 else 1
     changes = [_change([card], p, family) for card, p in zip(cards, card_ps, strict=True)]
     by_name = dict(zip(names, changes, strict=True))
@@ -115,7 +115,7 @@ def _in_order(pairs: Mapping[K, Pair]) -> list[K]:
     return sorted(pairs, key=lambda key: [side.values for side in pairs[key]])
 
 
-def _test_suite(cards: Sequence[Pair]) -> tuple[float, list[float]]:
+def suite_p_values(cards: Sequence[Pair]) -> tuple[float, list[float]]:
     """P-values for the suite's mean and for each card, as one family."""
     tests = [permutation.shuffle(a.values, b.values) for a, b in cards]
     weights = [1.0] * len(tests)
@@ -140,7 +140,7 @@ def _suite_change(cards: Sequence[Pair], mean_p: float, changes: Sequence[Change
         # Stray errors on other cards may tip the mean, which this verdict does not rest on.
         # They reverse it only if they could make the mean clearly move the other way.
         filled = _filled_against(cards, difference)
-        if _difference(filled) * difference >= 0 or _test_suite(filled)[0] > ALPHA:
+        if _difference(filled) * difference >= 0 or suite_p_values(filled)[0] > ALPHA:
             verdict = _direction(difference)
             return Change(verdict, difference, _interval(cards), p_value, None, False, True)
     needs = [change.samples_needed for change in (by_mean, *agreeing)]
