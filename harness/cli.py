@@ -301,7 +301,8 @@ def compare(
     b: Annotated[str, Argument(help="The round after.")],
     as_json: AsJson = False,
     gate: Annotated[
-        bool, Option("--fail-on-regression", help="Exit 1 if B is worse, or nothing was compared.")
+        bool,
+        Option("--fail-on-regression", help="Exit 1 if B or a card is worse, or none compare."),
     ] = False,
     junit: Annotated[Path | None, _text("--junit", "FILE", "Write JUnit XML too.")] = None,
     folder: Folder = None,
@@ -315,7 +316,8 @@ def compare(
     if junit:
         write_text(junit, comparison.to_junit())
     _show(quoted(comparison.to_json()) if as_json else comparison.text())
-    _finish(workspace, gate and (comparison.verdict == "worse" or not comparison.compared))
+    verdicts = [comparison.verdict, *(card.change.verdict for card in comparison.cards.values())]
+    _finish(workspace, gate and ("worse" in verdicts or not comparison.compared))
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 # Control codes, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_EVERY = 5  # seconds
 _bars: list[Any] = []
 
 
@@ -32,24 +34,27 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress(label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that draws a bar once the work proves long."""
-    bar: Any = None
+    """Yield a function of (done, total) that draws a bar. A log gets a line of it now and then."""
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    start = shown = time.monotonic()
 
     def update(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None:
-            from tqdm import tqdm
+        nonlocal shown
+        if not live and time.monotonic() - shown < _LOG_EVERY:
+            return
+        from tqdm import tqdm
 
-            live = sys.stderr.isatty() or "ipykernel" in sys.modules
-            pace: dict[str, Any] = {} if live else {"mininterval": 10, "maxinterval": 60}
-            bar = tqdm(desc=label, unit=unit, total=total, initial=done, delay=not live, **pace)
-            _bars.extend([bar] if live else [])
-        bar.total = total
-        bar.update(done - bar.n)
+        shown = time.monotonic()
+        if not live:
+            say(tqdm.format_meter(done, total, shown - start, prefix=label, unit=unit))
+            return
+        if not _bars:
+            _bars.append(tqdm(desc=label, unit=unit, total=total))
+        _bars[0].total = total
+        _bars[0].update(done - _bars[0].n)
 
     try:
         yield update
     finally:
-        _bars.clear()
-        if bar is not None:
-            bar.close()
+        while _bars:
+            _bars.pop().close()

@@ -13,8 +13,7 @@ from harness.records.grade import Mark
 from harness.records.rubric import Line, Wording
 from harness.records.sample import Sample
 from harness.records.times import stamp, zone
-
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+from harness.records.variables import WEEKDAYS
 
 
 def with_zone(sample: Sample, fallback: str | None) -> Sample:
@@ -27,7 +26,7 @@ def truth_of(sample: Sample) -> str:
         return ""
     local = sample.asked_at.astimezone(zone(sample.timezone))
     instant = stamp(sample.asked_at.replace(microsecond=0))
-    day = f"{_WEEKDAYS[local.weekday()]}, {local:%Y-%m-%d %H:%M}"
+    day = f"{WEEKDAYS[local.weekday()]}, {local:%Y-%m-%d %H:%M}"
     return f"asked at {instant}, which is {day} in {sample.timezone}"
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from harness.records.times import zone as zone_named
 
 # Not strftime's %A, which follows the locale.
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _VARIABLE = re.compile(r"\{\{[^{}\n]{1,80}\}\}")
 
 
@@ -17,7 +17,7 @@ def variables(moment: datetime, zone: str | tzinfo) -> dict[str, str]:
     local = moment.astimezone(place)
     return {
         "{{CURRENT_DATE}}": f"{local:%Y-%m-%d}",
-        "{{CURRENT_WEEKDAY}}": _WEEKDAYS[local.weekday()],
+        "{{CURRENT_WEEKDAY}}": WEEKDAYS[local.weekday()],
         "{{CURRENT_TIME}}": f"{local:%H:%M:%S}",
         "{{CURRENT_DATETIME}}": f"{local:%Y-%m-%d %H:%M:%S}",
         "{{CURRENT_TIMEZONE}}": str(place),
