@@ -72,7 +72,7 @@ def test_cards_that_cannot_be_compared_are_listed_and_left_out(scratch):
     assert comparison.left_out == {
         "essay": "it has samples pending on communication-1 (1 in v1 and 1 in v2)",
         "reworded": "its prompt changed",
-        "dropped": "v2 has no readable samples of it",
+        "dropped": "no samples in v2",
     }
     assert (comparison.verdict, comparison.compared) == ("worse", 1)
     assert comparison.change.difference == -10
@@ -134,6 +134,19 @@ def test_an_override_counts_only_where_its_line_reads_the_same(scratch):
     comparison = compared(scratch)
     assert comparison.before.mean == pytest.approx(8 - 3 / 9)
     assert "1 verdict by a person or the judge in v1 cannot be used" in comparison.notes[1]
+
+
+def test_a_change_in_a_check_is_not_mistaken_for_a_change_in_the_model(scratch):
+    plugin = "from harness import check\n@check\ndef polite(sample):\n    return {}\n"
+    (scratch.root / "harness.toml").write_text('plugins = ["mine.py"]')
+    scratch.card(text=CARD.replace("words(max=12)", "polite()"))
+    for round, outcome in (("v1", "True"), ("v2", "not sample")):
+        (scratch.root / "mine.py").write_text(plugin.format(outcome))
+        scratch.record(round, [RIGHT] * 9)
+    stored, comparison = scratch.stored(), compared(scratch)
+    assert comparison.sentence == "v2 scored the same as v1."
+    assert "9 stored grades in v1 would now differ" in comparison.text()
+    assert scratch.stored() == stored
 
 
 def test_comparing_imports_neither_pandas_nor_matplotlib():

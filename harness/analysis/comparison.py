@@ -13,6 +13,7 @@ from harness.analysis.tally import LineTally, Tally, figure, line_tallies, scale
 from harness.console import printable
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
+from harness.grading.rescoring import regraded
 from harness.grading.result import Result
 from harness.records.grade import Grade, counted
 from harness.records.store import Store
@@ -36,7 +37,20 @@ class CardChange:
 
 
 def compare_rounds(book: Gradebook, a: str, b: str) -> "Comparison":
-    return Comparison(book, a, b, book.results(a), book.results(b))
+    """Stored grades that have drifted are graded afresh, so that one grader marks both rounds."""
+    notes = []
+
+    def current(result: Result) -> Result:
+        if not (drift := book.drift(result)):
+            return result
+        stale = f"{counted(len(drift), 'stored grade')} in {result.round} would now differ"
+        notes.append(f"{result.card.name}: {stale}; only this comparison uses the new points.")
+        sheet = regraded(result.sheet, result.transcript.samples, result.wording, book.scorer)
+        return replace(result, sheet=sheet)
+
+    comparison = Comparison(book, a, b, *([*map(current, book.results(r))] for r in (a, b)))
+    comparison.notes += notes
+    return comparison
 
 
 def previous_round(store: Store, round: str) -> str | None:
@@ -78,7 +92,7 @@ class Comparison:
             if name in old and name in new:
                 self._pair(book, old[name], new[name])
             else:
-                self.left_out[name] = f"{b if name in old else a} has no readable samples of it"
+                self.left_out[name] = f"no samples in {b if name in old else a}"
         scores = {name: (scores_of(x), scores_of(y)) for name, (x, y) in self._pairs.items()}
         suite, changes = compare(scores)
         self._pairs = {n: pair for n, pair in self._pairs.items() if n not in self.left_out}
@@ -182,7 +196,9 @@ class Comparison:
         if not (self.change and (needed := self.change.samples_needed)):
             return ""
         size = f"About {needed:,} samples" if needed <= 1000 else "Only over 1,000 samples"
-        return f"{size} a card in each round would settle it."
+        nearest = [n for n, card in self.cards.items() if card.change.samples_needed == needed]
+        subject = f"the change on {nearest[0]}" if nearest and self.compared > 1 else "it"
+        return f"{size} a card in each round would settle {subject}."
 
     def _cards_that_are(self, verdict: Verdict) -> str:
         names = [name for name, card in self.cards.items() if card.change.verdict == verdict]
@@ -293,14 +309,14 @@ def _bound(result: Result, highest: bool) -> float:
     return sum(map(total, result.grades)) / len(result.grades)
 
 
-def _regrading_notes(book: Gradebook, stored: Result, regraded: Result) -> Iterator[str]:
+def _regrading_notes(book: Gradebook, stored: Result, moved: Result) -> Iterator[str]:
     """Own up to what the other wording did to the earlier round."""
-    if regraded is stored:
+    if moved is stored:
         return
-    card, round, old, new = stored.card.name, stored.round, stored.wording, regraded.wording
+    card, round, old, new = stored.card.name, stored.round, stored.wording, moved.wording
     name = f"{old.id} as it then read" if old.id == new.id else old.id
     text = f"{card}: {round} stands under {name} and is regraded here under {new.id}"
-    before, after = Tally([stored]).mean, Tally([regraded]).mean
+    before, after = Tally([stored]).mean, Tally([moved]).mean
     if before is not None and after is not None and before != after:
         text += f", which moves its mean from {figure(before)} to {figure(after)}"
         try:
@@ -308,7 +324,7 @@ def _regrading_notes(book: Gradebook, stored: Result, regraded: Result) -> Itera
         except InputError:
             text += f". That wording is not meant for {round}'s set-up, so it may be unfair to it"
     yield text + (", which leaves its mean as it was." if before == after is not None else ".")
-    dropped = [x for x in regraded.aside if x not in stored.aside and x.mark.points is not None]
+    dropped = [x for x in moved.aside if x not in stored.aside and x.mark.points is not None]
     if lines := ", ".join(dict.fromkeys(item.line for item in dropped)):
         verdicts = f"{counted(len(dropped), 'verdict')} by a person or the judge in {round}"
         yield f"{card}: {verdicts} cannot be used here, as {new.id} words {lines} differently."

@@ -45,7 +45,7 @@ def facts(results: Sequence[Result]) -> dict[str, str]:
             for key, value in sorted(setup.sampler.items())
         ),
         "Time zone": _distinct(sorted(sample.timezone or "" for sample in samples)),
-        "Clock set to": _distinct(moment for setup in setups for moment in setup.at),
+        "Fixed time": _distinct(moment for setup in setups for moment in setup.at),
     }
     for result in results:
         if result.card.system is not None:

@@ -13,7 +13,7 @@ from harness.records.rubric import Line
 
 def figure(points: float, sign: str = "") -> str:
     """A mean or a difference, to one decimal unless that would show it as nothing."""
-    decimals = 2 if 0.005 <= abs(points) < 0.05 else 1
+    decimals = 2 if 0.005 <= abs(points) < 0.0501 else 1
     text = f"{points:{sign}.{decimals}f}"
     return text.replace("-", "−") if float(text) else "0.0"
 

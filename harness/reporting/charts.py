@@ -64,7 +64,8 @@ def _draw(axes: Axes, points: Sequence[Point], width: float) -> None:
         fill = "white" if point.carried else _BLUE
         axes.plot(x, e.mean, "o", color=_BLUE, mfc=fill, ms=min(7, thickness), zorder=4)
         if room > 0.38:
-            axes.text(x, e.high + top / 40, figure(e.mean), c=_INK, ha="center", weight="bold")
+            label = axes.text(x, e.high + top / 28, figure(e.mean), c=_INK, ha="center")
+            label.set(weight="bold", bbox={"color": "white", "pad": 0})
         last = x, e.mean
     ticks = range(len(points) - 1, -1, -math.ceil(0.42 / room))
     axes.set_xticks(ticks, [points[x].round for x in ticks])
