@@ -345,6 +345,17 @@ class TestChoosingAWording:
         assert (done.code, "--timezone" in done.err) == (2, True)
         assert not Path("rounds/e19/v1").exists()
 
+    def test_a_zone_given_once_is_remembered_by_the_worksheet(self, command):
+        Path("rounds/e19/v1").mkdir()
+        Path("rounds/e19/v1/result.txt").write_text(
+            self.QUESTION.format("2026-09-12") + " It is Sunday."
+        )
+        assert command("score").code == 2
+        assert command("score", "--timezone", "Pacific/Auckland").code == 0
+        before = files()
+        assert (command("score", "--reason", "again").code, files()) == (0, before)
+        assert "does not show its set-up" in Workspace().results()[0].notes
+
     def test_samples_that_fit_different_wordings_need_one_named(self):
         bare, dated = self.write("bare"), self.write("dated", system="Monday, 2026-01-05")
         Path("both").write_text(Path(bare).read_text() + Path(dated).read_text())

@@ -12,7 +12,7 @@ from harness.grading import rescoring
 from harness.grading.plugins import all_checks, load_plugin
 from harness.grading.rescoring import Drift
 from harness.grading.result import Result, agreement
-from harness.grading.scorer import Scorer, with_zone
+from harness.grading.scorer import Scorer, with_zone, zone_in
 from harness.records.card import Card
 from harness.records.files import find_child, read_text, write_text
 from harness.records.grade import Grade
@@ -201,6 +201,14 @@ class Gradebook:
         with located(source):
             if text is not None:
                 sheet = parse_worksheet(text, path, card.name, round)
+                # A zone that was once given with --timezone need not be given again.
+                samples = tuple(
+                    with_zone(s, zone_in(sheet.entries[s.id].truth))
+                    if not s.timezone and s.id in sheet.entries
+                    else s
+                    for s in samples
+                )
+                transcript = replace(transcript, samples=samples)
             else:
                 sheet = Worksheet(card.name, round, first or self.fitting(card, samples, remarks))
                 sheet.notes = " ".join(remarks)

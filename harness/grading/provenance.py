@@ -40,7 +40,8 @@ class Account:
     @cached_property
     def zone(self) -> tzinfo:
         if not self.sample.timezone:
-            raise InputError(f"sample {self.sample.id} has no time zone; give one with --timezone.")
+            mend = "give --timezone, or set it in harness.toml."
+            raise InputError(f"sample {self.sample.id} has no time zone; {mend}")
         return zone(self.sample.timezone)
 
     @cached_property

@@ -78,7 +78,10 @@ def differences(old: Worksheet, new: Worksheet) -> list[Drift]:
     for sample, after in new.entries.items():
         before = old.entries.get(sample, after)
         pairs = ((name, _shown(before, name), _shown(after, name)) for name in names)
-        if lines := tuple(f"{name} {was} → {now}" for name, was, now in pairs if was != now):
+        moved = [(n, was, now) for n, was, now in pairs if was != now]
+        # A line that went before anyone graded it leaves nothing to keep.
+        moved = [move for move in moved if move[1:] != ("pending", "none")] or moved
+        if lines := tuple(f"{name} {was} → {now}" for name, was, now in moved):
             found.append(Drift(sample, before.total(old.wording), after.total(new.wording), lines))
     return found
 

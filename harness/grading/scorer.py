@@ -30,6 +30,14 @@ def truth_of(sample: Sample) -> str:
     return f"asked at {instant}, which is {day} in {sample.timezone}"
 
 
+def zone_in(truth: str) -> str | None:
+    """The zone that `truth_of` wrote."""
+    try:
+        return zone(truth.rpartition(" in ")[2]).key if truth else None
+    except InputError:
+        return None
+
+
 class Scorer:
     def __init__(self, checks: Mapping[str, Check]) -> None:
         self._checks = checks
