@@ -249,7 +249,7 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
     assert re.match(r"As graded: .* v1: 7.5 of 10, from .* v2 \(new wording\): 8.0", alts[0])
     assert re.match("All under the wording “strict”: .* v1: 6.0 of 10, from .* v2: 8.0", alts[1])
     assert "Asked for brevity. system prompt new wording" in Read(trends.rounds()).text
-    assert "capital 7.5/10 8.0/10" in Read(trends.cards()).text
+    assert "capital /10 7.5 8.0" in Read(trends.cards()).text
     assert "capital 3/4 4/4 brevity 0/4 0/4 sydney avoided 3/4 4/4" in Read(trends.lines()).text
     assert re.search("brevity .* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
     assert "v1 1.50 1.50 40 7" in Read(trends.costs()).text
