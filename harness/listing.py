@@ -35,7 +35,7 @@ def results(found: Sequence[Result], remarks: Sequence[list[str]] = ()) -> Itera
         if doubts := sum(len(grade.open_lines) for grade in result.grades):
             line += f"; {counted(doubts, 'line')} to review"
         yield line
-        yield from (f"  {x}" for x in [*(remarks[index] if remarks else ()), *result.warnings])
+        yield from (f"  {x}" for x in [*(remarks[index] if remarks else ()), *result.warnings()])
     if any(grade.open_lines for result in found for grade in result.grades):
         yield "To review pending and unsure lines, use `harness lab` or edit grade.md."
 

@@ -115,7 +115,7 @@ def test_the_shipped_rounds_are_real_and_their_grades_current(tmp_path):
     workspace = Workspace.create(tmp_path, examples=True)
     before = {path: path.read_bytes() for path in tmp_path.glob("rounds/*/v[1-5]/*")}
     scored = workspace.score("v1", "v2", "v3", "v4", "v5")
-    assert not any(done.new or done.drift or done.result.warnings for done in scored)
+    assert not any(done.new or done.drift or done.result.warnings() for done in scored)
     assert before == {path: path.read_bytes() for path in before}
     e19 = [done.result for done in scored if done.result.card.name == "e19"]
     assert [result.wording.id for result in e19] == ["clock"] * 4 + ["context"]

@@ -170,6 +170,16 @@ def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):
     assert "It changed; the text is left out." in private
 
 
+def test_a_private_report_gives_no_reasons_for_disagreeing_with_an_own_worksheet(scratch):
+    scratch.card(text=CARD + '- −1 Muses. `muses: contains("SECRETTWO", where="thinking")`\n')
+    scratch.record("v1", [sample(RIGHT, thinking="maybe SECRETTWO")])
+    folder = scratch.open().root / "rounds/capital/v1"
+    (folder / "grade.md").write_text("Total: 10/10")
+    assert "would give 9: muses -1 (the thinking has “SECRETTWO”)" in round_html(scratch, "v1")
+    private = round_html(scratch, "v1", private=True)
+    assert ("would give 9: muses -1." in private, "SECRET" in private) == (True, False)
+
+
 def hostile(scratch):
     """Two rounds in which every text that a model, a server or a user supplies is markup."""
     mark = HOSTILE.replace("`", "")

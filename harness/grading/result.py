@@ -70,9 +70,8 @@ class Result:
         totals = [grade.total for grade in self.grades if grade.status != "error"]
         return summary(totals, self.wording.out_of, len(self.grades) - len(totals))
 
-    @property
-    def warnings(self) -> list[str]:
-        """Sentences on anything that could make these grades surprise their reader."""
+    def warnings(self, reasons: bool = True) -> list[str]:
+        """Sentences on what could surprise a reader. The checks' `reasons` may quote thinking."""
         found = list(self.remarks)
         name = self.wording.id
         if any(w.id == name and w.hash != self.wording.hash for w in self.card.wordings):
@@ -99,15 +98,15 @@ class Result:
                 "counted. `harness score --reason ...` moves it to the earlier grades."
             )
         if self.own_total is not None and (grade := self.grades[0]).status != "error":
-            found += _disagreement(grade, self.own_total)
+            found += _disagreement(grade, self.own_total, reasons)
         return found
 
 
-def _disagreement(grade: Grade, yours: float) -> list[str]:
+def _disagreement(grade: Grade, yours: float, reasons: bool) -> list[str]:
     if grade.machine_total in (None, yours):
         return []
     lost = [
-        f"{line.id} {mark.points:g} ({mark.why})"
+        f"{line.id} {mark.points:g}" + f" ({mark.why})" * reasons
         for line in grade.rubric.lines
         if (mark := grade.machine[line.id]).points is not None and mark.points < line.best
     ]

@@ -50,6 +50,7 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.folder = find_child(self.root, "rounds")
+        self._listed: dict[str, Path] = {}
         self._cards: dict[Path, tuple[object, Card]] = {}
 
     @classmethod
@@ -70,8 +71,10 @@ class Store:
         return sorted((folder.name for folder in kept), key=natural)
 
     def card_folder(self, name: str) -> Path:
-        listed = {path.name: path for path in _folders(self.folder)}
         name = name.rstrip("/\\")
+        if (folder := self._listed.get(name)) and folder.is_dir():
+            return folder
+        listed = self._listed = {path.name: path for path in _folders(self.folder)}
         if folder := listed.get(name) or {k.lower(): v for k, v in listed.items()}.get(
             name.lower()
         ):
@@ -118,8 +121,7 @@ class Store:
         return f"v{max(used, default=0) + 1}"
 
     def round_folder(self, card: str, round: str) -> Path:
-        plain = re.fullmatch(r"\w[\w -]*", card) and (self.folder / card).is_dir()
-        folder = self.folder / card if plain else self.card_folder(card)
+        folder = self.card_folder(card)
         exact = folder / round_name(round)
         return exact if exact.is_dir() else _round_folders(folder).get(exact.name, exact)
 

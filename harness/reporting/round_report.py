@@ -129,9 +129,7 @@ class RoundReport:
         return Section(piece("round.setup", setups.facts(self.results), self.private))
 
     def _warnings(self, result: Result) -> list[str]:
-        found = result.warnings
-        if self.private:  # The checks' reasons follow this phrase, and may quote the thinking.
-            found = [text.partition("; the checks disagree")[0] for text in found]
+        found = result.warnings(reasons=not self.private)
         if rescored := result.history.count(" UTC: re-scored"):
             found.append(f"Re-scored {counted(rescored, 'time')}; grade.md keeps the old grades.")
         return found

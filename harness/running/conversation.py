@@ -17,10 +17,9 @@ from harness.running.tools import CLOCK, Tool, Toolbox, failure
 from harness.servers.backend import Question
 from harness.servers.connection import Connection, Overflow, retrying
 from harness.servers.openai import complete
-from harness.servers.reply import Reply
+from harness.servers.reply import MAX_STEPS, Reply
 from harness.servers.survey import ollama_context, short_name, survey
 
-MAX_STEPS = 20  # replies in one turn
 CUT = "cut at the token limit"
 
 Message = dict[str, Any]

@@ -93,6 +93,11 @@ class Connection:
             raise WebPage(f"{response.url} is a web page, not an API; check --base-url.")
         return parse_json(data)
 
+    async def table(self, path: str, *tolerate: int) -> dict[str, Any]:
+        """The JSON object at a path, or an empty one."""
+        reply = await self.json("GET", path, tolerate=tolerate)
+        return reply if isinstance(reply, dict) else {}
+
     @asynccontextmanager
     async def stream(
         self, method: str, path: str, body: Any = None, *, tolerate: Sequence[int] = ()

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -14,9 +15,8 @@ from harness.records.chat_reply import Reply, read_reply
 from harness.records.json_values import get
 from harness.records.settings import Settings
 from harness.servers.connection import Connection, Outage, retrying
-from harness.servers.reply import MAX_REPLY_CHARACTERS
+from harness.servers.reply import MAX_REPLY_CHARACTERS, MAX_STEPS
 
-MAX_STEPS = 20
 LONGEST_PAUSE = 0.5
 READ_EVERY = 2.0  # seconds between looks at a reply in progress
 CLEANING_SECONDS = 30
@@ -107,19 +107,18 @@ class SavedChat:
         return get(get(get(record, "chat", dict), "history", dict), "messages", dict)
 
     async def _object(self, path: str, *tolerate: int) -> dict[str, Any]:
-        reply = await self._request("GET", path, *tolerate)
-        return reply if isinstance(reply, dict) else {}
-
-    async def _request(self, method: str, path: str, *tolerate: int) -> Any:
         return await retrying(
-            lambda: self._connection.json(method, path, tolerate=tolerate), self._settings.retries
+            lambda: self._connection.table(path, *tolerate), self._settings.retries
         )
 
     async def _delete(self) -> None:
         if self._running:
             with suppress(ServerError):
                 await self._connection.json("POST", f"/api/tasks/chat/{self._id}/stop")
-        if await self._request("DELETE", f"/api/v1/chats/{self._id}", 404) is False:
+        delete = partial(
+            self._connection.json, "DELETE", f"/api/v1/chats/{self._id}", tolerate=[404]
+        )
+        if await retrying(delete, self._settings.retries) is False:
             raise ServerFault("it was not deleted")
 
     async def _find(self) -> str:

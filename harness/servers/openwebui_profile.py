@@ -43,13 +43,13 @@ class Profile:
 
 async def read_profile(connection: Connection, name: str, say: Callable[[str], None]) -> Profile:
     server = await _version(connection)
-    model = _choose(objects(await _object(connection, "/api/models"), "data"), name)
+    model = _choose(objects(await connection.table("/api/models"), "data"), name)
     await _check_access(connection)
     info = get(model, "info", dict)
     meta = get(info, "meta", dict)
     try:
         path = f"/api/v1/models/model?id={quote(model['id'], safe='')}"
-        row = await _object(connection, path, 404)  # A model that nobody has edited has no row.
+        row = await connection.table(path, 404)  # A model that nobody has edited has no row.
     except ServerRefusal:
         row = {"write_access": False}
     own = get(row, "params", dict)
@@ -90,15 +90,10 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
     )
 
 
-async def _object(connection: Connection, path: str, *tolerate: int) -> dict[str, Any]:
-    reply = await connection.json("GET", path, tolerate=tolerate)
-    return reply if isinstance(reply, dict) else {}
-
-
 async def _optional(connection: Connection, path: str) -> dict[str, Any]:
     """A setting that an account or a key may be barred from reading."""
     try:
-        return await _object(connection, path)
+        return await connection.table(path)
     except ServerRefusal:
         return {}
 
@@ -106,7 +101,7 @@ async def _optional(connection: Connection, path: str) -> dict[str, Any]:
 async def _version(connection: Connection) -> str:
     scheme, _, rest = connection.base_url.partition("://")
     address = connection.base_url = f"{scheme}://{_PAGE.sub('', rest)}"
-    version = get(await _object(connection, "/api/version", 404), "version", str)
+    version = get(await connection.table("/api/version", 404), "version", str)
     # Ollama has an /api/version too, but no /api/models.
     if not version or await connection.json("GET", "/api/models", tolerate=(404,)) is None:
         raise ServerRefusal(

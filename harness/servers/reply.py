@@ -10,6 +10,7 @@ from harness.errors import ServerFault
 
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_CALLS = 200
+MAX_STEPS = 20  # replies in one turn
 
 _THINKING_KEYS = ("reasoning_content", "reasoning", "thinking")
 # vLLM, OpenRouter and DeepSeek end a failed generation as if it were whole, with one of these.
