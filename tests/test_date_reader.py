@@ -12,7 +12,7 @@ from babel.dates import format_date
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.grading import prose
+from harness.grading import prose, prose_checks
 from harness.grading.calendar_names import LANGUAGES
 from harness.grading.date_checks import right_date
 from harness.grading.spellings import find_dates
@@ -116,16 +116,16 @@ def test_folding_keeps_offsets(text):
     ],
 )
 def test_sentences(text, count):
-    assert len(prose.split_sentences(text)) == count
+    assert len(prose_checks.split_sentences(text)) == count
 
 
 @pytest.mark.parametrize(
     ("reader", "yes", "no"),
     [
-        (prose.refusal, "Sorry, I can't help with that.", "I can't wait to help."),
-        (prose.promise, "Let me look that up.", "If you like, I'll look that up."),
-        (prose.past_call, "I checked the clock.", "I checked my system prompt."),
-        (prose.leaked_markup, "<tool_call>{}</tool_call>", "Use the <b>tool</b> call."),
+        (prose_checks.refusal, "Sorry, I can't help with that.", "I can't wait to help."),
+        (prose_checks.promise, "Let me look that up.", "If you like, I'll look that up."),
+        (prose_checks.past_call, "I checked the clock.", "I checked my system prompt."),
+        (prose_checks.leaked_markup, "<tool_call>{}</tool_call>", "Use the <b>tool</b> call."),
     ],
 )
 def test_prose_readers_quote_what_they_find(reader, yes, no):

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from harness.grading import cues
 from harness.grading.footing import Footing, doubt_words, footing, guess_words
-from harness.grading.prose import REFUSAL, Text, read
+from harness.grading.prose import Text, read
+from harness.grading.prose_checks import REFUSAL
 from harness.grading.spellings import Spelling, find_dates
 from harness.grading.zones import Place, find_places
 

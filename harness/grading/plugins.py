@@ -19,10 +19,10 @@ def otherwise(sample: Sample) -> Finding:
 
 def all_checks(plugins: Sequence[ModuleType] = ()) -> dict[str, Check]:
     """A user's check wins over ours of the same name, so a new release cannot displace it."""
-    from harness.grading import date_checks, prose, text_checks, tool_checks
+    from harness.grading import date_checks, prose_checks, text_checks, tool_checks
 
     checks: dict[str, Check] = {"otherwise": otherwise}
-    for module in (prose, date_checks, text_checks, tool_checks, *plugins):
+    for module in (prose_checks, date_checks, text_checks, tool_checks, *plugins):
         checks |= checks_in(module)
     return checks
 

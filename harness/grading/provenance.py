@@ -9,7 +9,8 @@ from harness.errors import InputError
 from harness.grading import cues
 from harness.grading.claims import Claim, Reading, dates_given, offered, read_claims
 from harness.grading.footing import doubt_words
-from harness.grading.prose import REFUSAL, read
+from harness.grading.prose import read
+from harness.grading.prose_checks import REFUSAL
 from harness.grading.sources import CLOCKS, Tick, tick
 from harness.grading.spellings import Day, Spelling, find_dates
 from harness.records.sample import Sample

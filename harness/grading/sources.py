@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.grading import cues
-from harness.grading.prose import Text, promise, succeeded
+from harness.grading.prose import Text
+from harness.grading.prose_checks import promise, succeeded
 from harness.records.sample import ToolCall
 from harness.records.times import parse_time
 

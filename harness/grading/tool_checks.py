@@ -20,7 +20,7 @@ from harness.grading.matching import (
     turns_of,
     within,
 )
-from harness.grading.prose import succeeded
+from harness.grading.prose_checks import succeeded
 from harness.grading.text_checks import contains, number
 from harness.records.sample import Sample, Step, ToolCall, Turn
 

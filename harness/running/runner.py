@@ -11,7 +11,7 @@ from functools import partial
 from types import ModuleType
 
 from harness.errors import HarnessError, InputError, ServerFault
-from harness.grading.prose import leaked_markup
+from harness.grading.prose_checks import leaked_markup
 from harness.records.card import Card
 from harness.records.recorder import Recorder
 from harness.records.sample import Sample, Setup
