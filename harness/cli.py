@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import os
+import signal
 import subprocess
 import sys
 from enum import StrEnum
@@ -363,7 +364,8 @@ def lab(context: typer.Context, folder: Folder = None) -> None:
     page = own_notebook(root, "explore.ipynb").relative_to(root).as_posix()
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{page}"]
     # JupyterLab would otherwise ask its makers' site for news and updates.
-    command += ["--LabApp.news_url=", f"--LabApp.check_for_updates_class={_NO_UPDATES}"]
+    command += ["--LabApp.news_url="]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     os.chdir(root)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel must be one that can import us.
     if os.name == "nt":  # exec would hand the console back to the shell.
@@ -371,16 +373,14 @@ def lab(context: typer.Context, folder: Folder = None) -> None:
     os.execv(sys.executable, [*command, *context.args])
 
 
-_NO_UPDATES = "jupyterlab.NeverCheckForUpdate"
-
-
 def main() -> None:
     gc.set_threshold(50_000)  # We make many small objects and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, a pipe gets UTF-8.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     try:
         app(prog_name="harness")
-    except HarnessError as error:
+    except (HarnessError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(1 if isinstance(error, ReportError | ServerFault) else 2)

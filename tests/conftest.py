@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -44,4 +45,6 @@ def command(monkeypatch, capsys):
             main()
         return Ended(ended.value.code or 0, *capsys.readouterr())
 
-    return run
+    usual = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, usual)

@@ -110,11 +110,12 @@ def test_a_file_cut_at_any_byte_of_its_last_sample_is_resumed(bench):
 
 
 @posix_only
-def test_ctrl_c_keeps_what_is_finished_and_says_how_to_resume(bench, start):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_what_is_finished_and_says_how_to_resume(bench, start, stop):
     with MockServer(*[tells_the_date] * 4, Response([600])) as server:
         process = start(server)
         wait_for(lambda: len(server.requests) == 5)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         code, err = finish(process)
     assert code != 0 and "harness run --round v1" in err
     assert [whole(sample) for sample in bench.samples()] == [True, True]

@@ -242,6 +242,21 @@ def test_an_unbound_line_is_pending_and_never_a_zero(command):
     assert Workspace().override("e20", "v2", "correctness-2", 1, reason="ok", sample="a").total == 6
 
 
+def test_a_lower_tier_says_why_the_better_one_was_missed():
+    tiers = '(1) — one of\n\n- (1) Warm. `tone: contains("please")`\n'
+    tiers += '- (0.5) Plain. `tone: contains("is")`'
+    edit(
+        "rounds/e20/card.md",
+        "(1)\n\n- (1) One or two sentences. `brevity: sentences(max=2)`",
+        tiers,
+    )
+    mark = Workspace().grade("three.jsonl", "e20")[0].lines["tone"]
+    assert (mark.points, mark.why) == (
+        0.5,
+        "the answer does not have “please”; the answer has “is”",
+    )
+
+
 def test_importing_twice_adds_nothing_and_a_clashing_id_is_refused():
     before = files()
     assert Workspace().import_file("three.jsonl", "e20", "v1").new == 0

@@ -71,6 +71,13 @@ def test_one_sample_against_one_shows_the_drop_and_asks_for_more():
     assert verdict([passes(needed, needed)], [passes(0, needed)]).verdict == "worse"
 
 
+def test_a_card_that_nearly_moved_does_not_lend_its_p_value_to_a_flat_mean():
+    before, after = [passes(10, 20), passes(4, 5)], [passes(16, 20), passes(3, 5)]
+    suite, cards = compare({str(n): pair for n, pair in enumerate(zip(before, after, strict=True))})
+    assert (suite.verdict, suite.difference) == ("unclear", 0.5)
+    assert suite.p_value > 0.5 > cards["0"].p_value
+
+
 def test_samples_left_out_that_could_reverse_a_verdict_make_it_unclear():
     assert verdict([passes(10, 10)], [passes(0, 10, missing=1)]).verdict == "worse"
     change = verdict([passes(10, 10, missing=15)], [passes(0, 10, missing=15)])

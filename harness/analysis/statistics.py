@@ -145,7 +145,10 @@ def _suite_change(cards: Sequence[Pair], mean_p: float, changes: Sequence[Change
             return Change(verdict, difference, _interval(cards), p_value, None, False, True)
     needs = [change.samples_needed for change in (by_mean, *agreeing)]
     needed = min(filter(None, needs), default=None)
-    return replace(by_mean, p_value=p_value, samples_needed=needed, reversible=p_value <= ALPHA)
+    # A card's p-value stands for the suite only where it would have carried a verdict.
+    reversible = p_value <= ALPHA
+    shown = p_value if reversible else by_mean.p_value
+    return replace(by_mean, p_value=shown, samples_needed=needed, reversible=reversible)
 
 
 def _change(cards: Sequence[Pair], p_value: float, family: float) -> Change:

@@ -77,9 +77,7 @@ class Scorer:
             finding = self._test(tier.check, wording, tier.number)(sample)
             if finding.holds is None:
                 return Mark(None, "check", finding.unsure, finding.why, _quotes(finding, sample))
-            # A tier that was wrongly passed over would change the points too.
-            passed = [f for f in passed if f.unsure or not (finding.holds and finding.why)]
-            passed.append(finding)
+            passed.append(finding)  # Why a better tier was missed is part of the reason.
             if finding.holds:
                 points = tier.points
                 break
