@@ -36,10 +36,12 @@ def say(message: str) -> None:
 def progress(label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function of (done, total) that draws a bar. A log gets a line of it now and then."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    start = shown = time.monotonic()
+    start = shown = 0.0
 
     def update(done: int, total: int) -> None:
-        nonlocal shown
+        nonlocal start, shown
+        if not start:  # What came before, such as a download, says nothing of the pace.
+            start = shown = time.monotonic()
         if not live and time.monotonic() - shown < _LOG_EVERY:
             return
         from tqdm import tqdm

@@ -36,6 +36,12 @@ def test_imports_point_one_way():
                 assert all(LAYERS.index(name) >= layer for name in used), (path, node.lineno)
 
 
+def test_no_pattern_has_a_possessive_group():
+    """Python before 3.11.5, such as Debian 12's, matches them wrongly. Use (?>...) instead."""
+    for path in (ROOT / "harness").rglob("*.py"):
+        assert not re.findall(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", path.read_text("utf-8")), path
+
+
 def test_every_public_name_can_be_imported():
     assert [getattr(harness, name).__name__ for name in harness.__all__] == harness.__all__
 

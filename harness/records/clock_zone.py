@@ -7,7 +7,7 @@ from harness.records.sample import Sample
 from harness.records.times import zone
 
 # In JSON, in JSON that is escaped inside a string, or in a printed Python dict.
-_CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+((?:[\w/+-]|\\/)++)""")
+_CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+((?:[\w/+-]|\\/)+)""")
 
 
 def clock_zone(sample: Sample) -> str | None:

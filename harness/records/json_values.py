@@ -14,7 +14,7 @@ from harness.records.times import parse_time
 T = TypeVar("T")
 
 # Spaces, commas, comments and Markdown fences. "### USER" opens Open WebUI's text export.
-_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*+")
+_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*")
 _DECODER = json.JSONDecoder(strict=False)
 _KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
 

@@ -20,7 +20,9 @@ TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))
 STYLE = f"<style>{CSS}</style>"
 
-_FOLDERS = re.compile(r"""(?<![^\s"'`(=])(?:~?/|[A-Za-z]:\\)(?:[^\s"'`/\\]+[/\\]+)++(?=[^\s/\\])""")
+_FOLDERS = re.compile(
+    r"""(?<![^\s"'`(=])(?:~?/|[A-Za-z]:\\)(?>(?:[^\s"'`/\\]+[/\\]+)+)(?=[^\s/\\])"""
+)
 
 
 @dataclass(frozen=True)
