@@ -7,7 +7,7 @@ from statistics import fmean
 
 from harness.analysis.statistics import Estimate, Scores, estimate
 from harness.grading.result import Result
-from harness.records.grade import counted
+from harness.records.grade import left_out
 from harness.records.rubric import Line
 
 
@@ -49,8 +49,7 @@ class Tally:
 
     @property
     def left_out(self) -> str:
-        pending, errors = f"{self.pending:,} pending", counted(self.errors, "error")
-        return " and ".join([pending] * bool(self.pending) + [errors] * bool(self.errors))
+        return " and ".join(left_out(self.pending, self.errors))
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from harness.grading import rescoring
 from harness.grading.plugins import all_checks, load_plugin
 from harness.grading.rescoring import Drift
 from harness.grading.result import Result, agreement
-from harness.grading.scorer import Scorer, with_zone, zone_in
+from harness.grading.scorer import Scorer, zone_in
 from harness.records.card import Card
+from harness.records.clock_zone import with_zone
 from harness.records.files import find_child, read_text, write_text
 from harness.records.grade import Grade
 from harness.records.rubric import Wording
@@ -169,10 +170,13 @@ class Gradebook:
             yield opened
             samples = opened.result.transcript.samples
             text = format_worksheet(opened.result.sheet, samples)
-            if text != opened.text and (opened.text or opened.result.sheet.entries):
+            if not (opened.text or opened.result.sheet.entries):
+                return
+            stamps = opened.stamps
+            if text != opened.text:
                 write_text(opened.path, text)
-                stamps = opened.stamps | {opened.path: stamp_of(opened.path)}
-                self._read[card, round] = _Open(replace(opened.result), stamps, opened.path, text)
+                stamps = stamps | {opened.path: stamp_of(opened.path)}
+            self._read[card, round] = _Open(replace(opened.result), stamps, opened.path, text)
 
     def _regraded(
         self, result: Result, wording: Wording, samples: Sequence[Sample] | None = None
@@ -216,7 +220,7 @@ class Gradebook:
                 s.id: rescoring.graded(s, sheet.wording, self.scorer) for s in sheet.lacks(samples)
             }
         sheet.entries |= new
-        if transcript.torn.strip("\0\n"):
+        if transcript.cut_short:
             remarks.append("The last sample in result.txt has no end, so it is left out.")
         totals = own_totals(own, sheet.wording.out_of) if own is not None else set()
         total = totals.pop() if len(totals) == 1 == len(samples) else None

@@ -38,7 +38,7 @@ def add_samples(
     """Store and score those that the round lacks. Samples that cannot be graded store nothing."""
     store = book.store
     with store.lock(f"{round}.record", wait=False):
-        stored = {sample.id: sample for sample in store.transcript(card.name, round).samples}
+        stored = {sample.id: sample for sample in book.samples(card.name, round).samples}
         for sample in samples:
             if stored.get(sample.id, sample).turns != sample.turns:
                 problem = f"{round} already has another sample with the id {sample.id}"
@@ -46,7 +46,7 @@ def add_samples(
         frozen = book.frozen_wording(card.name, round)
         if new := [sample for sample in samples if sample.id not in stored]:
             if not frozen and stored:  # They will be scored together.
-                samples = [*book.samples(card.name, round).samples, *new]
+                samples = [*stored.values(), *new]
             trial = grade_samples(book, card, samples, wording or _kept(card, frozen), source)
             if frozen and trial.wording.id != frozen.id and (wording or not trial.remarks):
                 problem = f"{round} stands under the wording {frozen.id}, not {trial.wording.id}"

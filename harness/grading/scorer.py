@@ -1,24 +1,17 @@
 """Marking a sample on each line of a wording, and choosing the wording that fits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 
 from harness.errors import InputError, located
 from harness.grading.expression import Test, merge, parse_check
 from harness.grading.finding import Check, Finding
 from harness.records.card import Card
-from harness.records.clock_zone import clock_zone
 from harness.records.grade import Mark
 from harness.records.rubric import Line, Wording
 from harness.records.sample import Sample
 from harness.records.times import stamp, zone
 from harness.records.variables import WEEKDAYS
-
-
-def with_zone(sample: Sample, fallback: str | None) -> Sample:
-    """The sample with its own zone, else that of a clock result in it, else `fallback`."""
-    return sample if sample.timezone else replace(sample, timezone=clock_zone(sample) or fallback)
 
 
 def truth_of(sample: Sample) -> str:

@@ -1,6 +1,7 @@
-"""The user's time zone, where only a clock tool's result shows it."""
+"""A sample's time zone, which sometimes only a clock tool's result shows."""
 
 import re
+from dataclasses import replace
 
 from harness.errors import InputError
 from harness.records.sample import Sample
@@ -8,6 +9,11 @@ from harness.records.times import zone
 
 # In JSON, in JSON that is escaped inside a string, or in a printed Python dict.
 _CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+((?:[\w/+-]|\\/)+)""")
+
+
+def with_zone(sample: Sample, fallback: str | None) -> Sample:
+    """The sample with its own zone, else that of a clock result in it, else `fallback`."""
+    return sample if sample.timezone else replace(sample, timezone=clock_zone(sample) or fallback)
 
 
 def clock_zone(sample: Sample) -> str | None:

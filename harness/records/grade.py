@@ -37,15 +37,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def left_out(pending: int, errors: int) -> list[str]:
+    """What a mean does not count, like `2 pending` and `1 error`."""
+    return [f"{pending:,} pending"] * bool(pending) + [counted(errors, "error")] * bool(errors)
+
+
 def summary(totals: Sequence[float | None], out_of: float, errors: int) -> str:
     """A mean, with the pending samples and the errors that it leaves out."""
     graded = [total for total in totals if total is not None]
-    pending = len(totals) - len(graded)
-    left_out = [f"{pending:,} pending"] * bool(pending) + [counted(errors, "error")] * bool(errors)
+    missing = left_out(len(totals) - len(graded), errors)
     if not graded:
-        return "no grade: " + (", ".join(left_out) or "no samples")
+        return "no grade: " + (", ".join(missing) or "no samples")
     mean = f"{sum(graded) / len(graded):.1f} / {out_of:g} over {counted(len(graded), 'sample')}"
-    return mean + (f", leaving out {' and '.join(left_out)}" if left_out else "")
+    return mean + (f", leaving out {' and '.join(missing)}" if missing else "")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.errors import InputError, located
 from harness.records.card import Card
 from harness.records.chats import Chat, is_chat
-from harness.records.clock_zone import clock_zone
+from harness.records.clock_zone import with_zone
 from harness.records.files import read_text
 from harness.records.json_values import looks_like_json, records
 from harness.records.sample import Sample, content_id
@@ -36,7 +36,7 @@ def read_samples(
         samples = _distinct(_from_json(text, path, card, timezone, system, say), path, say)
     else:
         transcript = parse_transcript(text, path)
-        if transcript.torn.strip("\0\n"):
+        if transcript.cut_short:
             say(f"{path}: the last sample has no === END, so it was left out.")
         with located(path):
             samples = [_supply(sample, timezone, system) for sample in transcript.samples]
@@ -101,14 +101,14 @@ def _distinct(
 
 
 def _supply(sample: Sample, timezone: str | None, system: str | None) -> Sample:
-    timezone = sample.timezone or clock_zone(sample) or timezone
+    sample = with_zone(sample, timezone)
     if sample.system is not None or system is None:
-        return replace(sample, timezone=timezone)
+        return sample
     if "{{CURRENT_" in system:
-        if not timezone:
+        if not sample.timezone:
             raise InputError("--system holds a date variable, which needs a zone; add --timezone.")
         if not sample.asked_at:
             problem = f"sample {sample.id} shows no time to fill the variables of --system from"
             raise InputError(f"{problem}; add the time, or write the date out in --system.")
-        system = expand(system, variables(sample.asked_at, timezone))
-    return replace(sample, timezone=timezone, system=system)
+        system = expand(system, variables(sample.asked_at, sample.timezone))
+    return replace(sample, system=system)

@@ -124,7 +124,7 @@ class Recorder:
         """What the file holds, less a torn tail, and then the set-up if that is new."""
         text = read_text(self._path) if self._path.exists() else ""
         stored = parse_transcript(text, self._path)
-        if stored.torn.strip("\0\n"):  # It could be a sample whose end a person deleted.
+        if stored.cut_short:  # It could be a sample whose end a person deleted.
             aside = self._path.with_name("result.torn.txt")
             write_text(aside, (read_text(aside) + "\n" if aside.exists() else "") + stored.torn)
         text = text.removesuffix(stored.torn).rstrip("\n")

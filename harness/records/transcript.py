@@ -63,6 +63,11 @@ class Transcript:
     torn: str = ""
 
     @property
+    def cut_short(self) -> bool:
+        """Whether the torn tail holds any text. A power cut may leave only NUL bytes."""
+        return bool(self.torn.strip("\0\n"))
+
+    @property
     def setup(self) -> Setup:
         """The set-up of the latest run, or failing that of the latest import."""
         runs = [setup for setup in self.setups if setup.backend != "import"]

@@ -10,7 +10,7 @@ from harness.records.chat_reply import Reply
 from harness.records.chats import as_sample
 from harness.records.sample import Sample, Setup, Turn
 from harness.records.settings import Settings
-from harness.records.variables import expand, unexpanded, variables
+from harness.records.variables import expand, unexpanded
 from harness.servers.backend import Question
 from harness.servers.connection import Connection
 from harness.servers.openwebui_chat import SavedChat
@@ -113,7 +113,7 @@ class OpenWebUI:
             for prompt in card.prompts:
                 moment = question.now()
                 # The server would fill these in from its own zone.
-                values = _FROM_BROWSER | variables(moment, question.timezone)
+                values = _FROM_BROWSER | question.variables(moment)
                 try:
                     reply = await chat.ask(prompt, request | {"variables": values})
                 except InputError as error:
