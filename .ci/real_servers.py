@@ -27,9 +27,9 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
+from harness.backends.embedded.weights import cache_folder, cached_model
+from harness.backends.openwebui.profile import OTHER_GROUPS
 from harness.errors import HarnessError
-from harness.servers.openwebui_profile import OTHER_GROUPS
-from harness.servers.weights import cache_folder, cached_model
 
 OPEN_WEBUI = os.environ.get("HARNESS_TEST_OPENWEBUI_VERSION", "0.12.4")
 LLAMA_CPP = "9222"

@@ -22,8 +22,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import Workspace
-from harness.records.recorder import Recorder
-from harness.records.sample import Sample, Setup
+from harness.records.transcripts.recorder import Recorder
+from harness.records.transcripts.sample import Sample, Setup
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = ("summary", "chart", "rounds", "cards", "lines", "failures", "costs", "coverage")

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.backends.tools import tool
+    from harness.checks.finding import Finding, check
     from harness.errors import HarnessError, InputError, ReportError, ServerError
-    from harness.grading.finding import Finding, check
     from harness.grading.result import Result
-    from harness.records.card import Card
-    from harness.records.grade import Grade
-    from harness.records.sample import Sample
-    from harness.running.tools import tool
+    from harness.records.cards.card import Card
+    from harness.records.transcripts.sample import Sample
+    from harness.records.worksheets.grade import Grade
     from harness.workspace import Workspace
 
 __all__ = [
@@ -32,14 +32,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Card": "records.card",
-    "Finding": "grading.finding",
-    "Grade": "records.grade",
+    "Card": "records.cards.card",
+    "Finding": "checks.finding",
+    "Grade": "records.worksheets.grade",
     "Result": "grading.result",
-    "Sample": "records.sample",
+    "Sample": "records.transcripts.sample",
     "Workspace": "workspace",
-    "check": "grading.finding",
-    "tool": "running.tools",
+    "check": "checks.finding",
+    "tool": "backends.tools",
 }
 
 

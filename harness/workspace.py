@@ -16,13 +16,13 @@ from harness.errors import InputError
 from harness.grading import intake
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
-from harness.records.card import Card
-from harness.records.grade import Grade
-from harness.records.importing import read_samples
-from harness.records.sample import Sample
+from harness.records.cards.card import Card
+from harness.records.imports.reader import read_samples
 from harness.records.scaffold import make_workspace
 from harness.records.settings import Settings, checked, read_settings
 from harness.records.store import Store, round_name
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import Grade
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -292,7 +292,7 @@ class Workspace:
 
     def review(self, round: str | None = None) -> Any:
         """A widget that steps through the pending and unsure lines, and stores your points."""
-        from harness.reporting.review import review_queue
+        from harness.reporting.review.queue import review_queue
 
         return review_queue(self.book, round and self._store.existing_round(round))
 

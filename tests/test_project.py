@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 from mock_server import MockServer, error, says, tells_the_date
+from paths import ROOT
 
 import harness
 from harness import Workspace
 from harness.cli import app
 
-ROOT = Path(__file__).parents[1]
-LAYERS = ["cli", "listing", "workspace", "reporting", "analysis", "running", "grading", "servers"]
-LAYERS += ["records", "console", "errors"]
+LAYERS = ["cli", "workspace", "settling", "reporting", "analysis", "grading", "running", "checks"]
+LAYERS += ["backends", "records", "console", "errors"]
 HEAVY = {"pandas", "numpy", "matplotlib", "IPython", "nbconvert", "papermill", "jupyter_client"}
 
 

@@ -1,14 +1,14 @@
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
-from harness.grading.plugins import all_checks
+from harness.checks.registry import all_checks
 from harness.grading.scorer import Scorer
-from harness.records.card import read_card
-from harness.records.sample import Sample, Step, ToolCall, Turn
+from harness.records.cards.card import read_card
+from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
 
-ROUNDS = Path(__file__).parents[1] / "rounds"
+ROUNDS = ROOT / "rounds"
 CLOCK = ToolCall("get_current_timestamp", "{}", '{"current_timestamp":1798160565}')
 
 

@@ -1,1 +1,1 @@
-"""Statistics, data frames and charts over stored grades."""
+"""What stored grades show: frames, intervals, comparisons and trends. Nothing here writes."""

@@ -15,8 +15,9 @@ from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.rescoring import regraded
 from harness.grading.result import Result
-from harness.records.grade import Grade, counted
+from harness.records.figures import counted
 from harness.records.store import Store
+from harness.records.worksheets.grade import Grade
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from harness.analysis import setups
 from harness.analysis.tally import Tally
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.grade import UNGRADED
+from harness.records.worksheets.grade import UNGRADED
 
 _SAMPLES = """card round sample wording status total:float64 machine_total:float64 out_of:float64
     domain difficulty model asked_at:datetime64[us,UTC] seconds:float64 prompt_tokens:Int64

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from harness.grading.result import Result
-from harness.records.sample import Sample
+from harness.records.transcripts.sample import Sample
 
 SYSTEM = "System prompt"
 _UNKNOWN = "not recorded"

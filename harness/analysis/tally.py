@@ -7,8 +7,8 @@ from statistics import fmean
 
 from harness.analysis.statistics import Estimate, Scores, estimate
 from harness.grading.result import Result
-from harness.records.grade import left_out
-from harness.records.rubric import Line
+from harness.records.cards.rubric import Line
+from harness.records.worksheets.grade import left_out
 
 
 def figure(points: float, sign: str = "") -> str:

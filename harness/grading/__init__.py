@@ -1,1 +1,1 @@
-"""Turning a transcript and a wording into a grade."""
+"""Turning transcripts into grades, and keeping them: the scorer, the gradebook and the judge."""

@@ -7,23 +7,23 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
+from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import rescoring
-from harness.grading.plugins import all_checks, load_plugin
 from harness.grading.rescoring import Drift
 from harness.grading.result import Result, agreement
 from harness.grading.scorer import Scorer, zone_in
-from harness.records.card import Card
-from harness.records.clock_zone import with_zone
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Wording
 from harness.records.files import find_child, read_text, write_text
-from harness.records.grade import Grade
-from harness.records.rubric import Wording
-from harness.records.sample import Sample
 from harness.records.settings import Settings
 from harness.records.store import Store, stamp_of
-from harness.records.transcript import Transcript
-from harness.records.worksheet import Worksheet, format_worksheet
-from harness.records.worksheet_reader import is_ours, own_totals, parse_worksheet
+from harness.records.transcripts.clock_zone import with_zone
+from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import Grade
+from harness.records.worksheets.reader import is_ours, own_totals, parse_worksheet
+from harness.records.worksheets.worksheet import Worksheet, format_worksheet
 
 __all__ = ["Drift", "Gradebook", "Result", "Scored"]
 

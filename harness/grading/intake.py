@@ -7,12 +7,12 @@ from harness.errors import InputError, located
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.rescoring import graded
 from harness.grading.result import Result
-from harness.records.card import Card
-from harness.records.recorder import Recorder
-from harness.records.rubric import Wording
-from harness.records.sample import Sample, Setup
-from harness.records.transcript import Transcript
-from harness.records.worksheet import Worksheet
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Wording
+from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.recorder import Recorder
+from harness.records.transcripts.sample import Sample, Setup
+from harness.records.worksheets.worksheet import Worksheet
 
 
 def grade_samples(

@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from harness.backends.openai.completions import complete_once
 from harness.errors import InputError, ServerError, ServerFault
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.grade import Grade, Mark, counted
-from harness.records.rubric import Line
-from harness.records.sample import Sample, split_thinking
+from harness.records.cards.rubric import Line
+from harness.records.figures import counted
 from harness.records.settings import Settings, api_key
-from harness.servers.openai import complete_once
+from harness.records.transcripts.sample import Sample, split_thinking
+from harness.records.worksheets.grade import Grade, Mark
 
 _SAVE_EVERY = 20  # seconds
 _INSTRUCTIONS = """\

@@ -6,11 +6,18 @@ from dataclasses import dataclass, replace
 
 from harness.errors import InputError
 from harness.grading.scorer import Scorer, truth_of
-from harness.records import markdown as md
-from harness.records.grade import UNGRADED, Mark
-from harness.records.rubric import Wording
-from harness.records.sample import Sample
-from harness.records.worksheet import Entry, SetAside, Worksheet, excerpt, fenced, points_text
+from harness.records.cards.rubric import Wording
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets import markdown as md
+from harness.records.worksheets.grade import UNGRADED, Mark
+from harness.records.worksheets.worksheet import (
+    Entry,
+    SetAside,
+    Worksheet,
+    excerpt,
+    fenced,
+    points_text,
+)
 
 
 @dataclass(frozen=True)

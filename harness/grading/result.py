@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.records.card import Card
-from harness.records.grade import Grade, summary
-from harness.records.rubric import Wording
-from harness.records.sample import Sample, Setup
-from harness.records.transcript import Transcript
-from harness.records.worksheet import Entry, SetAside, Worksheet
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Wording
+from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.sample import Sample, Setup
+from harness.records.worksheets.grade import Grade, summary
+from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
 
 
 @dataclass(frozen=True, eq=False)

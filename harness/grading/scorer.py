@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from harness.checks.expression import Test, merge, parse_check
+from harness.checks.finding import Check, Finding
 from harness.errors import InputError, located
-from harness.grading.expression import Test, merge, parse_check
-from harness.grading.finding import Check, Finding
-from harness.records.card import Card
-from harness.records.grade import Mark
-from harness.records.rubric import Line, Wording
-from harness.records.sample import Sample
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Line, Wording
 from harness.records.times import stamp, zone
+from harness.records.transcripts.sample import Sample
 from harness.records.variables import WEEKDAYS
+from harness.records.worksheets.grade import Mark
 
 
 def truth_of(sample: Sample) -> str:

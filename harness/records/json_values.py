@@ -13,6 +13,9 @@ from harness.records.times import parse_time
 
 T = TypeVar("T")
 
+UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
+_UNSAFE = re.compile(f"[{UNPRINTABLE}]")
+
 # Spaces, commas, comments and Markdown fences. "### USER" opens Open WebUI's text export.
 _GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -102,3 +105,9 @@ def time_of(record: dict[str, Any], key: str) -> datetime | None:
 def count_of(record: dict[str, Any], *keys: str) -> int | None:
     """The first whole number under these keys."""
     return next((record[key] for key in keys if type(record.get(key)) is int), None)
+
+
+def quoted(value: Any) -> str:
+    """JSON on one line that stays readable in any script."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _UNSAFE.sub(lambda char: f"\\u{ord(char[0]):04x}", text)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from harness.errors import InputError
-from harness.records.card import Card, read_card
+from harness.records.cards.card import Card, read_card
 from harness.records.files import cannot_write, find_child
-from harness.records.transcript import Transcript, read_transcript
+from harness.records.transcripts.reader import Transcript, read_transcript
 
 _ROUND = re.compile(r"v?(\d{1,6})", re.I | re.A)
 

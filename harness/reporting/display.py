@@ -9,9 +9,9 @@ from IPython.core.getipython import get_ipython
 from harness.analysis.comparison import Comparison
 from harness.analysis.tally import Tally, line_tallies
 from harness.grading.result import Result
-from harness.records.card import Card
-from harness.records.grade import Grade
-from harness.records.sample import Sample
+from harness.records.cards.card import Card
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import Grade
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.transcripts import Shown, folded, parts_of
 

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from harness.analysis.tally import figure, scale
 from harness.console import printable
-from harness.records.grade import counted
+from harness.records.figures import counted
 from harness.reporting.transcripts import usual_miss
 
 TEMPLATES = Path(__file__).with_name("templates")

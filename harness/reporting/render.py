@@ -18,7 +18,7 @@ from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import cells_of, refuse_unknown, typed
 
 _PACKAGE = Path(__file__).parents[1]
-_CODE = ("*.py", "*/*.py", "reporting/templates/*")
+_CODE = ("**/*.py", "reporting/templates/*")
 _STORED = ("result.txt", "grade.md", "grade.harness.md")
 
 

@@ -8,12 +8,12 @@ from typing import Any
 from harness.analysis import setups
 from harness.analysis.comparison import Comparison, compare_rounds, previous_round
 from harness.analysis.tally import Tally, figure, line_tallies, scale
+from harness.backends.embedded.weights import MODEL
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
-from harness.records.grade import counted
+from harness.records.figures import counted
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.transcripts import Shown, folded
-from harness.servers.weights import MODEL
 
 
 def from_small_model(results: Sequence[Result]) -> bool:

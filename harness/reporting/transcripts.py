@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain, pairwise, zip_longest
 
 from harness.grading.result import Result
-from harness.records.grade import UNGRADED, Grade, Mark
-from harness.records.rubric import Line
-from harness.records.sample import Sample
+from harness.records.cards.rubric import Line
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import UNGRADED, Grade, Mark
 
 # The parts in which a quote is looked for, likeliest first.
 _LIKELIEST = ("answer", "said", "thinking", "call", "result", "system", "user")

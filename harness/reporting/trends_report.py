@@ -14,7 +14,7 @@ from harness.analysis.trend import Point, Trend
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
-from harness.records.grade import counted
+from harness.records.figures import counted
 from harness.reporting import charts
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.round_report import from_small_model

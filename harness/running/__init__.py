@@ -1,1 +1,1 @@
-"""Asking the cards: the runner, the tool loop and the tools."""
+"""Asking the cards: what a round lacks, which server it goes to, and the workers that record it."""

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from harness.backends.base import Question
 from harness.errors import InputError
-from harness.records.card import Card
-from harness.records.sample import Sample, Setup, Turn
+from harness.records.cards.card import Card
 from harness.records.settings import Settings
 from harness.records.store import Store, round_name
 from harness.records.times import parse_time, zone
-from harness.records.transcript import Transcript
+from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.variables import expand, variables
 from harness.running.moments import moments
-from harness.servers.backend import Question
 
 DEFAULT_SAMPLES = 5
 

@@ -10,18 +10,19 @@ from datetime import UTC, datetime
 from functools import partial
 from types import ModuleType
 
+from harness.backends.base import CUT
+from harness.backends.blocking import block_on
+from harness.backends.connection import Connection, Outage, retrying
+from harness.backends.openai.tool_loop import ToolLoop
 from harness.errors import HarnessError, InputError, ServerFault
-from harness.grading.prose_checks import leaked_markup
-from harness.records.card import Card
-from harness.records.recorder import Recorder
-from harness.records.sample import Sample, Setup
+from harness.records.cards.card import Card
 from harness.records.settings import Settings
 from harness.records.store import Store
+from harness.records.transcripts.markup import find_markup
+from harness.records.transcripts.recorder import Recorder
+from harness.records.transcripts.sample import Sample, Setup
 from harness.running import plan
-from harness.running.conversation import CUT, ToolLoop
 from harness.running.target import Target, allow_fallback, model_file, reach
-from harness.servers.blocking import block_on
-from harness.servers.connection import Connection, Outage, retrying
 
 Say = Callable[[str], None]
 
@@ -96,7 +97,7 @@ def check_server(settings: Settings, say: Say, plugins: Sequence[ModuleType] = (
     try:
         wanted = plan.wanted_setup(settings, None, (), (), say)
         if wanted.backend == "embedded":
-            from harness.servers.embedded import MODEL, check_ready
+            from harness.backends.embedded.server import MODEL, check_ready
 
             check_ready(file := model_file(wanted, settings))
             say(f"No server is used; a run asks the embedded model, {file or MODEL}.")
@@ -239,6 +240,6 @@ def _flags(sample: Sample) -> list[str]:
         "stopped by the server's content filter": sample.finish_reason == "content_filter",
         "stopped by the server for repeating itself": sample.finish_reason == "repetition",
         "the answer is empty": not sample.answer,
-        "tool markup in the answer; the server may be at fault": leaked_markup(sample.answer),
+        "tool markup in the answer; the server may be at fault": find_markup(sample.answer),
     }
     return [flag for flag, holds in flags.items() if holds]

@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from harness.backends.base import Backend
+from harness.backends.blocking import block_on
+from harness.backends.connection import Connection, Outage, unreachable
+from harness.backends.embedded.weights import MODEL
+from harness.backends.openai.tool_loop import ToolLoop
 from harness.errors import InputError
-from harness.records.card import Card
-from harness.records.sample import Setup
+from harness.records.cards.card import Card
 from harness.records.settings import Settings, api_key
 from harness.records.store import Store
-from harness.running.conversation import ToolLoop
+from harness.records.transcripts.sample import Setup
 from harness.running.plan import transcripts
-from harness.servers.backend import Backend
-from harness.servers.blocking import block_on
-from harness.servers.connection import Connection, Outage, unreachable
-from harness.servers.weights import MODEL
 
 # Caps on a reply's tokens, so that a model that loops ends soon. A user's own model may think.
 BUILT_IN_CAP = 512
@@ -45,7 +45,7 @@ def reach(
     with ExitStack() as stack:
         embedded = None
         if wanted.backend == "embedded":
-            from harness.servers.embedded import serve
+            from harness.backends.embedded.server import serve
 
             file = model_file(wanted, settings)
             embedded = stack.enter_context(serve(file, say))
@@ -59,7 +59,7 @@ def reach(
         settings = replace(settings, base_url=wanted.base_url)
         backend: Backend
         if wanted.backend == "openwebui":
-            from harness.servers.openwebui import OpenWebUI
+            from harness.backends.openwebui.backend import OpenWebUI
 
             backend = OpenWebUI(settings, say)
         else:

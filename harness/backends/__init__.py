@@ -1,0 +1,1 @@
+"""Talking to model servers: one folder for each kind, over a shared connection and tools."""

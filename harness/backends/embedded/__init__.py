@@ -1,0 +1,1 @@
+"""The small built-in model: fetching it, converting it and serving it on loopback."""

@@ -1,0 +1,155 @@
+"""Chat completions from any OpenAI-compatible server."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from harness.backends.blocking import block_on
+from harness.backends.connection import (
+    MAX_BODY_BYTES,
+    Connection,
+    NotJSON,
+    Outage,
+    chunks,
+    parse_json,
+    retrying,
+    too_large,
+    unreachable,
+)
+from harness.backends.openai.reply import Reply
+from harness.errors import ServerFault
+from harness.records.settings import api_key
+
+MAX_STREAM_BYTES = 128 * 2**20  # A streamed token takes about 250 bytes.
+
+
+async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
+    """One whole reply. Anything less is a ServerFault, unless it was we who cut it."""
+    events = _Events(connection)
+    reply = events.reply
+    try:
+        async with connection.stream("POST", "/chat/completions", body) as response:
+            # Reading on past [DONE], to the end of the body, keeps the connection for reuse.
+            async for data in chunks(response):
+                events.feed(data)
+                if reply.cut:
+                    break
+    except ServerFault:
+        if events.failed or not reply.finish_reason:
+            raise
+    else:
+        events.end()
+    reply.close()
+    return reply
+
+
+class _Events:
+    """Reads server-sent events, or the plain JSON that some servers send in their place."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.reply = Reply(connection.redact)
+        self.failed = False  # as opposed to a connection that broke after the reply was whole
+        self._connection = connection
+        self._line = bytearray()  # what follows the last line end
+        self._event: list[str] = []  # the lines so far of an event that has several
+        self._other: list[str] = []
+        self._streamed = self._done = self._error_follows = False
+        self._received = self._unread = 0
+        self._heard = time.monotonic()
+
+    def feed(self, data: bytes) -> None:
+        self._received += len(data)
+        self._unread += len(data)
+        self._line += data
+        if b"\n" in data:
+            lines, _, self._line = self._line.rpartition(b"\n")
+            self.failed = True
+            for line in lines.decode(errors="replace").removeprefix("\ufeff").split("\n"):
+                self._take_line(line)
+            self.failed = False
+        if self._unread > MAX_BODY_BYTES:
+            raise too_large()
+        if self._received > MAX_STREAM_BYTES:
+            if not (self.reply.content or self.reply.reasoning):
+                raise ServerFault("the stream goes on without any text", passing=False)
+            self.reply.cut = True
+        if time.monotonic() - self._heard > self._connection.timeout:  # Only keep-alives came.
+            raise self._connection.silence()
+
+    def _take_line(self, line: str) -> None:
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._streamed = True
+            if value.strip() == "[DONE]" and not self._event:
+                self._done = True
+            elif self._event:
+                self._event.append(value)
+            else:
+                try:
+                    self._take(parse_json(value))
+                except NotJSON:
+                    self._event.append(value)
+        elif field == "error":  # older llama.cpp
+            self._take({"error": parse_json(value) if "{" in value[:2] else value})
+        elif not line.strip():
+            text, self._event = "".join(self._event), []
+            if text.strip():
+                self._take(parse_json(text))
+        elif field == "event" and value.strip() == "error":
+            self._error_follows = True
+        elif field not in ("", "event", "id", "retry"):
+            self._other.append(line)
+
+    def _take(self, chunk: Any) -> None:
+        self._heard, self._unread = time.monotonic(), 0
+        if not isinstance(chunk, dict):
+            raise ServerFault("the reply is not shaped like a chat completion")
+        if chunk.get("error") or chunk.get("object") == "error" or self._error_follows:
+            error = chunk.get("error") or chunk
+            code = error.get("code") if isinstance(error, dict) else None
+            raise self._connection.failure(code if code in range(400, 600) else None, error)
+        if not self.reply.cut:
+            self.reply.take(chunk)
+
+    def end(self) -> None:
+        reply = self.reply
+        if reply.cut:
+            return
+        with suppress(NotJSON):  # A last event may lack its line ends, or be torn.
+            self.feed(b"\n\n")
+        if body := "\n".join(self._other):
+            if body.lstrip().startswith("<"):
+                raise ServerFault("the reply is an HTML page, not JSON")
+            if not reply.finish_reason:
+                self._take(parse_json(body))
+        if not reply.started:
+            raise ServerFault("the reply holds no message")
+        # A proxy may put [DONE] after a stream that was cut, but it has no counts to give.
+        if not (reply.finish_reason or (self._done and reply.usage) or not self._streamed):
+            raise ServerFault("the stream ended before the reply was finished")
+
+
+def complete_once(
+    base_url: str,
+    model: str,
+    messages: Sequence[Mapping[str, Any]],
+    extra: Mapping[str, Any] | None = None,
+    *,
+    key_variable: str = "HARNESS_API_KEY",
+    timeout: float = 600,
+    retries: int = 4,
+) -> tuple[str, str]:
+    """A reply's text and the model that gave it. `extra` joins the request's body."""
+    body = {"model": model, "messages": list(messages), "stream": True, **(extra or {})}
+
+    async def ask() -> Reply:
+        async with Connection(base_url, api_key(key_variable), timeout, key_variable) as connection:
+            return await retrying(partial(complete, connection, body), retries)
+
+    try:
+        reply = block_on(ask())
+    except Outage as outage:
+        raise unreachable(base_url, outage) from None
+    return reply.content, reply.model or model

@@ -1,0 +1,156 @@
+"""Open WebUI, asked as its browser client asks: its model row, its prompt and its own tool loop."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from harness.backends.base import Question
+from harness.backends.connection import Connection
+from harness.backends.openwebui.profile import CLOCKS, OTHERS, Profile, read_profile
+from harness.backends.openwebui.saved_chat import SavedChat
+from harness.errors import InputError, ServerFault, ServerRefusal
+from harness.records.cards.card import Card
+from harness.records.imports.openwebui_export import as_sample
+from harness.records.settings import Settings
+from harness.records.transcripts.openwebui_message import StoredReply
+from harness.records.transcripts.sample import Sample, Setup, Turn
+from harness.records.variables import expand, unexpanded
+
+_FROM_BROWSER = {"{{USER_LOCATION}}": "Unknown", "{{USER_LANGUAGE}}": "en-US"}
+_FILLED = re.compile(
+    r"\{\{(?:CURRENT_(?:DATE|TIME|DATETIME|WEEKDAY|TIMEZONE)"
+    r"|USER_(?:NAME|EMAIL|LOCATION|LANGUAGE|BIO|GENDER|BIRTH_DATE|AGE|GROUPS)"
+    r"|\s*(?:chat|user)\.variables\..*)\}\}"
+)
+
+
+class OpenWebUI:
+    _profile: Profile
+    _added: str  # the prompt that follows the model's own
+    _tools: tuple[str, ...]
+
+    def __init__(self, settings: Settings, say: Callable[[str], None]) -> None:
+        self._settings = settings
+        self._say = say
+        self._counts_tokens = False
+
+    async def prepare(self, connection: Connection, wanted: Setup, cards: Sequence[Card]) -> Setup:
+        if wanted.tools or wanted.fail_tools:
+            raise InputError(
+                "Open WebUI runs its own tools, so they cannot be chosen or broken from here; "
+                "set them on the model there, or use --backend openai."
+            )
+        try:
+            profile = self._profile = await read_profile(connection, wanted.model, self._say)
+        except InputError as error:
+            raise ServerRefusal(f"{connection.base_url}: {_unreadable(error)}.") from None
+        self._counts_tokens = profile.on_ollama
+        self._added = profile.personal_system if wanted.system is None else wanted.system
+        self._tools = profile.tools if wanted.tools is None else ()
+        if wanted.at and (live := [name for name in self._tools if name != OTHERS]):
+            raise InputError(
+                f"--at cannot move the time that Open WebUI's tools see ({', '.join(live)}); "
+                "add --no-tools, or use --backend openai."
+            )
+        self._warn(wanted)
+        # Tables such as custom_params may hold a key.
+        shown = {k: v for k, v in profile.params.items() if k != "system" and type(v) is not dict}
+        return replace(
+            wanted,
+            server=profile.server,
+            base_url=connection.base_url,
+            model=profile.model,
+            sampler=shown | wanted.sampler,
+            system=(self._added or None) if profile.system is None else self._system(self._added),
+            system_origin="unreadable" if profile.system is None else "rebuilt",
+            tools=self._tools,
+        )
+
+    def _warn(self, wanted: Setup) -> None:
+        profile, say = self._profile, self._say
+        if profile.system is None:
+            say(
+                f"This account may not read {profile.model}'s system prompt, so it is recorded as "
+                "unreadable. Give the account write access to the model to have it recorded."
+            )
+        if wanted.system is not None and profile.system != "":
+            say("Open WebUI keeps the model's own system prompt, and puts yours after it.")
+        for name in unexpanded(self._system(self._added) or ""):
+            if not _FILLED.fullmatch(name):
+                say(f"Open WebUI has no variable {name}, so the model will see it as written.")
+        if self._tools and not profile.streams:
+            say(f"Streaming is off for {profile.model}, so Open WebUI will drop its tool calls.")
+        if CLOCKS[0] in self._tools and profile.timezone != wanted.timezone:
+            told = "unreadable" if profile.timezone is None else profile.timezone or "not set"
+            say(
+                f"The Open WebUI account's time zone is {told}, and this run "
+                f"is in {wanted.timezone}. The clock tool follows the account: open it in a "
+                "browser in your zone, which sets it."
+            )
+
+    def _system(self, added: str) -> str | None:
+        own = self._profile.system
+        return None if own is None else "\n".join(filter(None, (own, added)))
+
+    def skips(self, card: Card) -> str | None:
+        if card.tools:
+            return "it has its own tools, and Open WebUI runs only those of the model"
+        if card.system is not None and self._profile.system != "":
+            return "it has its own system prompt, and Open WebUI would keep the model's"
+        return None
+
+    async def ask(self, connection: Connection, question: Question) -> Sample:
+        card, profile = question.card, self._profile
+        added = self._added if card.system is None else card.system
+        tools = self._tools if card.tools is None else ()
+        request = profile.request | {"params": profile.request["params"] | question.sampler}
+        if added:
+            request["messages"] = [{"role": "system", "content": added}]
+        if not tools and profile.tools:
+            request |= {"tools": [], "tool_ids": []}
+        exchanges = []
+        async with SavedChat(connection, self._settings, self._say) as chat:
+            for prompt in card.prompts:
+                moment = question.now()
+                # The server would fill these in from its own zone.
+                values = _FROM_BROWSER | question.variables(moment)
+                try:
+                    reply = await chat.ask(prompt, request | {"variables": values})
+                except InputError as error:
+                    raise ServerFault(_unreadable(error), passing=False) from None
+                reply = self._checked(connection, reply, bool(tools))
+                exchanges.append((Turn(prompt, moment), reply))
+                if reply.cut_short:
+                    break
+        system = self._system(added)
+        return replace(
+            as_sample(exchanges),
+            system=system and expand(system, values),
+            tools=tools,
+            shows_calls=True,
+            model=profile.base_model,
+        )
+
+    def _checked(self, connection: Connection, reply: StoredReply, with_tools: bool) -> StoredReply:
+        """Raise for a fault of the server's, some of which it stores as if all were well."""
+        if reply.error:
+            # A stored error has lost its HTTP status, so only its words tell what kind it is.
+            said, failure = connection.redact(reply.error), connection.failure(None, reply.error)
+            if isinstance(failure, ServerFault):
+                raise ServerFault(said, passing=failure.passing)
+            raise ServerRefusal(f"{said.rstrip('.')}; mend the model or its connection there.")
+        if with_tools and not self._profile.streams and not reply.steps[-1].visible:
+            problem = "Open WebUI dropped a tool call; turn on Stream Chat Response for the model"
+            raise ServerFault(problem, passing=False)
+        # The counts come last in a stream, so where they do come, their absence marks a cut.
+        self._counts_tokens |= reply.completion_tokens is not None
+        if reply.completion_tokens is None and not reply.cut_short and self._profile.streams:
+            if self._counts_tokens:
+                raise ServerFault("the model's stream to Open WebUI ended before its token counts")
+            if "stream_options" in self._profile.request:
+                return replace(reply, flags=(*reply.flags, "no token counts came; it may be cut"))
+        return reply
+
+
+def _unreadable(error: InputError) -> str:
+    return f"the reply is not in Open WebUI's form ({str(error).partition(';')[0]})"

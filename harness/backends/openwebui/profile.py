@@ -1,0 +1,178 @@
+"""What a model is given in Open WebUI's browser client, worked out with reads alone."""
+
+import difflib
+import re
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from harness.backends.connection import Connection
+from harness.errors import ServerRefusal
+from harness.records.json_values import get, objects
+
+OLDEST = (0, 10)
+CLOCKS = ("get_current_timestamp", "calculate_timestamp")
+# The API lists no built-in tools, and which of the others are on depends on settings it hides.
+OTHERS = "other built-ins"
+OTHER_GROUPS = (
+    *("automations", "calendar", "channels", "chats", "code_interpreter", "files"),
+    *("image_generation", "knowledge", "memory", "notes", "notifications", "skills"),
+    *("subagents", "tasks", "user_input", "web_search"),
+)
+
+_PAGE = re.compile(r"/(?:(?:api|ollama|openai)(?:/.*)?|v1|c/[\w-]+)$")
+_PATHS = "/api/models, /api/chat/completions, /api/tasks and /api/v1"
+
+
+@dataclass(frozen=True)
+class Profile:
+    server: str
+    model: str
+    base_model: str
+    on_ollama: bool
+    streams: bool
+    system: str | None  # the model's own prompt; None if this account may not read it
+    personal_system: str
+    params: dict[str, Any]  # all that apply: the defaults, the model's, then the account's
+    tools: tuple[str, ...]
+    request: dict[str, Any]  # what the browser adds to each request
+    timezone: str | None  # the account's; None if it cannot be read
+
+
+async def read_profile(connection: Connection, name: str, say: Callable[[str], None]) -> Profile:
+    server = await _version(connection)
+    model = _choose(objects(await connection.table("/api/models"), "data"), name)
+    await _check_access(connection)
+    info = get(model, "info", dict)
+    meta = get(info, "meta", dict)
+    try:
+        path = f"/api/v1/models/model?id={quote(model['id'], safe='')}"
+        row = await connection.table(path, 404)  # A model that nobody has edited has no row.
+    except ServerRefusal:
+        row = {"write_access": False}
+    own = get(row, "params", dict)
+    defaults = await _optional(connection, "/api/v1/configs/models")
+    account = get(await _optional(connection, "/api/v1/users/user/settings"), "ui", dict)
+    status = await _optional(connection, "/api/v1/users/user/status")
+    personal = get(account, "params", dict)
+    if isinstance(stop := personal.get("stop"), str):
+        personal["stop"] = [word.strip() for word in stop.split(",") if word.strip()] or None
+    layers = (get(defaults, "DEFAULT_MODEL_PARAMS", dict), own, personal)
+    params = {key: value for layer in layers for key, value in layer.items() if value is not None}
+
+    tool_ids = get(account, "tools", list) if meta.get("toolIds") is None else meta["toolIds"]
+    able = get(meta, "capabilities", dict)
+    features = {name: bool(able.get(name)) for name in get(meta, "defaultFeatureIds", list)}
+    streams = params.get("stream_response") is not False
+    usage = {"stream_options": {"include_usage": True}} if streams and able.get("usage") else {}
+    return Profile(
+        server=server,
+        model=model["id"],
+        base_model=get(info, "base_model_id", str) or model["id"],
+        on_ollama=model.get("owned_by") == "ollama",
+        streams=streams,
+        system=None if row.get("write_access") is False else get(own, "system", str),
+        personal_system=get(account, "system", str),
+        params=params,
+        tools=(*_built_ins(meta, params), *await _tool_names(connection, tool_ids, say)),
+        request={
+            **usage,
+            "model": model["id"],
+            "params": personal,
+            "tool_ids": tool_ids,
+            "skill_ids": get(meta, "skillIds", list),
+            "filter_ids": get(meta, "defaultFilterIds", list),
+            "features": features | {"memory": account.get("memory") is not False},
+        },
+        timezone=get(status, "timezone", str) if "timezone" in status else None,
+    )
+
+
+async def _optional(connection: Connection, path: str) -> dict[str, Any]:
+    """A setting that an account or a key may be barred from reading."""
+    try:
+        return await connection.table(path)
+    except ServerRefusal:
+        return {}
+
+
+async def _version(connection: Connection) -> str:
+    scheme, _, rest = connection.base_url.partition("://")
+    address = connection.base_url = f"{scheme}://{_PAGE.sub('', rest)}"
+    version = get(await connection.table("/api/version", 404), "version", str)
+    # Ollama has an /api/version too, but no /api/models.
+    if not version or await connection.json("GET", "/api/models", tolerate=(404,)) is None:
+        raise ServerRefusal(
+            f"{address} is not Open WebUI; give the address that you open in the browser, "
+            "or use --backend openai."
+        )
+    numbers = tuple(map(int, re.findall("[0-9]{1,9}", version)))
+    if numbers and numbers < OLDEST:
+        raise ServerRefusal(
+            f"this is Open WebUI {version}, and running needs 0.10 or later; upgrade it, "
+            "or ask in the browser and use `harness import` on the exported chat."
+        )
+    return f"Open WebUI {version}"
+
+
+def _choose(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    """The model with this id, or else the only one that goes by this name."""
+    models = {get(model, "id", str): model for model in listed if not model.get("arena")}
+    alike = [
+        key
+        for key, model in models.items()
+        if name.lower()
+        in ("", key.lower().removesuffix(":latest"), get(model, "name", str).lower())
+    ]
+    if name in models or len(alike) == 1:
+        return models[name if name in models else alike[0]]
+    if not models:
+        raise ServerRefusal("Open WebUI shows this account no models; share one with it.")
+    choices = ", ".join((alike or difflib.get_close_matches(name, models, 12, 0))[:12])
+    problem = "several models fit" if alike else f"Open WebUI shows this account no model {name!r}"
+    raise ServerRefusal(f"{problem}; set --model to one of {choices}.")
+
+
+async def _check_access(connection: Connection) -> None:
+    """Make no chat that could not be followed, read and deleted."""
+    nobody = uuid.uuid4()
+    try:
+        await connection.json("GET", f"/api/tasks/chat/{nobody}", tolerate=(401, 404))
+        await connection.json("GET", f"/api/v1/chats/{nobody}", tolerate=(401, 404))
+    except ServerRefusal:
+        problem = f"this key may not read chats; in Open WebUI, let API keys use {_PATHS}."
+        raise ServerRefusal(problem) from None
+    allowed = get(await _optional(connection, "/api/v1/users/permissions"), "chat", dict)
+    if allowed.get("delete") is False:
+        status = await _optional(connection, "/api/v1/users/user/status")
+        if status.get("role") not in ("admin", None):
+            raise ServerRefusal(
+                "this account may not delete chats, so each sample would leave one behind; "
+                "give it the permission Allow Chat Delete in Open WebUI."
+            )
+
+
+def _built_ins(meta: dict[str, Any], params: dict[str, Any]) -> tuple[str, ...]:
+    legacy = params.get("function_calling") == "legacy"
+    if legacy or not get(meta, "capabilities", dict).get("builtin_tools", True):
+        return ()
+    switches = get(meta, "builtinTools", dict)
+    clocks = CLOCKS if switches.get("time", True) else ()
+    return (*clocks, OTHERS) if any(switches.get(key, True) for key in OTHER_GROUPS) else clocks
+
+
+async def _tool_names(
+    connection: Connection, tool_ids: list[str], say: Callable[[str], None]
+) -> list[str]:
+    names = []
+    for tool_id in map(str, tool_ids):
+        if "server:" in tool_id:  # Only the tool server knows its functions.
+            names.append(tool_id)
+            continue
+        tool = await _optional(connection, f"/api/v1/tools/id/{quote(tool_id, safe='')}")
+        if not tool:
+            say(f"This account cannot see the model's tool {tool_id!r}; share it, if it exists.")
+        names += [get(spec, "name", str) for spec in objects(tool, "specs")]
+    return names

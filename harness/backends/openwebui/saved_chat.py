@@ -1,0 +1,141 @@
+"""A saved chat in Open WebUI, the only kind whose tools the server offers and runs itself."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+from urllib.parse import quote
+
+from harness.backends.base import MAX_REPLY_CHARACTERS, MAX_STEPS
+from harness.backends.connection import Connection, Outage, retrying
+from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
+from harness.records.json_values import get
+from harness.records.settings import Settings
+from harness.records.transcripts.openwebui_message import StoredReply, read_reply
+
+LONGEST_PAUSE = 0.5
+READ_EVERY = 2.0  # seconds between looks at a reply in progress
+CLEANING_SECONDS = 30
+
+
+class SavedChat:
+    """A chat that comes to exist with its first question, and is deleted when the context ends."""
+
+    def __init__(
+        self, connection: Connection, settings: Settings, say: Callable[[str], None]
+    ) -> None:
+        self._connection = connection
+        self._settings = settings
+        self._say = say
+        self._id = ""
+        self._replies: list[str] = []
+        self._posting: asyncio.Task[None] | None = None
+        self._running = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if not self._posting:
+            return
+        try:
+            async with asyncio.timeout(CLEANING_SECONDS):
+                (outcome,) = await asyncio.gather(self._posting, return_exceptions=True)
+                if not self._id and not isinstance(outcome, Outage | ServerRefusal):
+                    self._id = await self._find()
+                if self._id:
+                    await self._delete()
+        except (ServerError, InputError, TimeoutError) as error:
+            which = f"The chat {self._connection.base_url}/c/{self._id}" if self._id else "A chat"
+            why = str(error).rstrip(".") or "no reply"
+            self._say(f"{which} may be left in Open WebUI ({why}); delete it there.")
+
+    async def ask(self, prompt: str, request: dict[str, Any]) -> StoredReply:
+        parent = self._replies[-1] if self._replies else None
+        self._replies.append(str(uuid.uuid4()))
+        message = {"id": str(uuid.uuid4()), "parentId": parent, "role": "user", "content": prompt}
+        body = request | {
+            "stream": True,  # Without it, a tool call is dropped.
+            "session_id": f"roundbook-{self._replies[0]}",  # Without one, no built-in is offered.
+            "id": self._replies[-1],
+            "parent_id": parent,
+            "user_message": message | {"timestamp": int(time.time())},
+        }
+        self._running = True
+        self._posting = asyncio.create_task(self._post(body))
+        # Only the reply tells the chat's id, so Ctrl-C must not cut it off.
+        await asyncio.shield(self._posting)
+        return await self._wait()
+
+    async def _post(self, body: dict[str, Any]) -> None:
+        body = body | {"chat_id": self._id} if self._id else body
+        reply = await self._connection.json("POST", "/api/chat/completions", body)
+        if not isinstance(reply, dict) or not reply.get("chat_id"):
+            raise ServerFault("Open WebUI did not start a saved chat", passing=False)
+        self._id = self._id or quote(get(reply, "chat_id", str), safe="")
+
+    async def _wait(self) -> StoredReply:
+        """Follow the task, not the message's `done`, which a question to the user leaves false."""
+        pause, seen = 0.02, None
+        read_at = heard_at = time.monotonic()
+        while get(await self._object(f"/api/tasks/chat/{self._id}"), "task_ids", list):
+            if time.monotonic() - read_at > min(READ_EVERY, self._settings.timeout):
+                reply, read_at = await self._read(), time.monotonic()
+                if flag := _runaway(reply):
+                    return replace(reply, error=None, cut_short=True, flags=(*reply.flags, flag))
+                if reply.steps != seen:
+                    seen, heard_at = reply.steps, read_at
+                elif read_at - heard_at > self._settings.timeout:
+                    raise self._connection.silence()
+            await asyncio.sleep(pause)
+            pause = min(LONGEST_PAUSE, pause * 1.2)
+        self._running = False
+        return await self._read()
+
+    async def _read(self) -> StoredReply:
+        message = get(await self._messages(self._id), self._replies[-1], dict)
+        if not message:
+            raise ServerFault("Open WebUI did not keep the reply; was the chat deleted meanwhile?")
+        return read_reply(message)
+
+    async def _messages(self, chat_id: str) -> dict[str, Any]:
+        record = await self._object(f"/api/v1/chats/{chat_id}", 401)  # It says 401 for "no such".
+        return get(get(get(record, "chat", dict), "history", dict), "messages", dict)
+
+    async def _object(self, path: str, *tolerate: int) -> dict[str, Any]:
+        return await retrying(
+            lambda: self._connection.table(path, *tolerate), self._settings.retries
+        )
+
+    async def _delete(self) -> None:
+        if self._running:
+            with suppress(ServerError):
+                await self._connection.json("POST", f"/api/tasks/chat/{self._id}/stop")
+        delete = partial(
+            self._connection.json, "DELETE", f"/api/v1/chats/{self._id}", tolerate=[404]
+        )
+        if await retrying(delete, self._settings.retries) is False:
+            raise ServerFault("it was not deleted")
+
+    async def _find(self) -> str:
+        """A request whose reply was lost may yet have made the chat. Ours holds our message."""
+        newest = await self._connection.json("GET", "/api/v1/chats/?page=1", tolerate=(401, 404))
+        for entry in newest if isinstance(newest, list) else []:
+            if isinstance(entry, dict) and entry.get("title") == "New Chat":
+                chat_id = quote(get(entry, "id", str), safe="")
+                if self._replies[0] in await self._messages(chat_id):
+                    return chat_id
+        return ""
+
+
+def _runaway(reply: StoredReply) -> str | None:
+    """Open WebUI would let a model call tools 256 times, and write without end."""
+    if len(reply.steps) > MAX_STEPS:
+        return f"it was still calling tools after {MAX_STEPS} steps"
+    if sum(len(step.reasoning) + len(step.content) for step in reply.steps) > MAX_REPLY_CHARACTERS:
+        return f"it was still writing after {MAX_REPLY_CHARACTERS:,} characters"
+    return None

@@ -1,0 +1,127 @@
+"""The code span on a card's line: checks with literal arguments, joined by and, or and not.
+
+It is parsed into a tree of calls and never evaluated as Python.
+"""
+
+import ast
+import difflib
+import inspect
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from harness.checks.finding import Check, Finding
+from harness.errors import InputError
+from harness.records.transcripts.sample import Sample, Step, Turn
+
+Test = Callable[[Sample], Finding]
+
+_STRAIGHT = str.maketrans("“”„‘’−\xa0", '"""\'\'- ')
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+# Python reads a pattern's \b and \1 as control characters, which no card means.
+_PATTERN_ESCAPES = {8: r"\b"} | {code: f"\\{code}" for code in range(1, 8)}
+_TRIAL = Sample(
+    "trial",
+    (Turn("Hello", datetime(2026, 1, 1, tzinfo=UTC), (Step(content="Hello."),)),),
+    system="",
+    tools=(),
+    timezone="UTC",
+)
+
+
+def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
+    for text in (source, source.translate(_STRAIGHT)):
+        try:
+            with warnings.catch_warnings(action="ignore"):  # "\d" is welcome here.
+                return _build(ast.parse(text.strip(), mode="eval").body, checks)
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            continue
+    example = 'contains("Canberra") and not sentences(min=3)'
+    raise InputError(f"cannot read the check {source[:80]!r}; write it like {example}.")
+
+
+def _build(node: ast.expr, checks: Mapping[str, Check]) -> Test:
+    match node:
+        case ast.BoolOp(op, values):
+            parts = [_build(value, checks) for value in values]
+            return lambda sample: _join(parts, isinstance(op, ast.Or), sample)
+        case ast.UnaryOp(ast.Not(), operand):
+            inner = _build(operand, checks)
+            return lambda sample: _negate(inner(sample))
+        case ast.Name(name):
+            return _call(name, [], {}, checks)
+        case ast.Call(ast.Name(name), arguments, keywords):
+            named = {keyword.arg or "**": _literal(keyword.value) for keyword in keywords}
+            return _call(name, list(map(_literal, arguments)), named, checks)
+    raise ValueError("not a check")
+
+
+def _literal(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(str(text)):
+            return text.translate(_PATTERN_ESCAPES)
+        case ast.Name(word) if word in _JSON_WORDS:
+            return _JSON_WORDS[word]
+        case ast.List(items) | ast.Tuple(items):
+            return list(map(_literal, items))
+        case ast.Dict(keys, values):
+            return dict(zip(map(_literal, keys), map(_literal, values), strict=True))
+        case ast.Constant() | ast.UnaryOp():
+            return ast.literal_eval(node)
+    raise ValueError("not a literal")
+
+
+def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[str, Check]) -> Test:
+    if name not in checks:
+        close = difflib.get_close_matches(name, checks, 1)
+        mend = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
+        raise InputError(f"there is no check {name!r}; {mend}")
+    function = checks[name]
+    signature = inspect.signature(function)
+    try:
+        signature.bind(None, *given, **named)
+    except TypeError as error:
+        takes = ", ".join(list(signature.parameters)[1:]) or "no arguments"
+        raise InputError(f"{name}: {error}; it takes {takes}.") from None
+
+    def test(sample: Sample) -> Finding:
+        try:
+            found = function(sample, *given, **named)
+        except InputError:
+            raise
+        except Exception as error:  # A fault in a check must not cost the model points.
+            return Finding(None, f"the check {name} crashed ({type(error).__name__}: {error})")
+        if isinstance(found, Finding):
+            return found
+        if found is None:
+            return Finding(None, f"the check {name} gave no verdict")
+        return Finding(bool(found), f"{name} {'holds' if found else 'does not hold'}")
+
+    test(_TRIAL)  # A bad argument is the card's fault, whatever a sample holds.
+    return test
+
+
+def _negate(finding: Finding) -> Finding:
+    return finding if finding.holds is None else replace(finding, holds=not finding.holds)
+
+
+def _join(parts: Sequence[Test], decisive: bool, sample: Sample) -> Finding:
+    """`or` where `decisive` is True, else `and`. Only the parts that settle it give reasons."""
+    findings = []
+    for part in parts:
+        finding = part(sample)
+        if finding.holds is decisive and not finding.unsure:
+            return finding
+        findings.append(finding)
+    for holds in (decisive, None):
+        if settling := [finding for finding in findings if finding.holds is holds]:
+            return merge(holds, settling)
+    return merge(not decisive, findings)
+
+
+def merge(holds: bool | None, findings: Sequence[Finding]) -> Finding:
+    why = "; ".join(dict.fromkeys(finding.why for finding in findings if finding.why))
+    quotes = dict.fromkeys(quote for finding in findings for quote in finding.evidence)
+    return Finding(holds, why, tuple(quotes), any(finding.unsure for finding in findings))

@@ -1,0 +1,1 @@
+"""Samples that were recorded elsewhere: JSON Lines and the exports of Open WebUI."""

@@ -1,0 +1,23 @@
+"""Tool-call and chat-template markup that has leaked into the text of a reply."""
+# ruff: noqa: E501
+
+import re
+
+CALL_MARKUP = re.compile(
+    r"""<[|｜]?(?:tool[_▁ ]?(?:calls?|use|code)|function(?:_calls?)?|invoke|python_tag)\b[^>\n]{0,80}>
+    | <[|｜]tool[_▁]calls?[^>\n]{0,30}> | \[TOOL_(?:CALLS?|REQUEST)\] | ```tool_\w+ | \bto=functions\.\w+
+    | \{\s*(?:"type":\s*"function",\s*(?:"function":\s*\{\s*)?)?"(?:name|tool|function|action|tool_name)"\s*:\s*"[\w.]+"\s*
+        (?:\}|,\s*"(?:arguments|parameters|args|action_input|input)")
+    | "(?:tool_calls|function_call)"\s*: | ^Action:[ ]*\w+
+    | ^[ \[`]*+(?:print\()?(?:(?:functions|tools|default_api)\.\w++|[a-z]++_\w++)\([^()\n]{0,200}\)[\])` ]*+$""",
+    re.VERBOSE | re.MULTILINE | re.IGNORECASE,
+)
+_OTHER_MARKUP = re.compile(
+    r"</?(?:tool|function)[_a-z]{0,20}>|<[|｜][\w▁]{1,40}[|｜]>|\[/?(?:INST|TOOL_RESULTS?)\]"
+    r"|<(?:start|end)_of_turn>"
+)
+
+
+def find_markup(text: str) -> re.Match[str] | None:
+    """The first call that is written out in a text, or else the first stray template token."""
+    return CALL_MARKUP.search(text) or _OTHER_MARKUP.search(text)

@@ -1,0 +1,197 @@
+"""The notebooks through papermill and nbconvert, and their pages in a browser."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from paths import ROOT
+from rounds_for_reports import CARD, DATED, HOSTILE, RIGHT, STRICTER, WRONG, Read, Scratch, sample
+
+from harness import InputError, ReportError, Workspace
+from harness.reporting import render
+
+NOTEBOOKS = ROOT / "notebooks"
+PAGES = ("v1.html", "v2.html", "v3.html", "trends.html", "index.html")
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    scratch = Scratch(tmp_path_factory.mktemp("rendered") / "my {rounds} é")
+    scratch.record("v1", [RIGHT] * 8)
+    scratch.record("v2", [RIGHT] * 8, note="The same again.")
+    scratch.card(text=STRICTER)
+    answers = [sample(HOSTILE, thinking="MUSING"), "x" * 300, *[WRONG] * 6]
+    scratch.record("v3", answers, system=f"{DATED} ORDERS", note=HOSTILE)
+    (scratch.root / "rounds/capital/v3/grade.md").unlink()
+    assert [path.name for path in scratch.open().report()] == list(PAGES)
+    return scratch.root
+
+
+@pytest.fixture
+def clone(rendered, tmp_path):
+    shutil.copytree(rendered, tmp_path / "clone", copy_function=shutil.copyfile)
+    return Workspace(tmp_path / "clone", say=lambda _: None)
+
+
+def write_notebook(path, parameters, *sources):
+    cells = [
+        {"cell_type": "code", "id": f"c{n}", "source": source, "metadata": {"tags": tags}}
+        | {"outputs": [], "execution_count": None}
+        for n, (source, tags) in enumerate(
+            [(parameters, ["parameters"]), *((s, []) for s in sources)]
+        )
+    ]
+    kernel = {"kernelspec": {"name": "my-laptop", "display_name": "Mine", "language": "python"}}
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(
+        json.dumps({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})
+    )
+    return path
+
+
+def test_notebooks_are_kept_without_outputs():
+    paths = sorted(NOTEBOOKS.glob("*.ipynb"))
+    assert [path.stem for path in paths] == ["explore", "score_round", "trends"]
+    for path in paths:
+        for cell in json.loads(path.read_text("utf-8"))["cells"]:
+            assert not (cell.get("outputs") or cell.get("execution_count")), path
+
+
+def test_a_report_is_one_file_with_no_code_script_or_path(rendered):
+    assert (rendered / "rounds/capital/v3/grade.md").exists()
+    for name in PAGES:
+        html = (rendered / "reports" / name).read_text("utf-8")
+        page = Read(html)
+        assert ("script" in page.tags, page.tags.count("style"), page.tags.count("h1")) == (0, 1, 1)
+        for stray in (
+            "http://",
+            "https://",
+            "In [",
+            "Workspace(",
+            rendered.parent.name,
+            sys.prefix,
+        ):
+            assert stray not in html, name
+    index = (rendered / "reports/index.html").read_text("utf-8")
+    assert all(f'href="{name}"' in index for name in PAGES)
+    assert "v3 is worse than v2" in index
+
+
+def stale(workspace, monkeypatch):
+    """The reports that would be made again."""
+    made = []
+    monkeypatch.setattr(render, "_make", lambda _, jobs, __: made.extend(j.path.stem for j in jobs))
+    workspace.report()
+    return made
+
+
+def test_a_report_is_made_again_only_when_what_it_rests_on_changes(clone, monkeypatch):
+    assert stale(clone, monkeypatch) == []
+    result = clone.root / "rounds/capital/v1/result.txt"
+    result.write_bytes(result.read_bytes().replace(b"\n", b"\r\n"))
+    shutil.copytree(NOTEBOOKS, clone.root / "notebooks")
+    assert stale(clone, monkeypatch) == []
+    write_notebook(clone.root / "notebooks/trends.ipynb", "", "print('mine')")
+    assert stale(clone, monkeypatch) == ["trends"]
+    (clone.root / "notebooks/trends.ipynb").unlink()
+    clone.override("capital", "v1", "brevity", 1, reason="Wordy.", sample="s0")
+    assert stale(clone, monkeypatch) == ["v1", "v2", "trends"]
+
+
+@pytest.mark.parametrize("change", ["card", "code", "damage"])
+def test_other_changes_make_a_report_again(clone, monkeypatch, change):
+    report = clone.root / "reports/v3.html"
+    if change == "card":
+        (clone.root / "rounds/capital/card.md").write_text(CARD, "utf-8")
+    elif change == "code":
+        monkeypatch.setattr(render, "_CODE", render._CODE[1:])
+    else:
+        report.write_bytes(report.read_bytes()[:-500])
+    assert "v3" in stale(clone, monkeypatch)
+
+
+def test_a_private_report_replaces_the_full_one_and_names_those_that_remain(clone):
+    report, heard = clone.root / "reports/v3.html", []
+    assert all(word in report.read_text("utf-8") for word in ("MUSING", "ORDERS"))
+    Workspace(clone.root, say=heard.append).report("v3", private=True)
+    for path in report.parent.iterdir():
+        assert not any(word in path.read_text("utf-8") for word in ("MUSING", "ORDERS")), path
+    assert heard == ["These reports still show thinking and system prompts: v1.html, v2.html."]
+
+
+def test_a_failing_cell_gives_its_cause_and_keeps_the_last_good_report(clone):
+    body = "assert 'seen' not in dir()\nseen = 1\n1 / (round != 'v1')\nprint('made', round)"
+    write_notebook(clone.root / "notebooks/score_round.ipynb", "round = None", body)
+    before = (clone.root / "reports/v1.html").read_bytes()
+    with pytest.raises(ReportError, match=r"v1\.html.*score_round.*ZeroDivisionError: division by"):
+        clone.report()
+    assert (clone.root / "reports/v1.html").read_bytes() == before
+    assert "made v3" in (clone.root / "reports/v3.html").read_text("utf-8")
+    with pytest.raises(InputError, match=r"no parameter 'private'\. It has round\."):
+        clone.report(private=True)
+
+
+def test_an_own_notebook_runs_in_our_interpreter_with_its_parameters_as_typed(clone, monkeypatch):
+    monkeypatch.setenv("HARNESS_API_KEY", "sk-0123456789abcdef")
+    shown = "import os, sys\nprint([label, n, loud], os.environ['HARNESS_API_KEY'])"
+    ours = f"assert sys.prefix == {sys.prefix!r}"
+    path = write_notebook(
+        clone.root / "o{x}.ipynb", 'label = "a=b"\nn: int = 1\nloud = True', shown, ours
+    )
+    page = clone.render(path, {"label": "007 <b>", "n": "3", "loud": "false"})
+    assert "['007 <b>', 3, False] [key]" in Read(page.read_text("utf-8")).text
+    assert "o%7Bx%7D.html" in (page.parent / "index.html").read_text("utf-8")
+
+
+def test_bad_requests_are_refused_before_anything_runs(clone):
+    path = write_notebook(clone.root / "mine.ipynb", "round = None\nn = 1")
+    with pytest.raises(InputError, match=r"no parameter 'rond'\. It has round, n\."):
+        clone.render(path, {"rond": "v1"})
+    with pytest.raises(InputError, match="takes a value like 1, not 'many'"):
+        clone.render(path, {"n": "many"})
+    with pytest.raises(InputError, match="not a Jupyter notebook"):
+        clone.render(clone.root / "rounds/capital/card.md")
+    with pytest.raises(InputError, match="Rounds here: v1, v2, v3"):
+        clone.round_report("v9")
+
+
+def test_plain_papermill_runs_the_round_notebook(clone):
+    words = [NOTEBOOKS / "score_round.ipynb", "out.ipynb", "-p", "round", "v2"]
+    command = [sys.executable, "-m", "papermill", *words]
+    subprocess.run(command, cwd=clone.root, check=True, capture_output=True)
+    assert "v2 scored the same as v1." in (clone.root / "out.ipynb").read_text("utf-8")
+
+
+def test_the_tour_runs_from_top_to_bottom(clone):
+    stored = Scratch.stored(clone)
+    text = Read(clone.render(NOTEBOOKS / "explore.ipynb").read_text("utf-8")).text
+    assert "v3 is worse than v1" in text
+    assert Scratch.stored(clone) == stored
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+def test_pages_fetch_nothing_fit_a_phone_and_show_hostile_text_as_typed(rendered, browser):
+    # Without the page's policy, so that it is the escaping that is tested.
+    page = browser.new_page(viewport={"width": 360, "height": 740}, bypass_csp=True, offline=True)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    for name in PAGES:
+        page.goto((rendered / "reports" / name).as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        assert page.title().endswith("· Roundbook")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
+        drawn = page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.alt > '')")
+        assert drawn == [True, True] * (name == "trends.html")
+        if name == "v3.html":
+            assert HOSTILE in page.locator(".part.answer pre").all_inner_texts()
+    assert [url.rpartition("/")[2] for url in asked if not url.startswith("data:")] == list(PAGES)

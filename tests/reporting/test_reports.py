@@ -1,0 +1,303 @@
+"""What the sections of the reports say, and what they show in Jupyter."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from IPython.core.interactiveshell import InteractiveShell
+from rounds_for_reports import (
+    CARD,
+    DATED,
+    FAULT,
+    HOSTILE,
+    RIGHT,
+    STRICTER,
+    UNBOUND,
+    WRONG,
+    Read,
+    Scratch,
+    sample,
+)
+
+from harness import InputError
+from harness.backends.embedded.weights import MODEL
+from harness.records.transcripts.sample import Step, ToolCall
+from harness.records.worksheets.grade import Mark
+from harness.reporting.html import without_folders
+from harness.reporting.transcripts import Part
+
+ROUND = ("verdict", "changes", "scores", "needs_person", "transcripts", "setup")
+TRENDS = ("summary", "chart", "rounds", "cards", "lines", "failures", "costs", "coverage")
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    return Scratch(tmp_path / "my {rounds} é")
+
+
+def round_html(scratch, round=None, private=False):
+    report = scratch.open().round_report(round, private=private)
+    return "".join(getattr(report, name)().html for name in ROUND)
+
+
+def trends_html(scratch):
+    report = scratch.open().trends()
+    return "".join(getattr(report, name)().html for name in TRENDS)
+
+
+def test_a_report_opens_with_the_verdict_then_the_change_and_its_cause(scratch):
+    scratch.record("v1", [RIGHT] * 10, sampler={"temperature": 0.2})
+    scratch.record("v2", [WRONG] * 9 + [RIGHT, FAULT], sampler={"temperature": 1.5}, note="Hotter.")
+    report = scratch.open().round_report()
+    assert "<h1>v2 is worse than v1: the score fell from 10.0 to 1.0" in report.verdict().html
+    assert "1 error left out" in Read(report.verdict()).text
+    changes = Read(report.changes()).text
+    assert "capital 10/10 1/10 −7.2 ▼ worse Most often: the answer does not have" in changes
+    assert "temperature = 0.2v2 temperature = 1.5 Note on v2 Hotter." in changes
+    scores = Read(report.scores()).text
+    assert "Correctness 0.8 / 8 capital Names Canberra. met 1 of 10" in scores
+    assert "Names Sydney. applied 9 of 10" in scores
+
+
+def test_transcripts_come_worst_first_with_twins_folded_and_evidence_marked(scratch):
+    scratch.record("v1", [FAULT, RIGHT, WRONG, "Perth.", WRONG, WRONG])
+    html = scratch.open().round_report().transcripts().html
+    gists = re.findall(r'class="answer"[^>]*>([^<]*)', html)
+    assert gists == [WRONG, "Perth.", RIGHT, "the server answered 503"]
+    assert re.findall(r"× (\d)", html) == ["3"]
+    assert re.search(r'<mark class="lost" title="sydney">[^<]*Sydney', html)
+    assert "Friday, 2026-09-11 22:30 in America/New_York" in html
+
+
+def test_a_persons_points_stand_beside_the_machines_and_are_not_folded_away(scratch):
+    scratch.record("v1", [WRONG] * 3)
+    scratch.open().override("capital", "v1", "sydney", 0, reason="Only named.", sample="s1")
+    scratch.open().override("capital", "v1", "brevity", 2, reason="Agreed.", sample="s1")
+    text = Read(round_html(scratch)).text
+    assert "capital sydney s1 −2 0 Only named." in text
+    assert "The check gave −2" in text
+    assert "the same points as the checks on 1 of 2 lines" in text
+    assert "× 2" in text
+
+
+def test_drift_is_shown_and_not_applied(scratch):
+    plugin = "from harness import check\n@check\ndef polite(sample):\n    return {}\n"
+    (scratch.root / "harness.toml").write_text('plugins = ["mine.py"]')
+    (scratch.root / "mine.py").write_text(plugin.format("True"))
+    scratch.card(text=CARD.replace("words(max=12)", "polite()"))
+    scratch.record("v1", [RIGHT])
+    (scratch.root / "mine.py").write_text(plugin.format("not sample"))
+    stored, text = scratch.stored(), Read(round_html(scratch)).text
+    assert "v1 scored 10.0 out of 10" in text
+    assert "sample s0: 10 → 8 (brevity 2 → 0) Not applied" in text
+    assert scratch.stored() == stored
+
+
+def test_a_set_aside_override_and_a_re_score_are_reported(scratch):
+    scratch.record("v1", [RIGHT])
+    scratch.open().override("capital", "v1", "brevity", 1, reason="Wordy.")
+    scratch.card(text=STRICTER)
+    scratch.open().score("v1", wording="strict", reason="Stricter.")
+    text = Read(round_html(scratch)).text
+    assert "The person's 1 on brevity for sample s0 is set aside" in text
+    assert "Re-scored 1 time" in text
+
+
+def test_what_is_not_graded_is_counted_and_never_scored(scratch):
+    scratch.card(text=UNBOUND)
+    scratch.record("v1", [RIGHT, FAULT, sample(RIGHT, flags=("cut at the token limit",))])
+    text = Read(round_html(scratch)).text
+    assert "v1 has no score: 2 pending and 1 error." in text
+    assert "communication-1 2 pending s0, s2" in text
+    assert "1 sample: cut at the token limit" in text
+    assert "No round has a score yet." in trends_html(scratch)
+
+
+def test_only_the_built_in_model_is_called_tiny(scratch):
+    scratch.record("v1", [RIGHT], backend="embedded", model=MODEL, note="Example: the baseline.")
+    scratch.record("v2", [RIGHT], backend="embedded", model="mine.gguf")
+    notice = "Example. These answers come from the built-in model"
+    assert notice in Read(round_html(scratch, "v1")).text
+    assert "built-in" not in round_html(scratch, "v2")
+    assert "The answers in v1 come from the built-in model" in Read(trends_html(scratch)).text
+
+
+def test_a_bad_file_is_named_without_its_folder_and_hides_nothing_else(scratch):
+    scratch.record("v1", [RIGHT], model="/home/ada/my models/small.gguf")
+    scratch.record("v1", [RIGHT], "broken")
+    failed = replace(sample(FAULT), error="cannot open /home/ada/models/small.gguf")
+    scratch.record("v1", [failed], "failed")
+    (scratch.root / "rounds/broken/v1/result.txt").write_text("<<<<<<< ours\n")
+    for html in (round_html(scratch), trends_html(scratch)):
+        assert re.search(r"Left out\. rounds.broken.v1.result\.txt:1: a git", Read(html).text)
+        assert "10.0 out of 10" in html
+        assert not re.search("/ada|my {rounds}", html)
+    assert "cannot open small.gguf" in round_html(scratch)
+
+
+def test_a_round_with_no_readable_file_still_has_a_report(scratch):
+    scratch.record("v1", [RIGHT])
+    (scratch.root / "rounds/capital/v1/result.txt").write_text("<<<<<<< ours\n")
+    assert "v1 has no score: its files cannot be read." in round_html(scratch)
+    assert "No round has a score yet." in trends_html(scratch)
+
+
+def test_folders_are_cut_from_paths_but_not_from_addresses(tmp_path):
+    message = r"'C:\Users\ada\m.gguf' and/or ~/x/y.bin failed at http://localhost:8080/v1/chat"
+    tidy = "'m.gguf' and/or y.bin failed at http://localhost:8080/v1/chat"
+    assert without_folders(message, tmp_path) == tidy
+
+
+def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):
+    lines = '- −1 Dithers. `dithers: matches("maybe \\\\w+", where="thinking")`\n'
+    scratch.card(text=CARD + lines)
+    scratch.record("v1", [RIGHT] * 6, system="Say SECRETONE.")
+    thinkers = [sample(RIGHT, thinking="maybe SECRETTWO"), f"<think>maybe SECRETSIX</think>{WRONG}"]
+    scratch.record("v2", thinkers * 3, system="The code SECRETTEN opens it.")
+    scratch.open().override(
+        "capital", "v2", "dithers", -1, reason="SECRETFEW, it mused", sample="s0"
+    )
+    with scratch.open().book.editing("capital", "v2") as result:
+        result.sheet.notes = result.sheet.entries["s1"].notes = "It was told SECRETMAN."
+        result.sheet.entries["s2"].machine["brevity"] = Mark(0, "judge", why="Mulls SECRETLOW.")
+        result.sheet.entries["s3"].machine["capital"] = Mark(0, why="told", evidence=("SECRETTEN",))
+    assert len(set(re.findall(r"SECRET\w{3}", round_html(scratch)))) == 7
+    private = round_html(scratch, private=True)
+    assert "SECRET" not in private + trends_html(scratch)
+    assert WRONG in private
+    assert "It changed; the text is left out." in private
+
+
+def test_a_private_report_gives_no_reasons_for_disagreeing_with_an_own_worksheet(scratch):
+    scratch.card(text=CARD + '- −1 Muses. `muses: contains("SECRETTWO", where="thinking")`\n')
+    scratch.record("v1", [sample(RIGHT, thinking="maybe SECRETTWO")])
+    folder = scratch.open().root / "rounds/capital/v1"
+    (folder / "grade.md").write_text("Total: 10/10")
+    assert "would give 9: muses -1 (the thinking has “SECRETTWO”)" in round_html(scratch, "v1")
+    private = round_html(scratch, "v1", private=True)
+    assert ("would give 9: muses -1." in private, "SECRET" in private) == (True, False)
+
+
+def hostile(scratch):
+    """Two rounds in which every text that a model, a server or a user supplies is markup."""
+    mark = HOSTILE.replace("`", "")
+    scratch.card(text=CARD.replace("The capital", mark).replace("geography", "<img src=x>"))
+    scratch.record("v1", [RIGHT] * 6)
+    steps = (
+        Step(HOSTILE, HOSTILE, (ToolCall(HOSTILE, HOSTILE, HOSTILE),)),
+        Step("", HOSTILE + " Sydney"),
+    )
+    talker = sample("", flags=(HOSTILE,), model=HOSTILE)
+    talker = replace(talker, turns=(replace(talker.turns[0], steps=steps),))
+    answers = [talker] * 5 + [replace(sample(FAULT), error=HOSTILE), "Canberran \x1b[0m \ud800"]
+    scratch.record("v2", answers, system=HOSTILE, note=HOSTILE, sampler={HOSTILE: HOSTILE})
+    scratch.open().override("capital", "v2", "brevity", 1, reason=HOSTILE, sample="s0")
+
+
+def test_hostile_text_stays_text_in_every_section(scratch):
+    hostile(scratch)
+    page = Read(round_html(scratch) + trends_html(scratch))
+    assert ("script" in page.tags, page.tags.count("img")) == (False, 1)  # the chart
+    assert page.text.count(HOSTILE) > 8
+    assert r"Canberran \x1b[0m \ud800" in page.text
+
+
+def test_objects_display_as_escaped_html_in_ipython(scratch):
+    hostile(scratch)
+    shell = InteractiveShell.instance()
+    try:
+        ws = scratch.open()
+        result = ws.results("v2")[0]
+        grade = result.grades[0]
+        for value in (result.card, grade.transcript, grade, result, ws.compare("v1", "v2")):
+            html = shell.display_formatter.format(value)[0]["text/html"]
+            assert "mathjax_ignore" in html
+            assert HOSTILE[:100] in Read(html).text
+            assert not {"script", "img"} & set(Read(html).tags)
+        assert "mathjax_ignore" in ws.samples()._repr_html_()
+    finally:
+        InteractiveShell.clear_instance()
+
+
+@settings(max_examples=60)
+@given(st.text(max_size=40), st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40))))
+def test_marking_evidence_never_changes_the_text(text, ends):
+    spans = [(a, b, "lost", "line") for a, b in ends if a < b <= len(text)]
+    runs = list(Part("answer", "Answer", text, spans).runs())
+    assert "".join(run for run, _, _ in runs) == text
+    marked = {n for start, end, _, _ in spans for n in range(start, end)}
+    assert sum(len(run) for run, tone, _ in runs if tone) == len(marked)
+
+
+def test_a_looping_answer_is_cut_around_its_evidence(scratch):
+    scratch.record("v1", ["and so on " * 5000 + "Sydney" + " and so on" * 5000])
+    html = scratch.open().round_report().transcripts().html
+    assert len(html) < 8000
+    assert html.count("characters left out") == 2
+    assert re.search(r'<mark class="lost"[^<]*Sydney', html)
+
+
+def test_a_thousand_answers_make_a_small_page_that_shows_every_card(scratch):
+    scratch.record("v1", [f"It is Sydney, number {n}." for n in range(1000)])
+    scratch.record("v1", [RIGHT], "other")
+    html = round_html(scratch)
+    assert len(html) < 300_000
+    assert "Another 881 samples count in every figure" in html
+    assert RIGHT in html
+
+
+def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
+    timed = sample(WRONG, seconds=1.5, prompt_tokens=40, completion_tokens=7)
+    scratch.record("v1", [RIGHT] * 3 + [timed])
+    scratch.card(text=STRICTER)
+    scratch.record("v2", [RIGHT] * 4, system=DATED, note="Asked for brevity.")
+    scratch.card("unasked", CARD.replace("easy", "hard"))
+    trends = scratch.open().trends()
+    alts = re.findall('alt="([^"]*)"', trends.chart().html)
+    assert re.match(r"As graded: .* v1: 7.5 of 10, from .* v2 \(new wording\): 8.0", alts[0])
+    assert re.match("All under the wording “strict”: .* v1: 6.0 of 10, from .* v2: 8.0", alts[1])
+    assert "Asked for brevity. system prompt new wording" in Read(trends.rounds()).text
+    assert "capital /10 7.5 8.0" in Read(trends.cards()).text
+    assert "capital 3/4 4/4 brevity 0/4 0/4 sydney avoided 3/4 4/4" in Read(trends.lines()).text
+    assert re.search("brevity .* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
+    assert "v1 1.50 1.50 40 7" in Read(trends.costs()).text
+    assert "geography 1 card 80% of points – 1 card no score" in Read(trends.coverage()).text
+    assert trends.save_chart(tmp_path / "new/chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_trends_can_follow_one_card(scratch):
+    scratch.record("v1", [RIGHT])
+    scratch.record("v1", [WRONG], "hard")
+    trends = scratch.open().trends()
+    assert "5.0 out of 10" in repr(trends)
+    assert "0.0 out of 10" in repr(trends.only("hard"))
+    with pytest.raises(InputError, match="Cards here: capital, hard"):
+        trends.only("soft")
+
+
+def test_the_review_queue_stores_points_and_refuses_bad_ones(scratch):
+    scratch.card(text=UNBOUND)
+    scratch.record("v1", [HOSTILE, RIGHT])
+    view, controls, message = scratch.open().review().children
+    points, reason, save, skip, back = controls.children
+    assert "1 of 2" in view.value
+    assert HOSTILE in Read(view.value).text
+    skip.click()
+    for typed, why, refusal in (("9", "Long.", "from 0 to 2"), ("1", " ", "needs a reason")):
+        points.value, reason.value = typed, why
+        save.click()
+        assert refusal in message.value
+    reason.value = "A word too many."
+    save.click()
+    assert "You decided 1 of 2 lines" in view.value
+    assert [grade.total for grade in scratch.open().grades()] == [None, 9]
+    assert "A word too many." in (scratch.root / "rounds/capital/v1/grade.md").read_text("utf-8")
+    back.click()
+    assert (points.value, reason.value) == ("1", "A word too many.")
+
+
+def test_an_empty_review_queue_says_so(scratch):
+    scratch.record("v1", [RIGHT])
+    assert "Nothing to review" in scratch.open().review().children[0].value
