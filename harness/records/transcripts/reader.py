@@ -43,6 +43,7 @@ SAMPLE_KEYS: dict[str, tuple[type, ...]] = {
     "flags": (list,),
     "error": _TEXT,
     "replaces": _TEXT,
+    "chosen": (dict, type(None)),
 }
 _SETUP_KEYS: dict[str, tuple[type, ...]] = {
     **{item.name: (str,) for item in fields(Setup)},
@@ -51,7 +52,14 @@ _SETUP_KEYS: dict[str, tuple[type, ...]] = {
     "system": _TEXT,
     "tools": (list, type(None)),
     "samples": (int,),
+    "example": (bool,),
+    "varied": (dict,),
 }
+
+
+def implies_example(note: str) -> bool:
+    """Whether a set-up with no `example` key is an example. Released files say so in the note."""
+    return note.startswith("Example")
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,9 @@ def _read(text: str, parts: list[Part], path: Path) -> tuple[list[Sample], list[
             start, line = part.marker.end() + len(part.text), part.line + part.text.count("\n")
             if part.name == "SETUP":
                 with located(path, part.line):
-                    setups.append(Setup(**_keys(part.text, _SETUP_KEYS)))
+                    keys = _keys(part.text, _SETUP_KEYS)
+                keys.setdefault("example", implies_example(keys.get("note", "")))
+                setups.append(Setup(**keys))
             frame = [part] if part.name == "SAMPLE" else []
         elif frame and part.name == "END":
             samples.append(sample := _sample(frame, setups[-1] if setups else Setup(), path))

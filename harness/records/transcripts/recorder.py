@@ -12,7 +12,13 @@ from typing import Any, Self
 from harness.records.files import cannot_write, read_text, write_text
 from harness.records.json_values import UNPRINTABLE, quoted
 from harness.records.times import stamp
-from harness.records.transcripts.reader import HEADER, SAMPLE_KEYS, VERSION, parse_transcript
+from harness.records.transcripts.reader import (
+    HEADER,
+    SAMPLE_KEYS,
+    VERSION,
+    implies_example,
+    parse_transcript,
+)
 from harness.records.transcripts.sample import Sample, Setup, Step
 
 _TROUBLE = re.compile(rf'^(?:[ \t]*+===|<{{7}}|>{{7}}|\|{{7}}|\\")|[{UNPRINTABLE}]', re.M)
@@ -45,7 +51,7 @@ def _key(key: str, value: Any) -> str:
 
 
 def format_setup(setup: Setup) -> str:
-    blank = asdict(Setup())
+    blank = asdict(Setup(example=implies_example(setup.note)))
     lines = [_key(key, value) for key, value in asdict(setup).items() if value != blank[key]]
     return "\n".join(["=== SETUP", *lines, ""])
 

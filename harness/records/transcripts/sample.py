@@ -116,6 +116,8 @@ class Sample:
     flags: tuple[str, ...] = ()  # what a reader should know, such as "cut at the token limit"
     error: str | None = None  # the server's or the network's fault
     replaces: str | None = None  # the id of the failed sample that this one retries
+    # Why it was asked, where earlier scores decided that. The values are any JSON.
+    chosen: dict[str, Any] | None = field(default=None, hash=False)
 
     @property
     def asked_at(self) -> datetime | None:
@@ -180,3 +182,6 @@ class Setup:
     note: str = ""
     cards: tuple[str, ...] = ()  # with `samples`, what the run set out to record
     samples: int = 0
+    example: bool = False  # one of the rounds that come with Roundbook
+    trial: str = ""  # shared by the rounds of one `run --vary`
+    varied: dict[str, Any] = field(default_factory=dict)  # this round's value of each varied key
