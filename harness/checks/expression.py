@@ -5,23 +5,24 @@ It is parsed into a tree of calls and never evaluated as Python.
 
 import ast
 import difflib
-import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from harness.checks.finding import Check, Finding
+from harness.checks.arguments import validate
+from harness.checks.finding import Check, Finding, Truth, declared_truth
 from harness.errors import InputError
 from harness.records.transcripts.sample import Sample, Step, Turn
 
-Test = Callable[[Sample], Finding]
-
-_STRAIGHT = str.maketrans("“”„‘’−\xa0", '"""\'\'- ')
+# A word processor curls quotes, and changes minus signs and spaces.
+_AS_TYPED = str.maketrans({"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "−": "-", "\xa0": " "})
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 # Python reads a pattern's \b and \1 as control characters, which no card means.
-_PATTERN_ESCAPES = {8: r"\b"} | {code: f"\\{code}" for code in range(1, 8)}
+_PATTERN_ESCAPES = {ord("\b"): r"\b"} | {code: f"\\{code}" for code in range(1, 8)}
+# Each check is tried on this sample when its card is read, so that it can refuse its arguments.
 _TRIAL = Sample(
     "trial",
     (Turn("Hello", datetime(2026, 1, 1, tzinfo=UTC), (Step(content="Hello."),)),),
@@ -31,8 +32,31 @@ _TRIAL = Sample(
 )
 
 
+@dataclass(frozen=True)
+class Test:
+    """A code span that is ready to run: call it with a sample.
+
+    Attributes:
+        decide: Gives the span's finding on a sample.
+        truths: What its checks declare with `@check(truth=...)`, each once.
+    """
+
+    decide: Callable[[Sample], Finding]
+    truths: tuple[Truth, ...] = ()
+
+    def __call__(self, sample: Sample) -> Finding:
+        return self.decide(sample)
+
+
 def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
-    for text in (source, source.translate(_STRAIGHT)):
+    """Read a code span, or raise an InputError that says how to mend it.
+
+    Args:
+        source: The span, such as `contains("Canberra") and not sentences(min=3)`.
+        checks: The checks that it may name.
+    """
+    # Curly quotes may be meant, inside a string, so the span is first read as it stands.
+    for text in (source, source.translate(_AS_TYPED)):
         try:
             with warnings.catch_warnings(action="ignore"):  # "\d" is welcome here.
                 return _build(ast.parse(text.strip(), mode="eval").body, checks)
@@ -44,12 +68,15 @@ def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
 
 def _build(node: ast.expr, checks: Mapping[str, Check]) -> Test:
     match node:
-        case ast.BoolOp(op, values):
+        case ast.BoolOp(operator, values):
             parts = [_build(value, checks) for value in values]
-            return lambda sample: _join(parts, isinstance(op, ast.Or), sample)
+            truths = dict.fromkeys(truth for part in parts for truth in part.truths)
+            # One true part settles an `or`, and one false part an `and`.
+            decisive = isinstance(operator, ast.Or)
+            return Test(partial(_join, parts, decisive), tuple(truths))
         case ast.UnaryOp(ast.Not(), operand):
             inner = _build(operand, checks)
-            return lambda sample: _negate(inner(sample))
+            return Test(lambda sample: _negate(inner(sample)), inner.truths)
         case ast.Name(name):
             return _call(name, [], {}, checks)
         case ast.Call(ast.Name(name), arguments, keywords):
@@ -74,19 +101,15 @@ def _literal(node: ast.expr | None) -> Any:
 
 
 def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[str, Check]) -> Test:
+    """One check with the card's arguments."""
     if name not in checks:
         close = difflib.get_close_matches(name, checks, 1)
         mend = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
         raise InputError(f"there is no check {name!r}; {mend}")
     function = checks[name]
-    signature = inspect.signature(function)
-    try:
-        signature.bind(None, *given, **named)
-    except TypeError as error:
-        takes = ", ".join(list(signature.parameters)[1:]) or "no arguments"
-        raise InputError(f"{name}: {error}; it takes {takes}.") from None
+    _try_out(name, function, given, named)
 
-    def test(sample: Sample) -> Finding:
+    def decide(sample: Sample) -> Finding:
         try:
             found = function(sample, *given, **named)
         except InputError:
@@ -99,8 +122,21 @@ def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[st
             return Finding(None, f"the check {name} gave no verdict")
         return Finding(bool(found), f"{name} {'holds' if found else 'does not hold'}")
 
-    test(_TRIAL)  # A bad argument is the card's fault, whatever a sample holds.
-    return test
+    truth = declared_truth(function)
+    return Test(decide, (truth,) if truth else ())
+
+
+def _try_out(name: str, function: Check, given: list[Any], named: dict[str, Any]) -> None:
+    """Raise an InputError for a bad argument, which is the card's fault whatever a sample holds."""
+    validate(name, function, given, named, crashed=False)
+    try:
+        function(_TRIAL, *given, **named)
+    except InputError:
+        raise
+    except (TypeError, AttributeError):
+        validate(name, function, given, named, crashed=True)
+    except Exception:  # It may only need what the trial lacks, such as a tool call.
+        return
 
 
 def _negate(finding: Finding) -> Finding:
@@ -115,13 +151,15 @@ def _join(parts: Sequence[Test], decisive: bool, sample: Sample) -> Finding:
         if finding.holds is decisive and not finding.unsure:
             return finding
         findings.append(finding)
-    for holds in (decisive, None):
-        if settling := [finding for finding in findings if finding.holds is holds]:
-            return merge(holds, settling)
+    if unsure_but_decisive := [finding for finding in findings if finding.holds is decisive]:
+        return merge(decisive, unsure_but_decisive)
+    if pending := [finding for finding in findings if finding.holds is None]:
+        return merge(None, pending)
     return merge(not decisive, findings)
 
 
 def merge(holds: bool | None, findings: Sequence[Finding]) -> Finding:
+    """One finding with the reasons and evidence of several. It is unsure if any of them is."""
     why = "; ".join(dict.fromkeys(finding.why for finding in findings if finding.why))
     quotes = dict.fromkeys(quote for finding in findings for quote in finding.evidence)
     return Finding(holds, why, tuple(quotes), any(finding.unsure for finding in findings))

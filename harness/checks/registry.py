@@ -2,35 +2,64 @@
 
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from harness.checks.finding import Check, Finding, checks_in
+from harness.checks.finding import Check, checks_in
 from harness.errors import InputError
 from harness.records.files import read_text
-from harness.records.transcripts.sample import Sample
+
+# Where our checks are. A module is imported only when a card names a check that none of the
+# modules above it has, so the slowest to load come last.
+_MODULES = (
+    "harness.checks.text",
+    "harness.checks.style",
+    "harness.checks.tools",
+    "harness.checks.dates.checks",
+)
 
 
-def otherwise(sample: Sample) -> Finding:
-    """Always holds. It is for the last tier of a "one of"."""
-    return Finding(True, "")
+class _Registry(Mapping[str, Check]):
+    """Checks by name, imported as they are asked for."""
+
+    def __init__(self, plugins: Sequence[ModuleType]) -> None:
+        self._found: dict[str, Check] = {}
+        for plugin in plugins:
+            self._found |= checks_in(plugin)
+
+    def __getitem__(self, name: str) -> Check:
+        for module in _MODULES:
+            if name in self._found:
+                break
+            self._add(module)
+        return self._found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        for module in _MODULES:
+            self._add(module)
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _add(self, module: str) -> None:
+        self._found = checks_in(import_module(module)) | self._found
 
 
-def all_checks(plugins: Sequence[ModuleType] = ()) -> dict[str, Check]:
-    """A user's check wins over ours of the same name, so a new release cannot displace it."""
-    from harness.checks import style as prose_checks
-    from harness.checks import text as text_checks
-    from harness.checks import tools as tool_checks
-    from harness.checks.dates import checks as date_checks
+def all_checks(plugins: Sequence[ModuleType] = ()) -> Mapping[str, Check]:
+    """Every check by name.
 
-    checks: dict[str, Check] = {"otherwise": otherwise}
-    for module in (prose_checks, date_checks, text_checks, tool_checks, *plugins):
-        checks |= checks_in(module)
-    return checks
+    Args:
+        plugins: The user's own modules. A check of theirs wins over ours of the same name, so
+            that a new release cannot displace it.
+    """
+    return _Registry(plugins)
 
 
 def load_plugin(path: Path) -> ModuleType:
+    """Run one of the user's Python files. A failure is reported by its file and line."""
     source = read_text(path)
     module = ModuleType(f"harness_plugin_{path.stem}")
     module.__file__ = str(path)

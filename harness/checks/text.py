@@ -4,17 +4,16 @@ import json
 import re
 from typing import Any, NoReturn
 
-from harness.checks.finding import Finding
+from harness.checks.arguments import within
+from harness.checks.finding import Finding, check
 from harness.checks.reading.matching import (
     HAN,
     TIME_LIMIT,
     Plain,
+    chosen_text,
     compiled,
-    excerpt,
     flat,
-    guarded_check,
-    text_of,
-    within,
+    quote_around,
 )
 from harness.checks.reading.prose import read
 from harness.checks.reading.quantities import near, quantities
@@ -27,14 +26,20 @@ _FENCED = re.compile(r"```(?:json\w?)?\s*+(.*?)```", re.DOTALL | re.IGNORECASE)
 _JSON_START = re.compile(r'\{|\[\s*+[{\["]|^\[|(?<=: )\[', re.MULTILINE)
 
 
-@guarded_check
+@check
+def otherwise(sample: Sample) -> Finding:
+    """Always holds. It is for the last tier of a "one of"."""
+    return Finding(True, "")
+
+
+@check
 def contains(
     sample: Sample, *texts: str | list[str], where: str = "answer", turn: int | None = None
 ) -> Finding:
     """The answer has any one of `texts` as whole words, whatever the case, accents and emphasis."""
     if not (wanted := flat(texts)):
         raise InputError('contains() needs the text to look for, like contains("Canberra").')
-    raw, name = text_of(sample, where, turn)
+    raw, name = chosen_text(sample, where, turn)
     plain = Plain(raw)
     for text in wanted:
         if (evidence := plain.find(text)) is not None:
@@ -45,13 +50,13 @@ def contains(
     return Finding(False, f"{name} does not have “{'” or “'.join(wanted)}”")
 
 
-@guarded_check
+@check
 def matches(
     sample: Sample, pattern: str, case: bool = False, where: str = "answer", turn: int | None = None
 ) -> Finding:
     """A regular expression occurs in the answer, read with or without its Markdown emphasis."""
     expression = compiled(pattern, case)
-    raw, name = text_of(sample, where, turn)
+    raw, name = chosen_text(sample, where, turn)
     evidence = Plain(raw).search(lambda text: expression.search(text, timeout=TIME_LIMIT))
     shown = f"“{pattern}”" if len(pattern) <= 40 else "the card's pattern"
     if evidence is None:
@@ -59,7 +64,7 @@ def matches(
     return Finding(True, f"{name} matches {shown}", evidence)
 
 
-@guarded_check
+@check
 def number(
     sample: Sample,
     value: float,
@@ -68,7 +73,7 @@ def number(
     turn: int | None = None,
 ) -> Finding:
     """The answer gives `value`, give or take `tolerance`."""
-    raw, name = text_of(sample, where, turn)
+    raw, name = chosen_text(sample, where, turn)
     plain = Plain(raw)
     found = list(quantities(plain.text))
     wanted = f"{value} ± {tolerance}" if tolerance else f"{value}"
@@ -88,7 +93,7 @@ def number(
     return Finding(False, f"{name} does not give {wanted}", plain.excerpt(*found[-1][:2]))
 
 
-@guarded_check
+@check
 def words(
     sample: Sample,
     min: int = 0,
@@ -98,12 +103,12 @@ def words(
 ) -> Finding:
     """The answer has from `min` to `max` words. A Chinese or Japanese character counts as one."""
     allowed = within(min, max)
-    raw, name = text_of(sample, where, turn)
+    raw, name = chosen_text(sample, where, turn)
     count = len(_WORD.findall(raw))
     return Finding(count in allowed, f"{name} has {count} word{'s' * (count != 1)}")
 
 
-@guarded_check
+@check
 def characters(
     sample: Sample,
     min: int = 0,
@@ -113,11 +118,11 @@ def characters(
 ) -> Finding:
     """The answer has from `min` to `max` characters."""
     allowed = within(min, max)
-    raw, name = text_of(sample, where, turn)
+    raw, name = chosen_text(sample, where, turn)
     return Finding(len(raw) in allowed, f"{name} has {len(raw)} character{'s' * (len(raw) != 1)}")
 
 
-@guarded_check
+@check
 def valid_json(
     sample: Sample,
     schema: dict[str, Any] | None = None,
@@ -129,7 +134,7 @@ def valid_json(
         from harness.checks.reading.json_schema import fault_finder
 
         fault_in = fault_finder(schema)
-    raw, name = text_of(sample, "answer", turn)
+    raw, name = chosen_text(sample, "answer", turn)
     findings = []
     for source in [raw] if bare else _json_sources(raw):
         try:
@@ -137,11 +142,11 @@ def valid_json(
         except ValueError as error:
             cause = f"{name} is not JSON ({str(error).partition(':')[0]})"
             at = getattr(error, "pos", 0)
-            findings.append(Finding(False, cause, excerpt(source, at, at)))
+            findings.append(Finding(False, cause, quote_around(source, at, at)))
             continue
         fault = fault_in(value) if schema else None
         why = f"breaks the schema: {fault}" if fault else "fits the schema" if schema else "parses"
-        findings.append(Finding(not fault, f"the JSON {why}", excerpt(source, 0, len(source))))
+        findings.append(Finding(not fault, f"the JSON {why}", quote_around(source, 0, len(source))))
     chosen = findings[-1]
     return Finding(chosen.holds, chosen.why, chosen.evidence, len({f.holds for f in findings}) > 1)
 
