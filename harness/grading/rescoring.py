@@ -10,6 +10,7 @@ from harness.records.cards.rubric import Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import UNGRADED, Mark
+from harness.records.worksheets.history import PERSON, RESCORE
 from harness.records.worksheets.worksheet import (
     Entry,
     SetAside,
@@ -122,7 +123,7 @@ def log_rescore(old: Worksheet, new: Worksheet, reason: str) -> list[Drift]:
     if not same_wording:
         title += f" ({new.wording.hash}), from {old.wording.id} ({old.wording.hash})"
         body += ["", "The earlier wording:", "", *fenced(old.wording.text)]
-    new.log(title, reason, body)
+    new.log(RESCORE, title, reason, body)
     return changes
 
 
@@ -143,5 +144,5 @@ def overrule(sheet: Worksheet, sample: str, name: str, points: float, reason: st
     earlier = sheet.entries[sample].person.get(line.id)
     if earlier and earlier != mark:
         was = f"Before: {points_text(earlier.points)}. {md.escape(earlier.why)}"
-        sheet.log(f"{line.id} overruled again on sample {md.escape(sample)}", reason, [was])
+        sheet.log(PERSON, f"{line.id} overruled again on sample {sample}", reason, [was])
     sheet.entries[sample].person[line.id] = mark

@@ -10,6 +10,7 @@ from harness.records.cards.rubric import Wording
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample, Setup
 from harness.records.worksheets.grade import Grade, summary
+from harness.records.worksheets.history import RESCORE, Event, events_in
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
 
 
@@ -40,6 +41,22 @@ class Result:
     def history(self) -> str:
         """Earlier grades, as Markdown."""
         return self.sheet.history
+
+    @property
+    def events(self) -> list[Event]:
+        """Each change that the earlier grades record, oldest first."""
+        return events_in(self.sheet.history)
+
+    @property
+    def rescores(self) -> int:
+        """How often the round was re-scored."""
+        return sum(event.kind == RESCORE for event in self.events)
+
+    @property
+    def judges(self) -> list[str]:
+        """The models whose verdicts count in these grades."""
+        marks = (mark for grade in self.grades for mark in grade.lines.values())
+        return sorted({mark.judge for mark in marks if mark.judge and mark.points is not None})
 
     @property
     def aside(self) -> list[SetAside]:

@@ -237,7 +237,7 @@ def test_a_users_total_is_found_among_other_numbers(text, found):
 def test_an_unbound_line_is_pending_and_never_a_zero(command):
     edit("rounds/e20/card.md", ' `why: contains("compromise")`', "")
     done = command("import", "three.jsonl", "--card", "e20", "--round", "v2")
-    assert "0.0 / 6 over 1 sample, leaving out 2 pending" in done.out
+    assert "0.0 / 6 over 2 samples, leaving out 1 pending" in done.out
     assert totals("v2") == {"a": None, "b": 0, "c": None}
     assert Workspace().override("e20", "v2", "correctness-2", 1, reason="ok", sample="a").total == 6
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from harness.records.cards.rubric import Wording, whole
-from harness.records.figures import counted
+from harness.records.figures import counted, rounded
 from harness.records.transcripts.sample import Sample
 
 Status = Literal["graded", "pending", "error"]
@@ -14,29 +14,66 @@ Status = Literal["graded", "pending", "error"]
 
 @dataclass(frozen=True)
 class Mark:
-    """The points on one line; None while it is pending. `by` is check, judge or person."""
+    """The points on one line of one sample.
+
+    Attributes:
+        points: None while the line is pending.
+        by: `check`, `judge` or `person`.
+        unsure: Whether a person should look at it.
+        why: The reason, in a sentence.
+        evidence: Exact quotes from the transcript.
+        judge: The model that gave a judge's verdict.
+        probability: How likely the judge thought its verdict, where the server said.
+    """
 
     points: float | None
     by: str = "check"
     unsure: bool = False
     why: str = ""
     evidence: tuple[str, ...] = ()
+    judge: str | None = None
+    probability: float | None = None
 
 
 UNGRADED = Mark(None, why="not graded yet")
 
 
+def range_of(marks: Mapping[str, Mark], wording: Wording) -> tuple[float, float]:
+    """The lowest and the highest total that the pending lines allow. Neither is below 0."""
+    lowest: float = 0
+    highest: float = 0
+    may_fail = False
+    for line in wording.lines:
+        points = marks.get(line.id, UNGRADED).points
+        if line.kind == "fail":
+            if points:
+                return 0, 0
+            may_fail = may_fail or points is None
+        elif points is None:
+            lowest += line.worst
+            highest += line.best
+        else:
+            lowest += points
+            highest += points
+    if may_fail:
+        lowest = 0
+    return whole(max(0, lowest)), whole(max(0, highest))
+
+
 def total_of(marks: Mapping[str, Mark], wording: Wording) -> float | None:
-    """The sum, never below 0. None while a line is pending, unless an automatic fail settles it."""
-    points = [marks.get(line.id, UNGRADED).points for line in wording.lines]
-    if any(p and line.kind == "fail" for p, line in zip(points, wording.lines, strict=True)):
-        return 0
-    return None if None in points else whole(max(0, sum(filter(None, points))))
+    """The total, or None while a pending line could still change it."""
+    lowest, highest = range_of(marks, wording)
+    return lowest if lowest == highest else None
 
 
 def left_out(pending: int, errors: int) -> list[str]:
     """What a mean does not count, like `2 pending` and `1 error`."""
-    return [f"{pending:,} pending"] * bool(pending) + [counted(errors, "error")] * bool(errors)
+    parts = []
+    if pending:
+        parts.append(f"{pending:,} pending")
+    if errors:
+        parts.append(counted(errors, "error"))
+    return parts
 
 
 def summary(totals: Sequence[float | None], out_of: float, errors: int) -> str:
@@ -45,7 +82,8 @@ def summary(totals: Sequence[float | None], out_of: float, errors: int) -> str:
     missing = left_out(len(totals) - len(graded), errors)
     if not graded:
         return "no grade: " + (", ".join(missing) or "no samples")
-    mean = f"{sum(graded) / len(graded):.1f} / {out_of:g} over {counted(len(graded), 'sample')}"
+    average = rounded(sum(graded) / len(graded))
+    mean = f"{average} / {out_of:g} over {counted(len(graded), 'sample')}"
     return mean + (f", leaving out {' and '.join(missing)}" if missing else "")
 
 
@@ -90,10 +128,21 @@ class Grade:
         }
 
     @cached_property
-    def total(self) -> float | None:
+    def range(self) -> tuple[float, float] | None:
+        """The lowest and the highest total that the pending lines allow. An error has none."""
         if self.transcript.error:
             return None
-        return total_of(self.lines, self.rubric) if self.own_total is None else self.own_total
+        if self.own_total is not None:
+            return self.own_total, self.own_total
+        return range_of(self.lines, self.rubric)
+
+    @property
+    def total(self) -> float | None:
+        """None for an error, and while a pending line could still change it."""
+        if self.range is None:
+            return None
+        lowest, highest = self.range
+        return lowest if lowest == highest else None
 
     @property
     def machine_total(self) -> float | None:
@@ -112,7 +161,10 @@ class Grade:
 
     def to_json(self) -> dict[str, Any]:
         def plain(mark: Mark) -> dict[str, Any]:
-            return {**vars(mark), "evidence": list(mark.evidence)}
+            keys = {**vars(mark), "evidence": list(mark.evidence)}
+            if mark.by != "judge":
+                del keys["judge"], keys["probability"]
+            return keys
 
         lines = {name: plain(mark) for name, mark in self.lines.items()}
         for name, line in lines.items():
@@ -125,6 +177,7 @@ class Grade:
             "wording": self.wording,
             "status": self.status,
             "total": self.total,
+            "range": list(self.range) if self.range else None,
             "out_of": self.out_of,
             "machine_total": self.machine_total,
             "answer": self.transcript.answer,

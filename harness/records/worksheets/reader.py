@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,6 +31,9 @@ _HEADING = re.compile(
 )
 _SEAL = re.compile(r"<!-- seal ([^/]*)/(.*)-->")
 _FACT = re.compile(r"[-*+] (Total|Truth|Answer): (.*)")
+_PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
+# The first release put the judge's name in brackets at the end of its reason.
+_RELEASED_JUDGE = re.compile(r" \((?P<name>[^()]+)\)\Z")
 _OWN_TOTAL = re.compile(
     r"(?P<label>\b(?:total|score|grade)\b(?: score| points)?[\s*_:=|–—-]{0,12}+)?"
     r"(?<![\w/.,])(?P<points>\d{1,4}(?:[.,]\d{1,2})?)(?![\d:]|-\d)"
@@ -162,10 +166,9 @@ def _marks(cells: tuple[str, ...], sealed: str | None, line: Line) -> tuple[Mark
     """A row's machine mark, and the person's. Points typed over the machine's are the person's."""
     _, shown, by, why, evidence, given, reason = cells
     stored = _points(shown if sealed is None else sealed)
-    judged, unsure = by.startswith("judge"), "unsure" in by
-    mark = Mark(
-        stored, "judge" if judged else "check", unsure, md.unescape(why), md.uncode(evidence)
-    )
+    mark = _mark(stored, by, why, evidence)
+    if mark.by == "person":  # Typed over ours; a person's points have a column of their own.
+        mark = replace(mark, by="check")
     yours, overtyped = _points(given), _points(shown)
     if overtyped not in (stored, yours, None):
         if yours is not None:
@@ -177,15 +180,29 @@ def _marks(cells: tuple[str, ...], sealed: str | None, line: Line) -> tuple[Mark
     return mark, Mark(points, "person", why=md.unescape(reason))
 
 
+def _mark(points: float | None, by_cell: str, why_cell: str, evidence_cell: str) -> Mark:
+    why, evidence = md.unescape(why_cell), md.uncode(evidence_cell)
+    words = by_cell.partition("`")[0]  # A judge's name follows in a code span.
+    unsure = "unsure" in words
+    if not words.startswith("judge"):
+        return Mark(points, "person" if words == "person" else "check", unsure, why, evidence)
+    judge = "".join(md.uncode(by_cell))
+    if not judge and (released := _RELEASED_JUDGE.search(why)):
+        judge = released["name"]
+    stated = _PROBABILITY.search(words)
+    probability = float(stated["number"]) if stated else None
+    return Mark(points, "judge", unsure, why, evidence, judge or None, probability)
+
+
 def _read_aside(rows: Rows, sheet: Worksheet, path: Path) -> str:
     """Add the table's verdicts to the sheet, and return whatever else stands there."""
     notes = []
     for number, row in rows:
         cells = md.cells(row, len(ASIDE_COLUMNS))
         sample, line, by, points, fingerprint, text, evidence, why = cells
-        if by in ("person", "judge"):
+        if by == "person" or by.partition(",")[0] == "judge":
             with located(path, number):
-                mark = Mark(_points(points), by, False, md.unescape(why), md.uncode(evidence))
+                mark = _mark(_points(points), by, why, evidence)
             item = SetAside(md.unescape(sample), line, fingerprint, md.unescape(text), mark)
             sheet.aside.append(item)
         elif row.strip() != ASIDE_INTRO and not md.is_rule(row) and tuple(cells) != ASIDE_COLUMNS:

@@ -8,13 +8,13 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import lru_cache
 
 from harness.records.cards.rubric import Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import UNGRADED, Mark, summary, total_of
+from harness.records.worksheets.history import with_event
 
 VERSION = 1
 COLUMNS = ("Line", "Points", "By", "Why", "Evidence", "Your points", "Your reason")
@@ -62,10 +62,9 @@ class Worksheet:
     def lacks(self, samples: Sequence[Sample]) -> list[Sample]:
         return [sample for sample in samples if not sample.error and sample.id not in self.entries]
 
-    def log(self, title: str, reason: str, body: list[str]) -> None:
-        heading = f"### {datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {title}"
-        event = "\n".join([heading, "", f"Reason: {md.escape(reason)}", "", *body])
-        self.history = f"{self.history}\n\n{event}".strip()
+    def log(self, kind: str, title: str, reason: str, body: list[str]) -> None:
+        """Add an event to the earlier grades."""
+        self.history = with_event(self.history, kind, title, reason, body)
 
 
 def excerpt(answer: str) -> str:
@@ -140,13 +139,26 @@ def _block(name: str, entry: Entry, wording: Wording) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _reasons(mark: Mark) -> str:
-    by = f"{mark.by}, unsure" if mark.unsure else mark.by
-    return " | ".join([by, md.escape(mark.why), md.code(mark.evidence)])
+    return " | ".join([_by_cell(mark), md.escape(mark.why), md.code(mark.evidence)])
+
+
+def _by_cell(mark: Mark) -> str:
+    """Who gave a mark, like `check` or ``judge, unsure, p=0.62, `"qwen3"` ``."""
+    parts = [mark.by]
+    if mark.unsure:
+        parts.append("unsure")
+    if mark.probability is not None:
+        parts.append(f"p={mark.probability}")
+    # A reason from the first release ends in the judge's name, and its row is left as it was.
+    if mark.judge and not mark.why.endswith(f" ({mark.judge})"):
+        parts.append(md.code([mark.judge]))
+    return ", ".join(parts)
 
 
 def _aside_row(item: SetAside) -> str:
     mark = item.mark
     return md.row(
-        *(md.escape(item.sample), item.line, mark.by, points_text(mark.points), item.fingerprint),
+        *(md.escape(item.sample), item.line, _by_cell(mark), points_text(mark.points)),
+        item.fingerprint,
         *(md.escape(item.text), md.code(mark.evidence), md.escape(mark.why)),
     )
