@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,8 @@ from harness.errors import InputError, located
 from harness.records.files import line_at, read_text
 from harness.records.times import zone
 
-BACKENDS = ("openai", "openwebui", "embedded")
-_FROM_ENVIRONMENT = ("backend", "base_url", "model", "timezone", "judge_base_url", "judge_model")
-_OURS_TO_SEND = ("model", "messages", "tools", "stream")
+JUDGE_MODES = ("reasoned", "quick")
+MAX_SETTINGS_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,19 @@ class Settings:
     plugins: tuple[str, ...] = ()
     judge_base_url: str | None = None
     judge_model: str | None = None
+    judge_mode: str = "reasoned"
 
 
+_KEYS = tuple(Settings.__dataclass_fields__)
+_FROM_ENVIRONMENT = (
+    "backend",
+    "base_url",
+    "model",
+    "timezone",
+    "judge_base_url",
+    "judge_model",
+    "judge_mode",
+)
 _LISTS = ("tools", "http_hosts", "plugins")
 _RANGES = {
     "samples": (1, 10**6),
@@ -46,55 +57,83 @@ _RANGES = {
     "timeout": (0.01, 10**6),
     "retries": (0, 20),
 }
-_KEYS = tuple(Settings.__dataclass_fields__)
+# The parts of a request that the harness fills in, which a sampler value must not replace.
+_OURS_TO_SEND = ("model", "messages", "tools")
+
+# http or https, a name or a bracketed IPv6 address, and then a port and a path if there are any.
+_ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?(?:/\S*)?", re.IGNORECASE)
+# The one query that is known to hold no secret. Azure's deployments need it.
+_API_VERSION = re.compile(r"api-version=[\w.-]+")
+_DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+")
 
 
 def api_key(variable: str = "HARNESS_API_KEY") -> str:
+    """The key in this environment variable, or an empty string."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds a character that no key has; copy the key again.")
     return key
 
 
-def read_settings(path: Path) -> Settings:
-    values = _read_file(path) if path.exists() else {}
+def read_settings(path: Path, backends: Collection[str] = ()) -> Settings:
+    """The settings in the file at `path`, if there is one, and in the environment.
+
+    `backends` is as for `checked`.
+    """
+    values = {}
+    if path.exists():
+        for key, value, line in _entries(path):
+            with located(path, line):
+                values[key] = checked(key, value, backends)
     for key in _FROM_ENVIRONMENT:
         variable = f"HARNESS_{key.upper()}"
         if value := os.environ.get(variable):
             with located(Path(variable)):
-                values[key] = checked(key, value)
+                values[key] = checked(key, value, backends)
     return Settings(**values)
 
 
-def _read_file(path: Path) -> dict[str, Any]:
-    text = read_text(path, 2**20)
+def _entries(path: Path) -> Iterator[tuple[str, Any, int | None]]:
+    """Each setting in the file, with its line. `model` under `[judge]` is `judge_model`."""
+    text = read_text(path, MAX_SETTINGS_BYTES)
+    for name, value in _parse(text, path).items():
+        if name.lower() == "judge" and isinstance(value, dict):
+            table_start = max(0, text.lower().find("[judge"))
+            for inner, item in value.items():
+                yield f"judge_{_key(inner)}", item, _line_of(inner, text, table_start)
+        else:
+            yield _key(name), value, _line_of(name, text, 0)
+
+
+def _key(written: str) -> str:
+    return written.lower().replace("-", "_")
+
+
+def _line_of(name: str, text: str, start: int) -> int | None:
+    # The name opens a line, perhaps after a table's bracket or a quote.
+    opening = re.compile(rf"^[ \t\[\"']*{re.escape(name)}\b", re.MULTILINE)
+    found = opening.search(text, start)
+    return line_at(text, found.start()) if found else None
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
     try:
-        table = _parse(text)
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError:  # Pasted from a page, it has a fence or no-break spaces.
+            return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " ")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        line = re.search(r"line (\d+)", str(error))
+        place = re.search(r"line (?P<line>\d+)", str(error))  # tomllib tells it only in words.
         problem = f'this is not TOML ({error}); write each setting like model = "qwen3".'
-        raise InputError(problem, path, int(line[1]) if line else None) from None
-    values = {}
-    for name, value in table.items():
-        nested = name.lower() == "judge" and isinstance(value, dict)
-        for written, item in value.items() if nested else [(name, value)]:
-            key = ("judge_" if nested else "") + written.lower().replace("-", "_")
-            start = text.lower().find("[judge") if nested else 0
-            found = re.compile(rf"^[ \t\[\"']*{re.escape(written)}\b", re.M).search(text, start)
-            with located(path, found and line_at(text, found.start())):
-                values[key] = checked(key, item)
-    return values
+        raise InputError(problem, path, int(place["line"]) if place else None) from None
 
 
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:  # Pasted from a web page, it has a fence or no-break spaces.
-        return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " ")))
+def checked(key: str, value: Any, backends: Collection[str] = ()) -> Any:
+    """The setting `key` with its `value` in the proper form, or an InputError.
 
-
-def checked(key: str, value: Any) -> Any:
-    """A setting's value in its proper form."""
+    `backends` holds the names in the table of backends, which lies in a layer above this one.
+    Without them, a wrong name is refused only when it is used.
+    """
     if key.endswith(("key", "token", "password")):
         raise InputError("keys do not belong in a file; remove it and set HARNESS_API_KEY.")
     if key not in _KEYS:
@@ -103,36 +142,60 @@ def checked(key: str, value: Any) -> Any:
     if key == "sampler":
         return _sampler(value)
     if key in _LISTS:
-        items = [value] if isinstance(value, str) else value
-        if not isinstance(items, list | tuple) or not all(isinstance(x, str) for x in items):
-            raise InputError(f'{key} must be a list of names, like ["one", "two"].')
-        return tuple(items)
+        return _names(key, value)
     if key in _RANGES:
-        low, high = _RANGES[key]
-        value = int(value) if isinstance(value, str) and value.isdecimal() else value
-        kinds = (int, float) if key == "timeout" else (int,)
-        if type(value) not in kinds or not low <= value <= high:
-            raise InputError(f"{key} must be a number from {low} to {high:,}.")
-        return value
+        return _number(key, value)
     if not isinstance(value, str):
         raise InputError(f"{key} must be text in quotes.")
     if key == "system":
         return value
     value = value.strip()
     if key == "backend":
-        if (value := re.sub(r"[-_ ]", "", value.lower())) not in BACKENDS:
-            raise InputError(f"the backend must be one of {', '.join(BACKENDS)}.")
-    elif key.endswith("base_url"):
+        return _choice("the backend", value, backends)
+    if key == "judge_mode":
+        return _choice("the judge's mode", value, JUDGE_MODES)
+    if key.endswith("base_url"):
         return _address(value)
-    return zone(value).key if key == "timezone" else value
+    if key == "timezone":
+        return zone(value).key
+    return value
 
 
-def _address(url: str) -> str:
-    if re.search(r"[@?]", url):
-        raise InputError("the address must hold no password or query; set HARNESS_API_KEY instead.")
-    if not re.fullmatch(r"(?i)https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?(?:/\S*)?", url):
+def _names(key: str, value: Any) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        raise InputError(f'{key} must be a list of names, like ["one", "two"].')
+    return tuple(items)
+
+
+def _number(key: str, value: Any) -> float:
+    low, high = _RANGES[key]
+    number: float = int(value) if isinstance(value, str) and value.isdecimal() else value
+    kinds = (int, float) if key == "timeout" else (int,)
+    if type(number) not in kinds or not low <= number <= high:
+        raise InputError(f"{key} must be a number from {low} to {high:,}.")
+    return number
+
+
+def _choice(what: str, written: str, choices: Collection[str]) -> str:
+    name = re.sub(r"[-_ ]", "", written.lower())  # "Open WebUI" is a way to write a name.
+    if choices and name not in choices:
+        raise InputError(f"{what} must be one of {', '.join(choices)}.")
+    return name
+
+
+def _address(written: str) -> str:
+    url, _, query = written.partition("?")
+    # The address is recorded with the round, so nothing in it may be a secret.
+    if "@" in url or (query and not _API_VERSION.fullmatch(query)):
+        raise InputError(
+            "the address must hold no password, and no query but api-version; "
+            "set HARNESS_API_KEY instead."
+        )
+    if not _ADDRESS.fullmatch(url):
         raise InputError(f"{url!r} is not an address; write it like http://localhost:11434/v1.")
-    return url.rstrip("/").removesuffix("/chat/completions")
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    return f"{url}?{query}" if query else url
 
 
 def _sampler(value: Any) -> dict[str, Any]:
@@ -143,8 +206,11 @@ def _sampler(value: Any) -> dict[str, Any]:
     if table.get("n", 1) != 1:
         raise InputError("a reply is one sample, so n must be 1; set samples above [sampler].")
     for key, item in table.items():
-        if key != "stop" and isinstance(item, str) and re.fullmatch(r"-?[0-9]*\.?[0-9]+", item):
-            table[key] = float(item) if "." in item else int(item)
+        if key == "stream":
+            raise InputError("replies are streamed wherever the server allows it; remove stream.")
         if key in _OURS_TO_SEND or key in _KEYS or key.endswith("api_key"):
             raise InputError(f"{key} is not a sampler value; move it above [sampler].")
+        # A number in quotes is meant as a number, unless it is the text to stop at.
+        if key != "stop" and isinstance(item, str) and _DECIMAL.fullmatch(item):
+            table[key] = float(item) if "." in item else int(item)
     return table

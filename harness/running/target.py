@@ -11,7 +11,7 @@ from harness.backends.base import Backend
 from harness.backends.blocking import block_on
 from harness.backends.connection import Connection, Outage, unreachable
 from harness.backends.embedded.weights import MODEL
-from harness.backends.openai.tool_loop import ToolLoop
+from harness.backends.table import kind_of
 from harness.errors import InputError
 from harness.records.cards.card import Card
 from harness.records.settings import Settings, api_key
@@ -42,9 +42,10 @@ def reach(
     say: Callable[[str], None],
 ) -> Iterator[Target]:
     """Check the server, which if embedded runs for as long as the context lasts."""
+    kind = kind_of(wanted.backend)
     with ExitStack() as stack:
         embedded = None
-        if wanted.backend == "embedded":
+        if kind.starts_server:
             from harness.backends.embedded.server import serve
 
             file = model_file(wanted, settings)
@@ -54,16 +55,9 @@ def reach(
                 wanted, base_url=embedded.base_url, model=embedded.model, sampler=sampler
             )
         elif not wanted.base_url:
-            raise InputError(f"the {wanted.backend} backend needs an address; give --base-url.")
+            raise InputError(f"the {kind.name} backend needs an address; give --base-url.")
         key = embedded.api_key if embedded else api_key()
-        settings = replace(settings, base_url=wanted.base_url)
-        backend: Backend
-        if wanted.backend == "openwebui":
-            from harness.backends.openwebui.backend import OpenWebUI
-
-            backend = OpenWebUI(settings, say)
-        else:
-            backend = ToolLoop(settings, say, plugins)
+        backend = kind.make(replace(settings, base_url=wanted.base_url), say, plugins)
 
         async def prepare() -> Setup:
             async with Connection(wanted.base_url, key, settings.timeout) as connection:
