@@ -1,0 +1,85 @@
+"""The command that asks the model."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.cli import listing
+from harness.cli.common import (
+    Folder,
+    JudgeModel,
+    JudgeUrl,
+    Note,
+    finish,
+    flag,
+    open_workspace,
+    show,
+)
+
+
+def run(
+    context: typer.Context,
+    cards: Annotated[list[str] | None, Argument(metavar="CARD", help="Default: all.")] = None,
+    round: Annotated[
+        str | None, flag("--round", "ROUND", "Default: the next. An existing one resumes.")
+    ] = None,
+    backend: Annotated[
+        str | None, flag("--backend", "KIND", "openai, openwebui or embedded.")
+    ] = None,
+    base_url: Annotated[str | None, flag("--base-url", "URL", "The server's address.")] = None,
+    model: Annotated[str | None, flag("--model", "NAME", "A model, or a .gguf file.")] = None,
+    samples: Annotated[int | None, flag("--samples", "N", "For each card. Default: 5.")] = None,
+    concurrency: Annotated[int | None, flag("--concurrency", "N", "Default: 1.")] = None,
+    timezone: Annotated[
+        str | None, flag("--timezone", "ZONE", "The user's zone. Default: this machine's.")
+    ] = None,
+    system: Annotated[
+        str | None, flag("--system", "TEXT", "A system prompt; {{CURRENT_DATE}} is filled in.")
+    ] = None,
+    temperature: Annotated[
+        float | None, flag("--temperature", "T", "Default: the server's.")
+    ] = None,
+    no_tools: Annotated[bool, Option("--no-tools", help="Offer no tools.")] = False,
+    at: Annotated[
+        list[str] | None, flag("--at", "TIME", "Ask as if at an ISO time, or `traps`. May repeat.")
+    ] = None,
+    fail_tool: Annotated[
+        list[str] | None, flag("--fail-tool", "NAME", "Make a tool fail. May repeat.")
+    ] = None,
+    note: Note = "",
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+    no_report: Annotated[bool, Option("--no-report", help="Ask and score only.")] = False,
+    folder: Folder = None,
+) -> None:
+    """Ask the cards, score the round and write its report."""
+    workspace = open_workspace(
+        context,
+        folder,
+        backend=backend,
+        base_url=base_url,
+        model=model,
+        samples=samples,
+        concurrency=concurrency,
+        timezone=timezone,
+        system=system,
+        tools=() if no_tools else None,
+        judge_model=judge_model,
+        judge_base_url=judge_base_url,
+    )
+    heat = {} if temperature is None else {"temperature": temperature}
+    done = workspace.run(
+        *cards or (),
+        round=round,
+        at=at,
+        fail_tools=fail_tool,
+        note=note,
+        sampler=workspace.settings.sampler | heat,
+    )
+    show(*listing.results(done.results))
+    if done.results and not no_report:
+        show(*(f"Report: {path}" for path in workspace.report(done.round)))
+    finish(workspace, bool(done.failed))

@@ -1,0 +1,66 @@
+"""The commands that make a workspace, check it and open it in JupyterLab."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import harness
+from harness.cli import listing
+from harness.cli.common import (
+    BAD_INPUT,
+    Folder,
+    flag,
+    open_workspace,
+    show,
+)
+
+
+def init(
+    context: typer.Context,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or one with your cards.")],
+    examples: Annotated[bool, Option("--examples", help="Add the example rounds.")] = False,
+) -> None:
+    """Make a workspace with the bundled cards and notebooks. Existing files are kept."""
+    workspace = harness.Workspace.create((context.obj or Path()) / folder, examples=examples)
+    cards = ", ".join(card.name for card in workspace.cards())
+    show(f"{workspace.root} is a workspace, with the cards {cards}.")
+    show("Name your server in its harness.toml, then run `harness run` there.")
+
+
+def check(
+    context: typer.Context,
+    backend: Annotated[str | None, flag("--backend", "KIND", "As for run.")] = None,
+    base_url: Annotated[str | None, flag("--base-url", "URL", "As for run.")] = None,
+    model: Annotated[str | None, flag("--model", "NAME", "As for run.")] = None,
+    folder: Folder = None,
+) -> None:
+    """Check the cards, the stored rounds, the settings and the server, and say what to mend."""
+    workspace = open_workspace(context, folder, backend=backend, base_url=base_url, model=model)
+    if problems := workspace.check():
+        show(*problems)
+        raise typer.Exit(BAD_INPUT)
+    show(*listing.cards(workspace.cards()), "Nothing to mend.")
+
+
+def lab(context: typer.Context, folder: Folder = None) -> None:
+    """Open JupyterLab on explore.ipynb. Other flags, such as --port, go to JupyterLab."""
+    from harness.records.scaffold import own_notebook
+
+    root = open_workspace(context, folder).root
+    page = own_notebook(root, "explore.ipynb").relative_to(root).as_posix()
+    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{page}"]
+    # JupyterLab would otherwise ask its makers' site for news and updates.
+    command += ["--LabApp.news_url="]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    os.chdir(root)
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel must be one that can import us.
+    if os.name == "nt":  # exec would hand the console back to the shell.
+        raise typer.Exit(subprocess.call([*command, *context.args]))
+    os.execv(sys.executable, [*command, *context.args])
