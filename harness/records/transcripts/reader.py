@@ -54,6 +54,7 @@ _SETUP_KEYS: dict[str, tuple[type, ...]] = {
     "samples": (int,),
     "example": (bool,),
     "varied": (dict,),
+    "variants": (dict,),
 }
 
 

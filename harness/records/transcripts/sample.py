@@ -9,30 +9,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-_THINK_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+from harness.records.transcripts.thinking import joined
+from harness.records.transcripts.thinking import split_thinking as split_thinking
 
-
-def split_thinking(text: str) -> tuple[str, str]:
-    """Part a reply into its inline thinking and its visible text.
-
-    An unclosed block is all thinking. So is what precedes a first tag that closes, because
-    some chat templates open the block in the prompt.
-    """
-    tags = list(_THINK_TAG.finditer(text))
-    if not tags:
-        return "", text
-    thinking: list[str] = []
-    visible: list[str] = []
-    start, inside = 0, bool(tags[0][1])
-    for tag in tags:
-        (thinking if inside else visible).append(text[start : tag.start()])
-        start, inside = tag.end(), not tag[1]
-    (thinking if inside else visible).append(text[start:])
-    return _joined(thinking), _joined(visible)
-
-
-def _joined(parts: list[str]) -> str:
-    return "\n".join(part.strip() for part in parts if part.strip())
+# The id that a run gives: its number and a random part, as in s007-1a2b3c4d.
+_RUN_ID = re.compile(r"s(?P<number>[0-9]{3,7})-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -54,7 +35,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Step:
-    """One reply of the model."""
+    """One reply of the model. `content` is as it came, and may hold thinking: show `visible`."""
 
     reasoning: str = ""
     content: str = ""
@@ -63,7 +44,7 @@ class Step:
     @cached_property
     def thinking(self) -> str:
         """The reasoning, with any inline think blocks."""
-        return _joined([self.reasoning, split_thinking(self.content)[0]])
+        return joined([self.reasoning, split_thinking(self.content)[0]])
 
     @cached_property
     def visible(self) -> str:
@@ -85,7 +66,7 @@ class Turn:
 
     @property
     def thinking(self) -> str:
-        return _joined([step.thinking for step in self.steps])
+        return joined([step.thinking for step in self.steps])
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
@@ -120,6 +101,12 @@ class Sample:
     chosen: dict[str, Any] | None = field(default=None, hash=False)
 
     @property
+    def number(self) -> int | None:
+        """Its place in the order in which a run asked, or None if it came from elsewhere."""
+        found = _RUN_ID.fullmatch(self.id)
+        return int(found["number"]) if found else None
+
+    @property
     def asked_at(self) -> datetime | None:
         """When the last turn was asked, or failing that the latest turn that shows a time."""
         return next((turn.asked_at for turn in reversed(self.turns) if turn.asked_at), None)
@@ -131,7 +118,7 @@ class Sample:
 
     @property
     def thinking(self) -> str:
-        return _joined([turn.thinking for turn in self.turns])
+        return joined([turn.thinking for turn in self.turns])
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -185,3 +172,4 @@ class Setup:
     example: bool = False  # one of the rounds that come with Roundbook
     trial: str = ""  # shared by the rounds of one `run --vary`
     varied: dict[str, Any] = field(default_factory=dict)  # this round's value of each varied key
+    variants: dict[str, dict[str, Any]] = field(default_factory=dict)  # `varied`, for every round

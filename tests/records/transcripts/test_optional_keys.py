@@ -38,3 +38,13 @@ def test_a_released_file_is_an_example_by_its_note(tmp_path):
         "=== SAMPLE s1\n=== USER\nHello?\n=== ASSISTANT\nHello.\n=== END\n"
     )
     assert read_transcript(path).setup.example
+
+
+def test_the_plan_of_a_trial_is_read_back(tmp_path):
+    setup = Setup("openai", variants={"v6": {"model": "a"}, "v7": {"model": "b"}})
+    assert stored(tmp_path / "result.txt", setup, Sample("s1", TURNS)).setup == setup
+
+
+@pytest.mark.parametrize(("name", "number"), [("s007-1a2b3c4d", 7), ("s007", None)])
+def test_only_a_runs_sample_has_a_number(name, number):
+    assert Sample(name, TURNS).number == number
