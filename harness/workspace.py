@@ -6,16 +6,19 @@ Running, analysis and reporting are imported on first use, so that each command 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from harness import console
+from harness.backends.table import BACKENDS
 from harness.errors import InputError
 from harness.grading import intake
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
+from harness.records import trials
 from harness.records.cards.card import Card
 from harness.records.imports.reader import read_samples
 from harness.records.scaffold import make_workspace
@@ -30,22 +33,35 @@ if TYPE_CHECKING:
     from harness.analysis.comparison import Comparison
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
+    from harness.running.runner import Outcome
 
 
 @dataclass(frozen=True)
 class Run:
-    """A recorded and scored round. `failed` counts its samples that stand as errors."""
+    """What `Workspace.run` recorded and scored.
+
+    Attributes:
+        round: The round, or the last one of a trial.
+        results: Each card's grades, in every round of the run.
+        failed: How many samples stand as errors.
+        rounds: Every round of the run: one, unless it was a trial.
+        refused: For each round of a trial that could not be asked, why.
+    """
 
     round: str
     results: list[Result]
     failed: int
+    rounds: tuple[str, ...] = ()
+    refused: dict[str, str] = field(default_factory=dict)
 
 
 class Workspace:
-    """The folder with `rounds/` that holds `folder`.
+    """A folder of cards and rounds.
 
-    Keyword arguments are settings, named as in harness.toml, which they beat. `say` hears of
-    progress and warnings.
+    Args:
+        folder: The folder that has `rounds/`, or any folder below it.
+        say: Hears of progress and warnings. The default prints them.
+        **settings: Settings by their names in harness.toml, which they beat.
     """
 
     def __init__(
@@ -58,7 +74,8 @@ class Workspace:
         self._store = Store.find(Path(folder).expanduser())
         self._say = say
         self.root = self._store.root
-        self.settings = _with(read_settings(self.root / "harness.toml"), settings)
+        self._given = _checked(settings)
+        self.settings = replace(read_settings(self.root / "harness.toml", BACKENDS), **self._given)
         self.book = Gradebook(self._store, self.settings, say)
         if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
             from harness.reporting.display import install
@@ -69,21 +86,30 @@ class Workspace:
         rounds = ", ".join(self.round_names()) or "none"
         return f"<Workspace: {len(self._store.card_names())} cards; rounds {rounds}>"
 
+    # The workspace itself
+
     @classmethod
     def create(cls, folder: str | Path, *, examples: bool = False) -> Self:
-        """Make a workspace with the bundled cards and notebooks. Existing files are kept."""
+        """Make a workspace with the notebooks and the starter cards. Existing files are kept.
+
+        Args:
+            folder: A new folder, or one that has your own cards.
+            examples: Add the example rounds too.
+        """
         make_workspace(Path(folder).expanduser(), examples)
         return cls(folder)
 
     @property
     def problems(self) -> list[str]:
-        """What was wrong with each file that has been left out so far."""
+        """What is wrong with each file that had to be left out."""
         return self.book.problems
 
     def card(self, name: str) -> Card:
+        """The card in `rounds/<name>/card.md`."""
         return self._store.card(name)
 
     def cards(self) -> list[Card]:
+        """Every card that can be read. The others are named in `problems`."""
         found = []
         for name in self._store.card_names():
             with self.book.noting_problems():
@@ -91,14 +117,27 @@ class Workspace:
         return found
 
     def round_names(self) -> list[str]:
+        """The names of the stored rounds, oldest first."""
         return self._store.rounds()
 
-    def results(self, *rounds: str) -> list[Result]:
-        """Each card's grades in the rounds, or in all. This writes nothing."""
-        return [result for round in self._rounds(rounds) for result in self.book.results(round)]
+    def check(self) -> list[str]:
+        """What to mend in the cards, the stored rounds, the settings and the server."""
+        from harness.running.server_check import check_server
 
-    def grades(self, *rounds: str) -> list[Grade]:
-        return [grade for result in self.results(*rounds) for grade in result.grades]
+        book = Gradebook(self._store, self.settings, lambda _: None)
+        found: list[str] = []
+        for name in self._store.card_names():
+            with book.noting_problems():
+                card = self.card(name)
+                found += [problem for wording in card.wordings for problem in wording.problems]
+                found += book.scorer.problems(card)
+        for round in self.round_names():
+            book.results(round)
+        with book.noting_problems():
+            found += check_server(self.settings, self._say, book.plugins)
+        return list(dict.fromkeys([*found, *book.problems]))
+
+    # Asking
 
     def run(
         self,
@@ -107,33 +146,88 @@ class Workspace:
         at: str | list[str] | None = None,
         fail_tools: str | list[str] | None = None,
         note: str = "",
+        vary: Mapping[str, Sequence[Any]] | None = None,
         **settings: Any,
     ) -> Run:
-        """Ask the cards, or all of them, and score the round. An existing `round` is resumed."""
-        from harness.running.runner import run_round
+        """Ask the cards, store the answers as a round, and score it.
 
-        chosen = list({card.name: card for card in map(self.card, cards)}.values())
-        faults = [p for card in chosen or self.cards() for p in self.book.scorer.problems(card)]
-        if faults and chosen:
+        Args:
+            *cards: The cards' names. The default is all.
+            round: The round to record. The default is the next; an existing one is resumed.
+            at: Stop the clock at this time, like "2026-12-31T23:30". The samples take several
+                times in turn, and "traps" stands for those at which dates go wrong.
+            fail_tools: Tools that are offered but return an error.
+            note: What changed in this round, for the reports.
+            vary: Try several set-ups, like `{"model": ["a", "b"], "temperature": [0, 1]}`. Each
+                combination gets a round. The keys are model, system, temperature and base_url,
+                and a system prompt of "@FILE" is read from that file.
+            **settings: Settings for this run alone, such as `samples` or `judge_model`.
+        """
+        from harness.running import variants
+
+        given = _checked(settings)
+        if given.get("plugins", self.settings.plugins) != self.settings.plugins:
+            self._say("plugins has no effect on one run; give it when you open the Workspace.")
+        round = None if round is None else round_name(round)
+        ask = partial(self._ask, self._cards_to_ask(cards), _listed(at), _listed(fail_tools), note)
+        own = replace(self.settings, **given)
+        refused: dict[str, str] = {}
+        if vary:
+            combinations = trials.combinations(vary, self.root)
+            outcomes, refused = variants.run_trial(
+                self._store, combinations, own, round, ask, self._say
+            )
+        else:
+            if round and (varied := variants.varied_in(self._store, round)):
+                # A variant keeps its values over harness.toml's, but not over those given here.
+                own = replace(trials.settings_for(varied, own), **self._given | given)
+            outcomes = [ask(own, round, None)]
+        rounds = tuple(outcome.round for outcome in outcomes)
+        results = [self._judged(result, own) for result in self.results(*rounds)]
+        return Run(rounds[-1], results, sum(each.failed for each in outcomes), rounds, refused)
+
+    def _cards_to_ask(self, names: Sequence[str]) -> list[Card] | None:
+        """The named cards, or None for all. A check that cannot run stops only a named card."""
+        named = list({card.name: card for card in map(self.card, names)}.values())
+        faults = [
+            fault for card in named or self.cards() for fault in self.book.scorer.problems(card)
+        ]
+        if faults and named:
             raise InputError("\n".join(faults))
         for fault in faults:
             self._say(fault)
+        return named or None
+
+    def _ask(
+        self,
+        cards: list[Card] | None,
+        at: tuple[str, ...],
+        fail_tools: tuple[str, ...],
+        note: str,
+        settings: Settings,
+        round: str | None,
+        trial: trials.Trial | None,
+    ) -> Outcome:
+        from harness.running.runner import run_round
+
         with console.progress("Asking", "sample") as progress:
             outcome = run_round(
                 self._store,
-                chosen or None,
-                _with(self.settings, settings),
-                round=None if round is None else round_name(round),
-                at=_listed(at),
-                fail_tools=_listed(fail_tools),
+                cards,
+                settings,
+                round=round,
+                at=at,
+                fail_tools=fail_tools,
                 note=note,
+                trial=trial,
                 plugins=self.book.plugins,
                 say=self._say,
                 progress=progress,
             )
         self.book.score(outcome.round)
-        results = [self._judged(result) for result in self.book.results(outcome.round)]
-        return Run(outcome.round, results, outcome.failed)
+        return outcome
+
+    # Grading
 
     def score(
         self,
@@ -142,7 +236,14 @@ class Workspace:
         wording: str | None = None,
         reason: str | None = None,
     ) -> list[Scored]:
-        """Grade what is new and find what would now differ. Only a `reason` changes a grade."""
+        """Grade what is new, and find the stored grades that would now differ.
+
+        Args:
+            *rounds: The rounds to score. The default is all.
+            card: Score only this card.
+            wording: Grade under the card's present text of this wording.
+            reason: Why grades should change. Only with one do they, and the old ones are kept.
+        """
         if reason is not None and not reason.strip():
             raise InputError("the reason is empty; say in a few words why grades should change.")
         scored = []
@@ -150,30 +251,30 @@ class Workspace:
             with self.book.noting_problems():
                 adopted = self.card(name).wording(wording) if wording else None
                 done = self.book.score_card(name, round, reason, adopted)
-                scored.append(replace(done, result=self._judged(done.result, again=bool(reason))))
+                judged = self._judged(done.result, self.settings, again=bool(reason))
+                scored.append(replace(done, result=judged))
         return scored
 
     def _to_score(
         self, rounds: tuple[str, ...], card: str | None, wording: str | None
     ) -> Iterator[tuple[str, str]]:
+        """Each card and round that `score` covers."""
         cards = [self.card(card)] if card else self.cards()
         if wording:
-            having = [c for c in cards if wording.lower() in (w.id.lower() for w in c.wordings)]
-            if not having:
-                known = ", ".join(dict.fromkeys(w.id for c in cards for w in c.wordings))
-                raise InputError(f"there is no wording {wording!r}; choose among {known}.")
-            cards = having
+            cards = _having_wording(cards, wording)
         names = {card.name for card in cards}
         for round in self._rounds(rounds):
             yield from ((name, round) for name in self._store.cards_in(round) if name in names)
 
-    def _judged(self, result: Result, again: bool = False) -> Result:
-        if not self.settings.judge_model:
+    def _judged(self, result: Result, settings: Settings, again: bool = False) -> Result:
+        """The result once the judge, if `settings` has one, has seen its pending lines."""
+        if not settings.judge_model:
             return result
         from harness.grading.judge import judge_pending
 
+        book = Gradebook(self._store, settings, self._say)
         with console.progress(f"Judging {result.card.name}", "line") as progress:
-            return judge_pending(self.book, result, again, progress)
+            return judge_pending(book, result, again, progress)
 
     def grade(
         self,
@@ -184,7 +285,7 @@ class Workspace:
         timezone: str | None = None,
         system: str | None = None,
     ) -> list[Grade]:
-        """Grade any file that `import_file` reads, and store nothing."""
+        """Grade the samples in a file, and store nothing. The arguments are `import_file`'s."""
         found, samples = self._read(Path(file), card, timezone, system)
         chosen = found.wording(wording) if wording else None
         result = intake.grade_samples(self.book, found, samples, chosen, Path(file))
@@ -203,13 +304,23 @@ class Workspace:
         system: str | None = None,
         note: str = "",
     ) -> Scored:
-        """Add the samples in JSON Lines, a result.txt or an Open WebUI export, and score them."""
+        """Add the samples in a file to a round, and score them.
+
+        Args:
+            file: JSON Lines, a result.txt or an Open WebUI export.
+            card: The card that the samples answer.
+            round: The round to add them to, new or existing.
+            wording: The wording to grade under. The default is the one that fits.
+            timezone: The user's zone, where the file lacks it.
+            system: The system prompt, where the file lacks it.
+            note: What changed in this round.
+        """
         found, samples = self._read(Path(file), card, timezone, system)
         chosen = found.wording(wording) if wording else None
         done = intake.add_samples(
             self.book, found, round_name(round), samples, chosen, Path(file), note
         )
-        return replace(done, result=self._judged(done.result))
+        return replace(done, result=self._judged(done.result, self.settings))
 
     def _read(
         self, file: Path, name: str, timezone: str | None, system: str | None
@@ -227,7 +338,16 @@ class Workspace:
         reason: str,
         sample: str | None = None,
     ) -> Grade:
-        """Set a person's points on a line. They survive every re-score."""
+        """Set your own points on a line. They survive every re-score.
+
+        Args:
+            card: The card's name.
+            round: The round's name.
+            line: The line's id, as the worksheet shows it.
+            points: What the line earns; negative for a deduction.
+            reason: Why, in a few words.
+            sample: A sample's id or its start. It is needed where the round has several.
+        """
         name, round = self.card(card).name, self._store.existing_round(round)
         return self.book.override(name, round, line, points, reason, sample)
 
@@ -235,40 +355,41 @@ class Workspace:
         """For "check" and "judge": the lines on which a person agreed, and all that they marked."""
         return self.book.agreement()
 
-    def check(self) -> list[str]:
-        """What to mend in the cards, the stored rounds, the settings and the server."""
-        from harness.running.runner import check_server
+    def review(self, round: str | None = None) -> Any:
+        """A widget in which you mark the pending and unsure lines of a round, or of all."""
+        from harness.reporting.review.queue import review_queue
 
-        book = Gradebook(self._store, self.settings, lambda _: None)
-        found: list[str] = []
-        for name in self._store.card_names():
-            with book.noting_problems():
-                card = self.card(name)
-                found += [problem for wording in card.wordings for problem in wording.problems]
-                found += book.scorer.problems(card)
-        for round in self.round_names():
-            book.results(round)
-        with book.noting_problems():
-            found += check_server(self.settings, self._say, book.plugins)
-        return list(dict.fromkeys([*found, *book.problems]))
+        return review_queue(self.book, round and self._store.existing_round(round))
+
+    # Stored grades. In each of these, no `rounds` means all, and nothing is written.
+
+    def results(self, *rounds: str) -> list[Result]:
+        """Each card's grades in the rounds, or in all."""
+        return [result for round in self._rounds(rounds) for result in self.book.results(round)]
+
+    def grades(self, *rounds: str) -> list[Grade]:
+        """Each sample's grade in the rounds, or in all."""
+        return [grade for result in self.results(*rounds) for grade in result.grades]
 
     def samples(self, *rounds: str) -> DataFrame:
-        """One row for each sample."""
+        """A frame with one row for each sample of the rounds, or of all."""
         from harness.analysis import frames
 
         return frames.samples(self.book, self._rounds(rounds))
 
     def lines(self, *rounds: str) -> DataFrame:
-        """One row for each line of each sample."""
+        """A frame with one row for each line of each sample of the rounds, or of all."""
         from harness.analysis import frames
 
         return frames.lines(self.book, self._rounds(rounds))
 
     def rounds(self) -> DataFrame:
-        """The rounds, with their means and set-ups."""
+        """A frame of the rounds, with their means and set-ups."""
         from harness.analysis import frames
 
         return frames.rounds(self.book)
+
+    # Verdicts
 
     def compare(self, a: str, b: str) -> Comparison:
         """Whether round `b` is really better or worse than round `a`."""
@@ -276,8 +397,15 @@ class Workspace:
 
         return compare_rounds(self.book, *map(self._store.existing_round, (a, b)))
 
+    # Reports
+
     def round_report(self, round: str | None = None, *, private: bool = False) -> RoundReport:
-        """The sections of a round's report, once what is ungraded is scored. None is the latest."""
+        """The sections of a round's report, once what is ungraded is scored.
+
+        Args:
+            round: The round's name. The default is the latest.
+            private: Leave out thinking and system prompts.
+        """
         from harness.reporting.round_report import RoundReport
 
         round = self._store.existing_round(round)
@@ -290,14 +418,14 @@ class Workspace:
 
         return TrendsReport(self.book)
 
-    def review(self, round: str | None = None) -> Any:
-        """A widget that steps through the pending and unsure lines, and stores your points."""
-        from harness.reporting.review.queue import review_queue
-
-        return review_queue(self.book, round and self._store.existing_round(round))
-
     def report(self, *rounds: str, private: bool = False, force: bool = False) -> list[Path]:
-        """Write the HTML reports of the rounds, or of all, with the trends and the index."""
+        """Write the rounds' HTML reports, the trends and the index, and return their paths.
+
+        Args:
+            *rounds: The rounds to report on. The default is all.
+            private: Leave out thinking and system prompts.
+            force: Make a report again even if nothing in it has changed.
+        """
         from harness.reporting.render import render_reports
 
         chosen = self._rounds(rounds) if rounds else []
@@ -307,18 +435,36 @@ class Workspace:
             )
 
     def render(self, notebook: str | Path, parameters: Mapping[str, str] | None = None) -> Path:
-        """Run a notebook of your own, and write it to reports/ as HTML."""
+        """Run a notebook, write it to reports/ as HTML, and return that file's path.
+
+        Args:
+            notebook: The notebook's path.
+            parameters: Values for its papermill parameters, as text.
+        """
         from harness.reporting.render import render_notebook
 
         return render_notebook(self.book, Path(notebook), dict(parameters or {}), say=self._say)
 
     def _rounds(self, rounds: tuple[str, ...]) -> list[str]:
+        """The rounds' proper names, each once, or else all."""
         return list(dict.fromkeys(map(self._store.existing_round, rounds))) or self.round_names()
 
 
-def _with(settings: Settings, given: Mapping[str, Any]) -> Settings:
-    return replace(settings, **{k: checked(k, v) for k, v in given.items() if v is not None})
+def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that have a value, each in its proper form."""
+    given = {key: value for key, value in settings.items() if value is not None}
+    return {key: checked(key, value, BACKENDS) for key, value in given.items()}
 
 
 def _listed(value: str | list[str] | None) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value or ())
+
+
+def _having_wording(cards: list[Card], name: str) -> list[Card]:
+    having = [
+        card for card in cards if any(name.lower() == each.id.lower() for each in card.wordings)
+    ]
+    if not having:
+        known = ", ".join(dict.fromkeys(each.id for card in cards for each in card.wordings))
+        raise InputError(f"there is no wording {name!r}; choose among {known}.")
+    return having

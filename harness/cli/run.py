@@ -8,6 +8,9 @@ import typer
 from typer import Argument, Option
 
 from harness.cli import listing
+from harness.errors import InputError
+from harness.records.trials import read_pairs
+from harness.cli.common import BAD_INPUT
 from harness.cli.common import (
     Folder,
     JudgeModel,
@@ -49,6 +52,14 @@ def run(
     fail_tool: Annotated[
         list[str] | None, flag("--fail-tool", "NAME", "Make a tool fail. May repeat.")
     ] = None,
+    vary: Annotated[
+        list[str] | None,
+        flag(
+            "--vary",
+            "KEY=VALUE",
+            "Give each value a round: model, system (or @FILE), temperature, base_url. May repeat.",
+        ),
+    ] = None,
     note: Note = "",
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
@@ -56,6 +67,11 @@ def run(
     folder: Folder = None,
 ) -> None:
     """Ask the cards, score the round and write its report."""
+    varied = read_pairs(vary or ())
+    fixed = {"model": model, "system": system, "temperature": temperature, "base_url": base_url}
+    for key in varied:
+        if fixed.get(key) is not None:
+            raise InputError(f"{key} is both set and varied; give each value as --vary {key}=...")
     workspace = open_workspace(
         context,
         folder,
@@ -70,16 +86,21 @@ def run(
         judge_model=judge_model,
         judge_base_url=judge_base_url,
     )
-    heat = {} if temperature is None else {"temperature": temperature}
+    sampler = None
+    if temperature is not None:
+        sampler = workspace.settings.sampler | {"temperature": temperature}
     done = workspace.run(
         *cards or (),
         round=round,
         at=at,
         fail_tools=fail_tool,
         note=note,
-        sampler=workspace.settings.sampler | heat,
+        vary=varied,
+        sampler=sampler,
     )
     show(*listing.results(done.results))
     if done.results and not no_report:
-        show(*(f"Report: {path}" for path in workspace.report(done.round)))
+        show(*(f"Report: {path}" for path in workspace.report(*done.rounds)))
+    if done.refused:
+        raise typer.Exit(BAD_INPUT)
     finish(workspace, bool(done.failed))

@@ -15,6 +15,9 @@ VARIABLE_KEYS = ("model", "system", "temperature", "base_url")
 Variant = dict[str, Any]
 """One value for each key that a trial varies."""
 
+Trial = dict[str, Variant]
+"""Each round of a trial, in order, with its varied values."""
+
 
 def read_pairs(pairs: Sequence[str]) -> dict[str, list[str]]:
     """The values for each key, from texts like `model=qwen3`, in the order given."""

@@ -1,1 +1,5 @@
-"""Asking the cards: what a round lacks, which server it goes to, and the workers that record it."""
+"""Asking the model and recording what it says. Nothing is graded here.
+
+Start at `runner.py`. `plan` works out which samples a round lacks, `setups` what it is asked
+under, and `batch` shares the asking out among workers.
+"""

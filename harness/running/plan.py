@@ -1,30 +1,26 @@
-"""What a run has to ask: which round, under which set-up, and which samples it still lacks."""
+"""What a run has to ask: which round, and which samples that round still lacks."""
 
 import re
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from harness.backends.base import Question
+from harness.backends.table import BACKENDS
 from harness.errors import InputError
 from harness.records.cards.card import Card
-from harness.records.settings import Settings
 from harness.records.store import Store, round_name
-from harness.records.times import parse_time, zone
+from harness.records.times import parse_time
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.variables import expand, variables
-from harness.running.moments import moments
 
-DEFAULT_SAMPLES = 5
-
-# What a resumed round must keep. The address is not among these, as a server may move.
-KNOWN_AT_ONCE = ("backend", "timezone", "at", "fail_tools")
-KNOWN_ON_CONTACT = ("model", "server", "sampler", "system", "tools")
-_NUMBER = re.compile(r"s([0-9]{3,7})-[0-9a-f]{8}")
+# The id that a run gives a sample: its number in the round, then random digits that tell a retry
+# from the sample that it replaces.
+_OUR_ID = re.compile(r"s(?P<number>[0-9]{3,7})-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -33,32 +29,68 @@ class Job:
 
     question: Question
     number: int
-    replaces: str | None
+    replaces: str | None  # the id of the failed sample that this one retries
+    chosen: dict[str, Any] | None = None  # why it is asked, where earlier scores decided that
 
     def new_id(self) -> str:
         return f"s{self.number:03}-{secrets.token_hex(4)}"
 
 
+def number_of(sample: Sample) -> int | None:
+    """The sample's number in its round, or None for one that no run of ours recorded."""
+    found = _OUR_ID.fullmatch(sample.id)
+    return int(found["number"]) if found else None
+
+
+def round_after(round: str, steps: int = 1) -> str:
+    return round_name(_round_number(round) + steps)
+
+
+def _round_number(round: str) -> int:
+    return int(round.removeprefix("v"))
+
+
+def next_free_round(store: Store) -> str:
+    """The first name past every stored round, and past those that the last trial still plans."""
+    names = [store.next_round()]
+    for latest in store.rounds()[-1:]:
+        names += map(round_after, first_setup(store, latest).variants)
+    return max(names, key=_round_number)
+
+
 @contextmanager
 def claim(store: Store, round: str | None) -> Iterator[str]:
     """Hold the named round, or else the first new one that no other process holds."""
-    name = store.next_round() if round is None else round_name(round)
+    if round is not None:
+        with store.lock(f"{round_name(round)}.record", wait=False):
+            yield round_name(round)
+        return
+    name = next_free_round(store)
     while True:
         with ExitStack() as stack:
-            try:
-                stack.enter_context(store.lock(f"{name}.record", wait=False))
-            except InputError as error:
-                if round is not None or error.path:
-                    raise
-            else:
-                if round is not None or int(store.next_round()[1:]) <= int(name[1:]):
-                    yield name
-                    return
-        name = f"v{int(name[1:]) + 1}"
+            # Another run may have recorded a whole round since the name was chosen.
+            if _took_lock(store, name, stack) and _is_new(store, name):
+                yield name
+                return
+        name = round_after(name)
+
+
+def _took_lock(store: Store, round: str, stack: ExitStack) -> bool:
+    try:
+        stack.enter_context(store.lock(f"{round}.record", wait=False))
+    except InputError as error:
+        if error.path:  # The lock's folder cannot be written, so no other name would do better.
+            raise
+        return False
+    return True
+
+
+def _is_new(store: Store, round: str) -> bool:
+    return _round_number(round) >= _round_number(store.next_round())
 
 
 def transcripts(store: Store, round: str) -> dict[str, Transcript]:
-    """The round's files that can be read. A bad one is reported where it is needed."""
+    """The round's files that can be read, by card. A bad one is reported where it is needed."""
     found = {}
     for card in store.cards_in(round):
         with suppress(InputError):
@@ -66,104 +98,45 @@ def transcripts(store: Store, round: str) -> dict[str, Transcript]:
     return found
 
 
+def first_setup(store: Store, round: str) -> Setup:
+    """The set-up in the first of the round's files that one of our runs recorded."""
+    for card in store.cards_in(round):
+        with suppress(InputError):
+            if (setup := store.transcript(card, round).setup).backend in BACKENDS:
+                return setup
+    return Setup()
+
+
 def stored_setup(held: Mapping[str, Transcript]) -> Setup | None:
     """The set-up that a round was run under, with all the cards that its runs set out to ask."""
-    runs = [t.setup for t in held.values() if t.setup.backend not in ("", "import")]
+    runs = [each.setup for each in held.values() if each.setup.backend in BACKENDS]
     if not runs:
         return None
     cards = tuple(dict.fromkeys(card for run in runs for card in run.cards))
-    return replace(max(runs, key=lambda run: (len(run.cards), run.samples)), cards=cards)
+    widest = max(runs, key=lambda run: (len(run.cards), run.samples))
+    return replace(widest, cards=cards)
 
 
-def shortfall(store: Store, round: str) -> int:
-    """How many samples a round lacks, or holds only as errors."""
+def count_answered(samples: Sequence[Sample]) -> int:
+    return sum(not sample.error for sample in samples)
+
+
+def is_incomplete(store: Store, round: str) -> bool:
+    """Whether a round lacks samples that its run set out to ask, or holds them only as errors."""
     held = transcripts(store, round)
-    if not (setup := stored_setup(held)):
-        return 0
-    cards = [held.get(card, Transcript()) for card in store.card_names() if card in setup.cards]
-    good = [sum(not sample.error for sample in t.samples) for t in cards]
-    wanted = [t.setup.samples or setup.samples for t in cards]
-    return sum(max(0, n - have) for n, have in zip(wanted, good, strict=True))
+    setup = stored_setup(held)
+    if setup is None:
+        return False
+    for card in set(setup.cards) & set(store.card_names()):
+        transcript = held.get(card, Transcript())
+        if count_answered(transcript.samples) < (transcript.setup.samples or setup.samples):
+            return True
+    return False
 
 
-def wanted_setup(
-    settings: Settings,
-    stored: Setup | None,
-    at: Sequence[str],
-    fail_tools: Sequence[str],
-    say: Callable[[str], None],
-) -> Setup:
-    """What the user set, and for the rest what the round already has."""
-    old = stored or Setup()
-    inherits = old.backend and not (old.backend == "embedded" and settings.base_url)
-    usual = old.backend if inherits else "openai" if settings.base_url else "embedded"
-    backend = settings.backend or usual
-    timezone = settings.timezone or old.timezone or _machine_zone(say)
-    times = moments(at, zone(timezone), say) or old.at
-    old_system = None if old.system_origin or backend == "openwebui" else old.system
-    old_tools = None if backend == "openwebui" and old.tools else old.tools
-    return Setup(
-        backend=backend,
-        base_url=settings.base_url or old.base_url,
-        model=settings.model or old.model,
-        sampler=old.sampler | settings.sampler,
-        timezone=timezone,
-        system=old_system if settings.system is None else settings.system,
-        tools=old_tools if settings.tools is None else settings.tools,
-        at=times,
-        fail_tools=tuple(sorted({*fail_tools})) or old.fail_tools,
-        cards=old.cards,
-        samples=settings.samples or old.samples or max(DEFAULT_SAMPLES, len(times)),
-    )
-
-
-def _machine_zone(say: Callable[[str], None]) -> str:
-    from tzlocal import get_localzone_name
-
-    try:
-        name = zone(get_localzone_name() or "").key
-    except (InputError, LookupError, ValueError, OSError):
-        raise InputError("cannot tell this machine's time zone; give --timezone.") from None
-    say(f"No time zone is set, so this machine's is used: {name}.")
-    return name
-
-
-def refuse_change(round: str, stored: Setup, setup: Setup, keys: Sequence[str]) -> None:
-    def shown(value: Any) -> str:
-        text = ", ".join(value) if isinstance(value, tuple) else repr(value)
-        return text[:200] if value else "none"
-
-    changes = [
-        f"{key.replace('_', ' ')} was {shown(old)} and is now {shown(new)}"
-        for key in keys
-        if (old := getattr(stored, key)) != (new := getattr(setup, key))
-    ]
-    if changes:
-        raise _changed(round, "; ".join(changes))
-
-
-def refuse_changed_card(round: str, card: Card, transcript: Transcript) -> None:
-    """A sample shows what its card gave the model, so an edit since then can be seen."""
-    setup = transcript.setup
-    if transcript.samples and setup.backend in ("", "import"):
-        raise _changed(round, f"its samples of {card.name} came from elsewhere")
-    ours = [s for s in transcript.samples if _NUMBER.fullmatch(s.id) and not s.error]
-    if not ours:
-        return
-    sample = ours[0]
-    if tuple(turn.user for turn in sample.turns) != card.prompts:
-        raise _changed(round, f"the prompt of {card.name} has changed")
-    if setup.backend == "openwebui":
-        return
-    given = unanswered(card, setup, sample.turns[0].asked_at or datetime.now(UTC))
-    if sample.tools != given.tools:
-        raise _changed(round, f"the tools of {card.name} have changed")
-    if sample.system != given.system and not (setup.system_origin and card.system is None):
-        raise _changed(round, f"the system prompt of {card.name} has changed")
-
-
-def unanswered(card: Card, setup: Setup, moment: datetime) -> Sample:
-    """What a card gives the model at `moment`, as a sample with no reply."""
+def unanswered(card: Card, setup: Setup, moment: datetime | None) -> Sample:
+    """What a card gives the model at `moment`, or else now, as a sample with no reply."""
+    moment = moment or datetime.now(UTC)
     template = setup.system if card.system is None else card.system
     return Sample(
         "",
@@ -173,25 +146,30 @@ def unanswered(card: Card, setup: Setup, moment: datetime) -> Sample:
     )
 
 
-def _changed(round: str, what: str) -> InputError:
-    mend = "leave out --round to start a new round"
-    return InputError(f"{round} cannot be resumed with a different set-up: {what}; {mend}.")
-
-
-def jobs(card: Card, setup: Setup, held: Sequence[Sample]) -> list[Job]:
-    """The samples that bring a card up to `setup.samples`, failed ones first."""
-    numbered = [(int(n[1]), sample) for sample in held if (n := _NUMBER.fullmatch(sample.id))]
-    done = {number for number, sample in numbered if not sample.error}
-    free = [(number, sample.id) for number, sample in numbered if sample.error]
-    taken = done | {number for number, _ in free}
-    fresh = [(number, None) for number in range(1, setup.samples + 1) if number not in taken]
-    lacking = max(0, setup.samples - sum(not sample.error for sample in held))
-    times = [parse_time(text) for text in setup.at]
+def first_seed(setup: Setup) -> int | None:
+    """The seed that the samples count up from. A negative one asks the server for a random seed."""
     seed = setup.sampler.get("seed")
+    return seed if type(seed) is int and seed >= 0 else None
 
-    def question(index: int) -> Question:
-        own = {"seed": seed + index} if type(seed) is int and seed >= 0 else {}
-        at = times[index % len(times)] if times else None
-        return Question(card, setup.timezone, {**setup.sampler, **own}, at)
 
-    return [Job(question(n - 1), n, replaces) for n, replaces in [*free, *fresh][:lacking]]
+def jobs(card: Card, setup: Setup, held: Sequence[Sample], wanted: int) -> list[Job]:
+    """The samples that bring a card up to `wanted` answers, retries of failed ones first."""
+    numbered = [(number, sample) for sample in held if (number := number_of(sample))]
+    taken = {number for number, _ in numbered}
+    retries = [(number, sample.id) for number, sample in numbered if sample.error]
+    fresh = [(number, None) for number in range(1, wanted + 1) if number not in taken]
+    lacking = max(0, wanted - count_answered(held))
+    times = [parse_time(text) for text in setup.at]
+    return [
+        Job(_question(card, setup, times, number - 1), number, replaces)
+        for number, replaces in [*retries, *fresh][:lacking]
+    ]
+
+
+def _question(card: Card, setup: Setup, times: Sequence[datetime], index: int) -> Question:
+    """The samples take the times in turn, and each has its own seed, or they would be copies."""
+    sampler = dict(setup.sampler)
+    if (seed := first_seed(setup)) is not None:
+        sampler["seed"] = seed + index
+    at = times[index % len(times)] if times else None
+    return Question(card, setup.timezone, sampler, at)

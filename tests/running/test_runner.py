@@ -34,7 +34,7 @@ from harness.errors import InputError, ServerRefusal
 from harness.records.settings import Settings
 from harness.records.times import zone
 from harness.running.moments import moments, traps
-from harness.running.runner import check_server
+from harness.running.server_check import check_server
 
 WEATHER = '## Tools\n\n### weather(city)\n\nThe weather now.\n\n```\n{"sky": "grey"}\n```\n'
 KEY = "sk-test-0123456789"
