@@ -15,6 +15,7 @@ from harness.cli.common import (
     CardName,
     File,
     Folder,
+    JudgeMode,
     JudgeModel,
     JudgeUrl,
     Note,
@@ -67,11 +68,17 @@ def score(
     timezone: Zone = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
+    judge_mode: JudgeMode = None,
     folder: Folder = None,
 ) -> None:
     """Grade what is new, and list the stored grades that would now differ."""
     workspace = open_workspace(
-        context, folder, timezone=timezone, judge_model=judge_model, judge_base_url=judge_base_url
+        context,
+        folder,
+        timezone=timezone,
+        judge_model=judge_model,
+        judge_base_url=judge_base_url,
+        judge_mode=judge_mode,
     )
     show(*listing.scored(workspace.score(*rounds or (), card=card, wording=wording, reason=reason)))
     finish(workspace)

@@ -8,11 +8,10 @@ import typer
 from typer import Argument, Option
 
 from harness.cli import listing
-from harness.errors import InputError
-from harness.records.trials import read_pairs
-from harness.cli.common import BAD_INPUT
 from harness.cli.common import (
+    BAD_INPUT,
     Folder,
+    JudgeMode,
     JudgeModel,
     JudgeUrl,
     Note,
@@ -21,6 +20,8 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
+from harness.errors import InputError
+from harness.records.trials import read_pairs
 
 
 def run(
@@ -63,6 +64,7 @@ def run(
     note: Note = "",
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
+    judge_mode: JudgeMode = None,
     no_report: Annotated[bool, Option("--no-report", help="Ask and score only.")] = False,
     folder: Folder = None,
 ) -> None:
@@ -85,6 +87,7 @@ def run(
         tools=() if no_tools else None,
         judge_model=judge_model,
         judge_base_url=judge_base_url,
+        judge_mode=judge_mode,
     )
     sampler = None
     if temperature is not None:

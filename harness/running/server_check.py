@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from harness.backends.blocking import block_on
-from harness.backends.openai.tool_loop import ToolLoop
 from harness.backends.table import kind_of
 from harness.errors import HarnessError
 from harness.records.settings import Settings
@@ -26,8 +25,7 @@ def check_server(
             say(f"No server is used; a run asks the embedded model, {file or MODEL}.")
             return []
         with reach(wanted, (), settings, plugins, say) as target:
-            if isinstance(target.backend, ToolLoop):
-                block_on(target.backend.try_out(target.connect()))
+            block_on(target.backend.try_out(target.connect()))
     except HarnessError as error:
         return [str(error)]
     setup = target.setup

@@ -6,17 +6,15 @@ Each round of a trial records the whole plan, so any one of them is enough to re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from harness.backends.table import kind_of
 from harness.errors import HarnessError, InputError
 from harness.records.settings import Settings
-from typing import TypeVar
 from harness.records.store import Store
 from harness.records.transcripts.sample import Setup
 from harness.records.trials import Trial, Variant, settings_for
 from harness.running import plan
-
-
 
 _Outcome = TypeVar("_Outcome")
 

@@ -14,6 +14,7 @@ Tensor = NDArray[np.uint16]
 
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 ROWS_AT_ONCE = 4096
+LENGTH_BYTES = 8  # A safetensors file opens with the length of its JSON header.
 
 
 def convert(checkpoint: Path, target: Path) -> None:
@@ -79,8 +80,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], checkpoint: 
 def _read_safetensors(path: Path) -> dict[str, Tensor]:
     # Read, not mapped: Windows cannot delete a file while it is mapped.
     data = memoryview(path.read_bytes())
-    body = 8 + int.from_bytes(data[:8], "little")
-    header = json.loads(bytes(data[8:body]))
+    body = LENGTH_BYTES + int.from_bytes(data[:LENGTH_BYTES], "little")
+    header = json.loads(bytes(data[LENGTH_BYTES:body]))
     header.pop("__metadata__", None)
     tensors = {}
     for name, entry in header.items():
@@ -125,6 +126,7 @@ def _interleave(matrix: Tensor, heads: int) -> Tensor:
 
 
 def _widen(tensor: Tensor) -> NDArray[np.float32]:
+    """BF16 is the upper half of a float32."""
     return (tensor.astype(np.uint32) << 16).view(np.float32)
 
 

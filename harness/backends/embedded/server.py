@@ -20,7 +20,10 @@ from harness.errors import HarnessError, InputError
 
 __all__ = ["MODEL", "Endpoint", "check_ready", "serve"]
 
-CONTEXT = 8192
+CONTEXT = 8192  # tokens
+MOST_THREADS = 8
+# How llama.cpp opens a line of its log about an error: a time, an E and the function's name.
+_ERROR_PREFIX = re.compile(r"^[\d.]+ E (?:\w+: )?")
 CHILD = Path(__file__).with_name("llama_child.py")
 
 
@@ -79,7 +82,7 @@ def _threads() -> int:
     """Leave a core free: llama.cpp slows several times over when its threads must share one."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return max(1, min(8, cores - 1))
+    return max(1, min(MOST_THREADS, cores - 1))
 
 
 class _NotStarted(Exception):
@@ -132,4 +135,4 @@ def _cause(log: str, status: int) -> str:
         return f"it ended with status {status}"
     if "Traceback (most recent call last):" in lines:
         return lines[-1]
-    return re.sub(r"^[\d.]+ E (\w+: )?", "", lines[0]).strip()
+    return _ERROR_PREFIX.sub("", lines[0]).strip()

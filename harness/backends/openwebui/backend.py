@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from harness.backends.base import Question
 from harness.backends.connection import Connection
@@ -16,6 +17,7 @@ from harness.records.transcripts.openwebui_message import StoredReply
 from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.variables import expand, unexpanded
 
+# The browser fills in these two variables, and the server all those in _FILLED.
 _FROM_BROWSER = {"{{USER_LOCATION}}": "Unknown", "{{USER_LANGUAGE}}": "en-US"}
 _FILLED = re.compile(
     r"\{\{(?:CURRENT_(?:DATE|TIME|DATETIME|WEEKDAY|TIMEZONE)"
@@ -25,6 +27,8 @@ _FILLED = re.compile(
 
 
 class OpenWebUI:
+    """The backend that asks through saved chats. See `base.Backend` for its methods."""
+
     _profile: Profile
     _added: str  # the prompt that follows the model's own
     _tools: tuple[str, ...]
@@ -45,7 +49,7 @@ class OpenWebUI:
         except InputError as error:
             raise ServerRefusal(f"{connection.base_url}: {_unreadable(error)}.") from None
         self._counts_tokens = profile.on_ollama
-        self._added = profile.personal_system if wanted.system is None else wanted.system
+        self._added = _added_system(profile, wanted)
         self._tools = profile.tools if wanted.tools is None else ()
         if wanted.at and (live := [name for name in self._tools if name != OTHERS]):
             raise InputError(
@@ -54,26 +58,34 @@ class OpenWebUI:
             )
         self._warn(wanted)
         # Tables such as custom_params may hold a key.
-        shown = {k: v for k, v in profile.params.items() if k != "system" and type(v) is not dict}
+        recordable = {
+            name: value
+            for name, value in profile.params.items()
+            if name != "system" and not isinstance(value, dict)
+        }
         return replace(
             wanted,
             server=profile.server,
             base_url=connection.base_url,
             model=profile.model,
-            sampler=shown | wanted.sampler,
+            sampler=recordable | wanted.sampler,
             system=(self._added or None) if profile.system is None else self._system(self._added),
             system_origin="unreadable" if profile.system is None else "rebuilt",
             tools=self._tools,
         )
 
+    async def try_out(self, connection: Connection) -> None:
+        """There is nothing more to try: `prepare` has proved the key and the model."""
+
     def _warn(self, wanted: Setup) -> None:
+        """Say where Open WebUI will not do what the user is likely to expect."""
         profile, say = self._profile, self._say
         if profile.system is None:
             say(
                 f"This account may not read {profile.model}'s system prompt, so it is recorded as "
                 "unreadable. Give the account write access to the model to have it recorded."
             )
-        if wanted.system is not None and profile.system != "":
+        if wanted.system is not None and not wanted.system_origin and profile.system != "":
             say("Open WebUI keeps the model's own system prompt, and puts yours after it.")
         for name in unexpanded(self._system(self._added) or ""):
             if not _FILLED.fullmatch(name):
@@ -89,6 +101,7 @@ class OpenWebUI:
             )
 
     def _system(self, added: str) -> str | None:
+        """The whole prompt as the server joins it, or None if the model's part is unreadable."""
         own = self._profile.system
         return None if own is None else "\n".join(filter(None, (own, added)))
 
@@ -103,11 +116,7 @@ class OpenWebUI:
         card, profile = question.card, self._profile
         added = self._added if card.system is None else card.system
         tools = self._tools if card.tools is None else ()
-        request = profile.request | {"params": profile.request["params"] | question.sampler}
-        if added:
-            request["messages"] = [{"role": "system", "content": added}]
-        if not tools and profile.tools:
-            request |= {"tools": [], "tool_ids": []}
+        request = self._request(question, added, bool(tools))
         exchanges = []
         async with SavedChat(connection, self._settings, self._say) as chat:
             for prompt in card.prompts:
@@ -131,6 +140,16 @@ class OpenWebUI:
             model=profile.base_model,
         )
 
+    def _request(self, question: Question, added: str, with_tools: bool) -> dict[str, Any]:
+        """What the browser would send with each message, under this run's sampler and prompt."""
+        usual = self._profile.request
+        request = usual | {"params": usual["params"] | question.sampler}
+        if added:
+            request["messages"] = [{"role": "system", "content": added}]
+        if self._profile.tools and not with_tools:
+            request |= {"tools": [], "tool_ids": []}
+        return request
+
     def _checked(self, connection: Connection, reply: StoredReply, with_tools: bool) -> StoredReply:
         """Raise for a fault of the server's, some of which it stores as if all were well."""
         if reply.error:
@@ -150,6 +169,22 @@ class OpenWebUI:
             if "stream_options" in self._profile.request:
                 return replace(reply, flags=(*reply.flags, "no token counts came; it may be cut"))
         return reply
+
+
+def _added_system(profile: Profile, wanted: Setup) -> str:
+    """The prompt to put after the model's own: the user's, or else the account's personal one."""
+    if wanted.system is None:
+        return profile.personal_system
+    if not (wanted.system_origin and profile.system):
+        return wanted.system
+    # A resumed round holds the whole prompt, of which the server supplies the start. If that start
+    # has changed, the runner sees the difference and refuses.
+    if wanted.system == profile.system:
+        return ""
+    start = f"{profile.system}\n"
+    if wanted.system.startswith(start):
+        return wanted.system.removeprefix(start)
+    return profile.personal_system
 
 
 def _unreadable(error: InputError) -> str:

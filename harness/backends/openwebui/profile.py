@@ -13,6 +13,7 @@ from harness.errors import ServerRefusal
 from harness.records.json_values import get, objects
 
 OLDEST = (0, 10)
+MOST_MODELS_LISTED = 12
 CLOCKS = ("get_current_timestamp", "calculate_timestamp")
 # The API lists no built-in tools, and which of the others are on depends on settings it hides.
 OTHERS = "other built-ins"
@@ -22,12 +23,15 @@ OTHER_GROUPS = (
     *("subagents", "tasks", "user_input", "web_search"),
 )
 
+# What a pasted address may end with: a path of the API, or a chat's own page.
 _PAGE = re.compile(r"/(?:(?:api|ollama|openai)(?:/.*)?|v1|c/[\w-]+)$")
 _PATHS = "/api/models, /api/chat/completions, /api/tasks and /api/v1"
 
 
 @dataclass(frozen=True)
 class Profile:
+    """How one account's browser would ask one model."""
+
     server: str
     model: str
     base_model: str
@@ -42,31 +46,24 @@ class Profile:
 
 
 async def read_profile(connection: Connection, name: str, say: Callable[[str], None]) -> Profile:
+    """The profile of the model that goes by `name`, as this account would use it."""
     server = await _version(connection)
     model = _choose(objects(await connection.table("/api/models"), "data"), name)
     await _check_access(connection)
     info = get(model, "info", dict)
     meta = get(info, "meta", dict)
-    try:
-        path = f"/api/v1/models/model?id={quote(model['id'], safe='')}"
-        row = await connection.table(path, 404)  # A model that nobody has edited has no row.
-    except ServerRefusal:
-        row = {"write_access": False}
-    own = get(row, "params", dict)
+    row = await _model_row(connection, model["id"])
     defaults = await _optional(connection, "/api/v1/configs/models")
     account = get(await _optional(connection, "/api/v1/users/user/settings"), "ui", dict)
     status = await _optional(connection, "/api/v1/users/user/status")
-    personal = get(account, "params", dict)
-    if isinstance(stop := personal.get("stop"), str):
-        personal["stop"] = [word.strip() for word in stop.split(",") if word.strip()] or None
+
+    own = get(row, "params", dict)
+    personal = _personal_params(account)
     layers = (get(defaults, "DEFAULT_MODEL_PARAMS", dict), own, personal)
     params = {key: value for layer in layers for key, value in layer.items() if value is not None}
-
-    tool_ids = get(account, "tools", list) if meta.get("toolIds") is None else meta["toolIds"]
-    able = get(meta, "capabilities", dict)
-    features = {name: bool(able.get(name)) for name in get(meta, "defaultFeatureIds", list)}
     streams = params.get("stream_response") is not False
-    usage = {"stream_options": {"include_usage": True}} if streams and able.get("usage") else {}
+    tool_ids = get(account, "tools", list) if meta.get("toolIds") is None else meta["toolIds"]
+    request = {"model": model["id"], "params": personal, "tool_ids": tool_ids}
     return Profile(
         server=server,
         model=model["id"],
@@ -77,17 +74,39 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
         personal_system=get(account, "system", str),
         params=params,
         tools=(*_built_ins(meta, params), *await _tool_names(connection, tool_ids, say)),
-        request={
-            **usage,
-            "model": model["id"],
-            "params": personal,
-            "tool_ids": tool_ids,
-            "skill_ids": get(meta, "skillIds", list),
-            "filter_ids": get(meta, "defaultFilterIds", list),
-            "features": features | {"memory": account.get("memory") is not False},
-        },
+        request=request | _switches(meta, account, streams),
         timezone=get(status, "timezone", str) if "timezone" in status else None,
     )
+
+
+async def _model_row(connection: Connection, model_id: str) -> dict[str, Any]:
+    """The model's own settings. A model that nobody has edited has no row."""
+    try:
+        return await connection.table(f"/api/v1/models/model?id={quote(model_id, safe='')}", 404)
+    except ServerRefusal:
+        return {"write_access": False}
+
+
+def _personal_params(account: dict[str, Any]) -> dict[str, Any]:
+    """The account's sampler values. The browser splits its stop words before it sends them."""
+    params = get(account, "params", dict)
+    if isinstance(stop := params.get("stop"), str):
+        params["stop"] = [word.strip() for word in stop.split(",") if word.strip()] or None
+    return params
+
+
+def _switches(meta: dict[str, Any], account: dict[str, Any], streams: bool) -> dict[str, Any]:
+    """The skills, filters and features that the browser turns on for a new chat."""
+    able = get(meta, "capabilities", dict)
+    features = {name: bool(able.get(name)) for name in get(meta, "defaultFeatureIds", list)}
+    switches: dict[str, Any] = {
+        "skill_ids": get(meta, "skillIds", list),
+        "filter_ids": get(meta, "defaultFilterIds", list),
+        "features": features | {"memory": account.get("memory") is not False},
+    }
+    if streams and able.get("usage"):
+        switches["stream_options"] = {"include_usage": True}
+    return switches
 
 
 async def _optional(connection: Connection, path: str) -> dict[str, Any]:
@@ -99,6 +118,7 @@ async def _optional(connection: Connection, path: str) -> dict[str, Any]:
 
 
 async def _version(connection: Connection) -> str:
+    """The server's name and version. The connection's address is cut back to the site's root."""
     scheme, _, rest = connection.base_url.partition("://")
     address = connection.base_url = f"{scheme}://{_PAGE.sub('', rest)}"
     version = get(await connection.table("/api/version", 404), "version", str)
@@ -120,19 +140,24 @@ async def _version(connection: Connection) -> str:
 def _choose(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
     """The model with this id, or else the only one that goes by this name."""
     models = {get(model, "id", str): model for model in listed if not model.get("arena")}
-    alike = [
-        key
-        for key, model in models.items()
-        if name.lower()
-        in ("", key.lower().removesuffix(":latest"), get(model, "name", str).lower())
-    ]
-    if name in models or len(alike) == 1:
-        return models[name if name in models else alike[0]]
+    if name in models:
+        return models[name]
     if not models:
         raise ServerRefusal("Open WebUI shows this account no models; share one with it.")
-    choices = ", ".join((alike or difflib.get_close_matches(name, models, 12, 0))[:12])
-    problem = "several models fit" if alike else f"Open WebUI shows this account no model {name!r}"
-    raise ServerRefusal(f"{problem}; set --model to one of {choices}.")
+    alike = [key for key, model in models.items() if not name or _goes_by(model, name)]
+    if len(alike) == 1:
+        return models[alike[0]]
+    if alike:
+        problem, choices = "several models fit", alike[:MOST_MODELS_LISTED]
+    else:
+        problem = f"Open WebUI shows this account no model {name!r}"
+        choices = difflib.get_close_matches(name, models, n=MOST_MODELS_LISTED, cutoff=0)
+    raise ServerRefusal(f"{problem}; set --model to one of {', '.join(choices)}.")
+
+
+def _goes_by(model: dict[str, Any], name: str) -> bool:
+    short_id = get(model, "id", str).lower().removesuffix(":latest")
+    return name.lower() in (short_id, get(model, "name", str).lower())
 
 
 async def _check_access(connection: Connection) -> None:
@@ -155,12 +180,14 @@ async def _check_access(connection: Connection) -> None:
 
 
 def _built_ins(meta: dict[str, Any], params: dict[str, Any]) -> tuple[str, ...]:
+    """The tools of Open WebUI's own that the model is offered."""
     legacy = params.get("function_calling") == "legacy"
     if legacy or not get(meta, "capabilities", dict).get("builtin_tools", True):
         return ()
     switches = get(meta, "builtinTools", dict)
     clocks = CLOCKS if switches.get("time", True) else ()
-    return (*clocks, OTHERS) if any(switches.get(key, True) for key in OTHER_GROUPS) else clocks
+    has_others = any(switches.get(group, True) for group in OTHER_GROUPS)
+    return (*clocks, OTHERS) if has_others else clocks
 
 
 async def _tool_names(

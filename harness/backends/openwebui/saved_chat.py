@@ -17,6 +17,9 @@ from harness.records.json_values import get
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
 
+# Seconds between asking whether a reply has ended: short at first, for a quick model.
+FIRST_PAUSE = 0.02
+PAUSE_GROWTH = 1.2
 LONGEST_PAUSE = 0.5
 READ_EVERY = 2.0  # seconds between looks at a reply in progress
 CLEANING_SECONDS = 30
@@ -55,6 +58,7 @@ class SavedChat:
             self._say(f"{which} may be left in Open WebUI ({why}); delete it there.")
 
     async def ask(self, prompt: str, request: dict[str, Any]) -> StoredReply:
+        """Send the next message, with the keys in `request`, and wait for the stored reply."""
         parent = self._replies[-1] if self._replies else None
         self._replies.append(str(uuid.uuid4()))
         message = {"id": str(uuid.uuid4()), "parentId": parent, "role": "user", "content": prompt}
@@ -80,7 +84,7 @@ class SavedChat:
 
     async def _wait(self) -> StoredReply:
         """Follow the task, not the message's `done`, which a question to the user leaves false."""
-        pause, seen = 0.02, None
+        pause, seen = FIRST_PAUSE, None
         read_at = heard_at = time.monotonic()
         while get(await self._object(f"/api/tasks/chat/{self._id}"), "task_ids", list):
             if time.monotonic() - read_at > min(READ_EVERY, self._settings.timeout):
@@ -92,7 +96,7 @@ class SavedChat:
                 elif read_at - heard_at > self._settings.timeout:
                     raise self._connection.silence()
             await asyncio.sleep(pause)
-            pause = min(LONGEST_PAUSE, pause * 1.2)
+            pause = min(LONGEST_PAUSE, pause * PAUSE_GROWTH)
         self._running = False
         return await self._read()
 
