@@ -4,7 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from mock_server import MockServer, document, error, says
+from mock_server import MockServer, error, says
 
 from harness import HarnessError, InputError, Workspace
 from harness.running.setups import SetupChanged
@@ -24,8 +24,13 @@ What is the capital of Australia?
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    with MockServer(lambda body: says("Canberra.", model=body["model"])) as server:
-        server.routes["/v1/models"] = document({"data": [{"id": name} for name in "abc"]})
+    def reply(body):
+        if body["model"] not in server.loaded:
+            return error(404, f"model {body['model']!r} not found")
+        return says("Canberra.", model=body["model"])
+
+    with MockServer(reply) as server:
+        server.loaded = {"a", "b", "c"}
         (tmp_path / "rounds/capital").mkdir(parents=True)
         (tmp_path / "rounds/capital/card.md").write_text(CARD)
         settings = f'base_url = "{server.url}"\nmodel = "c"\ntimezone = "UTC"\nsamples = 2\n'
@@ -69,7 +74,7 @@ def test_a_refused_variant_holds_up_no_other_and_keeps_its_name(server, command)
     done = command(*flags)
     assert (done.code, list(setups())) == (2, ["v1", "v3"])
     assert "--round v1" in done.err
-    server.routes["/v1/models"] = document({"data": [{"id": n} for n in ("a", "b", "late")]})
+    server.loaded.add("late")
     asked = len(server.requests)
     assert command(*flags, "--round", "v1").code == 0
     assert [body["model"] for body in server.requests[asked:]] == ["late", "late"]
@@ -78,7 +83,7 @@ def test_a_refused_variant_holds_up_no_other_and_keeps_its_name(server, command)
 def test_a_variant_that_never_started_is_kept_free_and_resumes_alone(server):
     Workspace(system="Be brief.").run(vary={"model": ["a", "late"]}, note="Two models")
     assert Workspace().run().round == "v3"
-    server.routes["/v1/models"] = document({"data": [{"id": "late"}]})
+    server.loaded.add("late")
     Workspace().run(round="v2")
     setup = setups()["v2"]
     assert (setup.model, setup.system, setup.note) == ("late", "Be brief.", "Two models")
