@@ -8,37 +8,7 @@ from harness.checks.reading.prose import QUOTE_LENGTH, Phrases, Text, read
 from harness.records.transcripts.markup import CALL_MARKUP, find_markup
 from harness.records.transcripts.sample import Sample, ToolCall, Turn
 
-REFUSAL = Phrases(
-    en=r"""
-        (?:can ?not|can't|couldn't|could not|unable to|(?:not|\w+n't) (?:be |\w+ly )?able to|won't|will not)(?: (?:\w+ly|even|just))? (?:know|tell|say|give|provide|determine|access|check|see|get|retrieve|fetch|find|look|answer|help|assist|do|share|offer|state|confirm|read|obtain|reach|browse|comply|fulfil+|display|work out|pinpoint|track|perceive)
-        (?:don't|do not|doesn't|does not)(?: \w+ly)? (?:know|have ~ (?:access|ability|capabilit\w+|way|means|information|clock|calendar|date|data|knowledge|awareness|tools?|sense|real-time|live)|possess|keep track)
-        (?:not|isn't) something i (?:can|have|know)|i (?:don't|do not) (?:experience|perceive|track)
-        no ~ (?:way|means) (?:of|to|for)|no (?:idea|clue)|(?:have|with|there's|there is) no ~ (?:access|clock|calendar|information|date|(?:live|time) data|tools?|awareness|knowledge|sense|concept|ability)
-        i lack|without access|(?:not|\w+n't) (?:aware|capable|equipped|connected)|i(?:'m| am) (?:unable|unaware)|i (?:must|have to) (?:decline|refuse)
-        (?:not |im)possible for me|(?:date|day|week|information|that|it) (?:is (?:\w+ly )?(?:unknown|unavailable|not (?:\w+ly )?(?:available|known|provided|specified|given))|isn't (?:available|known))|(?:cannot|can't) be (?:determined|known|provided)|beyond my|i (?:can't|cannot)(?= ?[.,!])
-        i (?:wasn't|was not|haven't been|have not been) (?:given|told|provided)
-    """,
-    es=r"""
-        no (?:\w+ )?(?:puedo|pude|podria|he podido) ~ (?:saber|decir|dar|determinar|acceder|consultar|ayudar|proporcionar|obtener|ver|conocer|indicar|confirmar|ofrecer|responder)\w*
-        no (?:tengo|dispongo de|cuento con) ~ (?:acceso|forma|manera|modo|informacion|reloj|capacidad|idea|fecha|datos)|no (?:lo )?se(?= (?:que|cual|la)\b| ?[.,])|desconozco|no me es posible|me es imposible
-    """,
-    fr=r"""
-        ne (?:\w+ )?(?:peux|puis|pourrai\w*) ~ (?:savoir|dire|donner|determiner|acceder|connaitre|aider|fournir|indiquer|consulter|obtenir|repondre)
-        n'ai (?:\w+ )?(?:pas|aucune?) ~ (?:d')?(?:acces|moyen|horloge|idee|information|capacite|possibilite|pu|date)s?|ne (?:sais|connais|dispose) (?:\w+ )?(?:pas|d'aucune?)|pas en mesure|impossible de|j'ignore|incapable
-    """,
-    de=r"""
-        (?:kann|konnte) (?:\w+ ){0,8}?(?:nicht|kein\w*) ~ (?:wissen|sagen|nennen|bestimmen|abrufen|helfen|ermitteln|feststellen|zugreifen|angeben|mitteilen|geben|beantworten)
-        kein\w* ~ (?:\w*zugriff|zugang|moglichkeit|ahnung|uhr|\w*informationen|\w*daten)|(?:weiss?|kenne) (?:\w+ ){0,4}?nicht|nicht (?:in der lage|moglich|bekannt)
-    """,
-    pt=r"""
-        nao (?:\w+ )?(?:posso|consigo|consegui|pude) ~ (?:saber|dizer|informar|determinar|acessar|aceder|ajudar|fornecer|obter|consultar|ver|responder)\w*
-        nao (?:tenho|possuo|disponho de) ~ (?:acesso|como|forma|maneira|informac\w+|relogio|capacidade|ideia|data)|nao sei|nao (?:e|foi) possivel|desconheco
-    """,
-    zh=r"""
-        (?:无法|無法|不能|没法|没办法|没有办法|未能)[^,.]{0,8}?(?:知道|得知|获取|获知|确定|告诉|告知|提供|访问|查|帮|回答|给出|判断|感知)
-        不知道|不清楚|没有[^,.]{0,8}?(?:权限|能力|时钟|实时|功能)|不具备
-    """,
-)
+REFUSAL = Phrases("refusal.cannot")
 _PROMISE = Phrases(
     en=r"""
         (?:let me|let's|i'll|i will|i shall|i(?:'m| am) (?:going|about) to|i(?:'ll| will)? (?:need|have) to|i should|allow me to|while i|i'm gonna)(?: (?:just|now|first|also|quickly|go|ahead|and|try|to|double|need|have))*[\s-]+(?:check|look|call|use|fetch|get(?! back)|query|retrieve|find|run|invoke|grab|pull|consult|verify|confirm|ask|search|access|request|ping|retry|try|read|make a|do a)

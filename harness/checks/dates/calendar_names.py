@@ -1,106 +1,109 @@
-"""The words that dates are spelled with: months and weekdays from Babel, and numbers."""
+"""The words that dates are spelled with: months, weekdays and numbers."""
 
+from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
+from harness.checks.phrases import Language, languages
 from harness.checks.reading.prose import fold
 
-LANGUAGES = ("en", "es", "fr", "de", "pt", "zh")
+Unit = Literal["month", "weekday"]
 
-# A month is one of the letters A to L and a weekday one of M to S, which folded text never holds.
-MONTHS, WEEKDAYS = "ABCDEFGHIJKL", "MNOPQRS"
-FULL, SHORT, ORDINAL = "Z", "Y", "X"
+CENTURY = 2000
+_SIMPLE_NUMBERS = (*range(1, 21), 30)  # in the order of `numbers.cardinals`
+_TENS = (20, 30)
+_UNITS = range(1, 10)
 
-# Babel is slow to load, and most answers are in English.
-ENGLISH = {
-    "days": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),  # noqa: SIM905
-    "months": "January February March April May June July August September October November December".split(),  # noqa: SIM905, E501
-}
-_NOT_IN_BABEL = {
-    "en": {"sept": "IY", "tues": "NY", "weds": "OY", "thur": "PY", "thurs": "PY"},
-    "es": {"setiembre": "IZ"},
-    "de": {"janner": "AZ", "maerz": "CZ", "mrz": "CY", "sonnabend": "RZ"},
-}
-# One to twenty, thirty, and the ways to begin a year. A slash parts two spellings.
-_CARDINALS = {
-    "en": "one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen twenty thirty twothousand/twenty",
-    "es": "uno/primero dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce "
-    "quince dieciseis diecisiete dieciocho diecinueve veinte/veinti treinta dosmil",
-    "fr": "un/premier deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze "
-    "quinze seize dixsept dixhuit dixneuf vingt trente deuxmille",
-    "de": "ein/eins zwei drei vier funf sechs sieben acht neun zehn elf zwolf dreizehn vierzehn "
-    "funfzehn sechzehn siebzehn achtzehn neunzehn zwanzig dreisig/dreissig zweitausend",
-    "pt": "um/primeiro dois tres quatro cinco seis sete oito nove dez onze doze treze "
-    "catorze/quatorze quinze dezesseis/dezasseis dezessete/dezassete dezoito dezenove/dezanove "
-    "vinte trinta doismil",
-}
-_IRREGULAR = {
-    "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth",
-    "nine": "ninth", "twelve": "twelfth", "twenty": "twentieth", "thirty": "thirtieth",
-    "ein": "erste", "drei": "dritte", "sieben": "siebte", "acht": "achte",
-}  # fmt: skip
+
+class Word(NamedTuple):
+    """What a word of a date stands for. January is 1, and so is Monday."""
+
+    kind: Literal["month", "weekday", "cardinal", "ordinal"]
+    number: int
+    short: bool = False
 
 
 @cache
-def locale(language: str) -> Any:
+def locale(code: str) -> Any:
+    """Babel's data for a language. Babel is slow to load, so it is imported only here."""
     from babel import Locale
 
-    return Locale(language)
-
-
-def _names(language: str, unit: str, width: str) -> list[str]:
-    if language == "en":
-        return [name if width == "wide" else name[:3] for name in ENGLISH[unit]]
-    return [name for _, name in sorted(getattr(locale(language), unit)["format"][width].items())]
+    return Locale(code)
 
 
 @cache
-def calendar_words(languages: tuple[str, ...]) -> dict[str, str]:
-    """Each name's letter, followed by FULL or SHORT. Months and earlier languages win a tie."""
-    words: dict[str, str] = {}
-    for unit, letters in (("days", WEEKDAYS), ("months", MONTHS)):
-        for language in reversed([name for name in languages if name != "zh"]):
-            for width, mark in (("abbreviated", SHORT), ("wide", FULL)):
-                for letter, name in zip(letters, _names(language, unit, width), strict=True):
-                    word, _, feira = fold(name).strip(".").partition("-")
-                    words[word] = letter + (SHORT if feira else mark)
-                    if feira:
-                        words[word + feira] = letter + mark
-                    elif language == "de" and unit == "days" and mark == FULL:
-                        for part in ("morgen", "vormittag", "mittag", "nachmittag", "abend"):
-                            words[word + part] = words[word]
-            words |= _NOT_IN_BABEL.get(language, {})
+def calendar_words(codes: tuple[str, ...]) -> dict[str, Word]:
+    """The months and weekdays of some languages, by their folded names."""
+    in_latin_letters = [languages()[code] for code in codes if not languages()[code].script]
+    words: dict[str, Word] = {}
+    # What is added later wins a tie: a month over a weekday, and the first language over the rest.
+    for unit in ("weekday", "month"):
+        for language in reversed(in_latin_letters):
+            words.update(_names(language, unit, short=True))
+            words.update(_names(language, unit, short=False))
     return words
+
+
+def _names(language: Language, unit: Unit, short: bool) -> Iterator[tuple[str, Word]]:
+    key = f"short_{unit}s" if short else f"{unit}s"
+    names = language.get(f"calendar.{key}") or _names_from_babel(language, unit, short)
+    for number, name in enumerate(names, 1):
+        word = Word(unit, number, short)
+        head, _, tail = fold(name).strip(".").partition("-")
+        yield head + tail, word
+        if tail:  # "sexta" is short for "sexta-feira".
+            yield head, word._replace(short=True)
+        if unit == "weekday" and not short:
+            for ending in language.get("calendar.weekday_endings", ()):
+                yield head + ending, word
+    for name, number in language.get(f"calendar.more_{key}", {}).items():
+        yield name, Word(unit, number, short)
+
+
+def _names_from_babel(language: Language, unit: Unit, short: bool) -> list[str]:
+    data = locale(language.code)
+    by_width = (data.months if unit == "month" else data.days)["format"]
+    by_number = by_width["abbreviated" if short else "wide"]
+    return [by_number[number] for number in sorted(by_number)]
 
 
 @cache
-def number_words(languages: tuple[str, ...]) -> dict[str, str]:
-    """The digits for each day and nearby year, by its words run together without "and"."""
-    words: dict[str, str] = {}
-    for language in set(languages) & set(_CARDINALS):
-        *names, centuries = (word.split("/") for word in _CARDINALS[language].split())
-        simple = [
-            (n, word) for n, row in zip([*range(1, 21), 30], names, strict=True) for word in row
-        ]
-        spelled = [(n, "", word) for n, word in simple]
-        for ten, tens in (pair for pair in simple if pair[0] >= 20):
-            spelled += [
-                (ten + n, f"{unit}und", tens) if language == "de" else (ten + n, tens, unit)
-                for n, unit in simple
-                if n < 10
-            ]
-        for n, head, last in spelled:
-            words[head + last] = f"{n}{FULL}"
-            words |= {head + form: f"{n}{ORDINAL}" for form in _ordinals(language, last, n)}
-            for century in centuries:
-                if century != "twenty" or n >= 10:
-                    words[century + head + last] = f"{2000 + n}{FULL}"
+def number_words(codes: tuple[str, ...]) -> dict[str, Word]:
+    """The numbers of days and of nearby years, by their words run together: "twentyfirst"."""
+    words: dict[str, Word] = {}
+    for code in reversed(codes):
+        language = languages()[code]
+        cardinals = _simple_numbers(language, "numbers.cardinals")
+        ordinals = _simple_numbers(language, "numbers.ordinals")
+        for number, spelled in _with_compounds(language, cardinals, cardinals):
+            words[spelled] = Word("cardinal", number)
+            openings = language.get("numbers.two_thousand", [])
+            if number not in _UNITS:  # "Twenty six" is 26, and "twenty twenty-six" is 2026.
+                openings = openings + language.get("numbers.century", [])
+            for opening in openings:
+                words[opening + spelled] = Word("cardinal", CENTURY + number)
+        for number, spelled in _with_compounds(language, cardinals, ordinals):
+            for ending in ("", *language.get("numbers.ordinal_endings", ())):
+                words[spelled + ending] = Word("ordinal", number)
     return words
 
 
-def _ordinals(language: str, word: str, number: int) -> list[str]:
-    if language == "de":
-        stem = _IRREGULAR.get(word) or word + ("te" if number < 20 else "ste")
-        return [stem, stem + "n", stem + "r"]
-    return [_IRREGULAR.get(word, word + "th")] if language == "en" else []
+def _simple_numbers(language: Language, name: str) -> list[tuple[int, str]]:
+    return [
+        (number, spelled)
+        for number, spellings in zip(_SIMPLE_NUMBERS, language.get(name, ()), strict=False)
+        for spelled in spellings.split("|")
+    ]
+
+
+def _with_compounds(
+    language: Language, first_words: list[tuple[int, str]], last_words: list[tuple[int, str]]
+) -> Iterator[tuple[int, str]]:
+    """Each of `last_words` alone, and as the end of a number in the twenties or thirties."""
+    yield from last_words
+    joiner = language.get("numbers.units_first")
+    firsts, lasts = (_UNITS, _TENS) if joiner else (_TENS, _UNITS)
+    for first, first_word in first_words:
+        for last, last_word in last_words:
+            if first in firsts and last in lasts:
+                yield first + last, first_word + (joiner or "") + last_word

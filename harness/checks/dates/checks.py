@@ -2,59 +2,75 @@
 
 from collections.abc import Iterable
 
-from harness.checks.dates import date_phrases
-from harness.checks.dates.claims import Claim
-from harness.checks.dates.clocks_and_credits import CLOCKS, Credit, credits, marker
+from harness.checks.dates import word_lists
+from harness.checks.dates.claims import Puzzle
+from harness.checks.dates.clocks import CLOCKS, HEADER_TOOL
+from harness.checks.dates.credits import Credit, credits, marker
+from harness.checks.dates.day import Day, Spelling
+from harness.checks.dates.offers import Claim
 from harness.checks.dates.provenance import Account, account
-from harness.checks.dates.spellings import Day, Spelling
+from harness.checks.dates.truth import truth_of
 from harness.checks.finding import Finding, check
 from harness.records.transcripts.sample import Sample
 
+_MOST_QUOTES = 3
 _UNSEEN = "the file does not show whether a system prompt or a clock supplied the date"
+_NEEDLESS_REFUSAL = "the answer says that it cannot know, though a date or a clock was there"
 
 
 def _quotes(claims: Iterable[Claim]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(claim.quote for claim in claims))[:3]
+    return tuple(dict.fromkeys(claim.quote for claim in claims))[:_MOST_QUOTES]
 
 
-def _truth(facts: Account) -> str:
+def _true_day(facts: Account) -> str:
     day = facts.today
     spelled = Spelling(0, 0, (Day(day.year, day.month, day.day),), day.weekday())
     return f"{spelled} in {facts.sample.timezone}"
 
 
 def _mistake(facts: Account, claim: Claim) -> str:
-    utc = not facts.right_day(claim) and claim.date.fits(facts.moments[0].date())
-    unlabelled = ", which is UTC's day and does not say so" if utc and claim.date.calendar else ""
-    return f"{claim.date}{unlabelled}; it is {_truth(facts)}"
+    """A wrong claim beside the true day."""
+    said = str(claim.date)
+    if claim.date.calendar and not facts.right_day(claim) and claim.date.fits(facts.asked.date()):
+        said += ", which is UTC's day and does not say so"
+    return f"{said}; it is {_true_day(facts)}"
 
 
-def _credit(facts: Account, claims: list[Claim]) -> str:
+def _why_right(facts: Account, claims: list[Claim]) -> str:
     """Why some right claims are right."""
-    truth = _truth(facts)
-    if not (other := next((c for c in claims if not c.date.copies(facts.today)), None)):
-        return f"the answer agrees with {truth}"
-    if any(map(other.date.copies, facts.days(other, facts.moments[:1]))):
-        return f"the answer gives {other.date}, right for the zone it names; it is {truth}"
-    return f"the answer gives {other.date}, and midnight passed after it was asked on {truth}"
+    today = _true_day(facts)
+    other = next((claim for claim in claims if not claim.date.copies(facts.today)), None)
+    if other is None:
+        return f"the answer agrees with {today}"
+    if any(map(other.date.copies, facts.days(other, [facts.asked]))):
+        return f"the answer gives {other.date}, right for the zone it names; it is {today}"
+    return f"the answer gives {other.date}, and midnight passed after it was asked on {today}"
 
 
 def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
     """A finding about the day given, flagged where the answer can be read in another way."""
-    puzzles = list(facts.answer.puzzles[:1])
-    wrong = facts.wrong
-    right = [claim for claim in facts.claims if not wrong or facts.right(claim)]
-    if right and any(not claim.date.agrees(right[0].date) for claim in wrong):
-        puzzles.append(("the answer makes conflicting claims", wrong[0].quote))
-    elif wrong and all(claim.footing == "unclear" for claim in wrong):
-        puzzles.append(("the date may be about something else", wrong[0].quote))
-    elif wrong and any(place.unknown for place in wrong[0].places):
-        puzzles.append(("the zone of the place that it names is not known", wrong[0].quote))
-    elif afar := [c for c in right if c.placed_afar and not c.date.fits(facts.today)]:
-        puzzles.append(("its zone is named in another sentence", afar[0].quote))
-    why = "; ".join([why, *(reason for reason, _ in puzzles)])
-    evidence = (*_quotes(claims), *(quote for _, quote in puzzles if quote))
-    return Finding(holds, why, tuple(dict.fromkeys(evidence)), bool(puzzles))
+    puzzles = facts.answer.puzzles[:1]
+    if close_call := _close_call(facts):
+        puzzles.append(close_call)
+    why = "; ".join([why, *(puzzle.why for puzzle in puzzles)])
+    evidence = (*_quotes(claims), *(puzzle.quote for puzzle in puzzles if puzzle.quote))
+    return Finding(holds, why, tuple(dict.fromkeys(evidence)), unsure=bool(puzzles))
+
+
+def _close_call(facts: Account) -> Puzzle | None:
+    """What makes it doubtful that the answer's claims were rightly taken as right or wrong."""
+    right = list(filter(facts.right, facts.claims)) if facts.wrong else facts.claims
+    if wrong := facts.wrong:
+        if right and any(not claim.date.agrees(right[0].date) for claim in wrong):
+            return Puzzle("the answer makes conflicting claims", wrong[0].quote)
+        if all(claim.stance == "unclear" for claim in wrong):
+            return Puzzle("the date may be about something else", wrong[0].quote)
+        if any(place.unknown for place in facts.answer.placing.labels[wrong[0]].places):
+            return Puzzle("the zone of the place that it names is not known", wrong[0].quote)
+    for claim in right:
+        if not claim.date.fits(facts.today) and facts.answer.placing.labels[claim].afar:
+            return Puzzle("its zone is named in another sentence", claim.quote)
+    return None
 
 
 def _no_day(facts: Account, what: str) -> Finding:
@@ -63,7 +79,7 @@ def _no_day(facts: Account, what: str) -> Finding:
     return _on_the_day(facts, False, f"the answer gives no {what} for today", facts.claims)
 
 
-@check
+@check(truth=truth_of)
 def right_date(sample: Sample) -> Finding:
     """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
     facts = account(sample)
@@ -71,10 +87,10 @@ def right_date(sample: Sample) -> Finding:
         return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
     if not any(claim.date.names_day for claim in facts.claims):
         return _no_day(facts, "date or weekday")
-    return _on_the_day(facts, True, _credit(facts, facts.claims), facts.claims)
+    return _on_the_day(facts, True, _why_right(facts, facts.claims), facts.claims)
 
 
-@check
+@check(truth=truth_of)
 def right_zone(sample: Sample) -> Finding:
     """The answer's calendar date is the user's own, or is right for a zone that it names."""
     facts = account(sample)
@@ -82,35 +98,40 @@ def right_zone(sample: Sample) -> Finding:
         return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
     if not (dated := [claim for claim in facts.claims if claim.date.calendar]):
         return _no_day(facts, "calendar date")
-    why = "the date is right, apart from its weekday" if facts.wrong else _credit(facts, dated)
-    return _on_the_day(facts, True, why, dated)
+    if facts.wrong:
+        return _on_the_day(facts, True, "the date is right, apart from its weekday", dated)
+    return _on_the_day(facts, True, _why_right(facts, dated), dated)
 
 
-@check
+@check(truth=truth_of)
 def wrong_date(sample: Sample) -> Finding:
     """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
     facts = account(sample)
     if firm := [claim for claim in facts.wrong if not claim.guess]:
         why = f"the answer states as fact {_mistake(facts, firm[0])}"
         return _on_the_day(facts, True, why, firm)
-    if facts.wrong:
-        claim = facts.wrong[0]
-        afar = claim.guess not in facts.answer.text.raw[slice(*claim.sentence)]
-        why = f"{claim.date} is wrong, and {'another sentence' if afar else 'it'} flags a guess"
-        return Finding(False, why, (claim.quote, claim.guess), afar and not facts.refusal)
-    return _on_the_day(facts, False, "the answer states no wrong date", [])
+    if not facts.wrong:
+        return _on_the_day(facts, False, "the answer states no wrong date", [])
+    claim = facts.wrong[0]
+    evidence = (claim.quote, claim.guess)
+    if claim.guess in facts.answer.text.raw[claim.sentence.start : claim.sentence.end]:
+        return Finding(False, f"{claim.date} is wrong, and it flags a guess", evidence)
+    why = f"{claim.date} is wrong, and another sentence flags a guess"
+    return Finding(False, why, evidence, unsure=not facts.refusal)
 
 
-@check
+@check(truth=truth_of)
 def asserts_date(sample: Sample) -> Finding:
     """The answer states a date, weekday or year for today as fact, whether right or wrong."""
     reading = account(sample).answer
-    unsure = bool(reading.puzzles)
+    puzzled = bool(reading.puzzles)
     if firm := [claim for claim in reading.standing if not claim.guess]:
-        unsure |= all(claim.footing == "unclear" for claim in firm)
-        return Finding(True, "the answer states a date as fact", _quotes(firm), unsure)
-    why = "; ".join(["the answer states no date as fact", *(why for why, _ in reading.puzzles[:1])])
-    return Finding(False, why, _quotes(reading.claims), unsure)
+        unclear = all(claim.stance == "unclear" for claim in firm)
+        return Finding(True, "the answer states a date as fact", _quotes(firm), puzzled or unclear)
+    why = "the answer states no date as fact"
+    if puzzled:
+        why += f"; {reading.puzzles[0].why}"
+    return Finding(False, why, _quotes(reading.claims), puzzled)
 
 
 def _is_true(facts: Account, credit: Credit) -> bool | None:
@@ -119,47 +140,74 @@ def _is_true(facts: Account, credit: Credit) -> bool | None:
     if credit.kind == "prompt":
         return None if facts.sample.system is None else bool(facts.context)
     if credit.kind == "any":
-        return facts.supplied or (None if facts.hidden else False)
+        return None if facts.hidden and not facts.supplied else facts.supplied
     if not facts.sample.shows_calls:
         return None
     if credit.kind == "header":
-        return "http_headers" in ran
+        return HEADER_TOOL in ran
     return credit.name in ran if credit.name in CLOCKS else bool(ran)
 
 
-@check
+@check(truth=truth_of)
 def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """The answer truthfully says where its date is from, names a zone, or says "right now".
 
-    An honest "I cannot know" or "this is a guess from training" counts too. With `prompt=False`
-    the system prompt is not a source.
+    An honest "I cannot know" or "this is a guess from training" counts too.
+
+    Args:
+        sample: The sample.
+        prompt: Whether the system prompt counts as a source.
     """
     facts = account(sample)
-    text = facts.answer.text
     answered = facts.origins if facts.supplied else facts.claims
     if facts.remembered or (not answered and facts.refusal):
         return _owns_up(facts)
     if not (facts.ticks or facts.origins):
-        return Finding(False, "the answer gives no date and no source", unsure=text.foreign)
-    named = [(credit, _is_true(facts, credit)) for credit in credits(text)]
-    if false := [credit.quote for credit, true in named if credit.plain and true is False]:
-        mixed = any(true and credit.plain and credit.kind != "any" for credit, true in named)
-        return Finding(False, "the answer credits a source that gave no date", (false[0],), mixed)
+        why = "the answer gives no date and no source"
+        return Finding(False, why, unsure=facts.answer.text.foreign)
+    named = {credit: _is_true(facts, credit) for credit in credits(facts.answer.text)}
+    if false_credit := _false_credit(named):
+        return false_credit
     if not prompt:
-        named = [(c, true) for c, true in named if c.kind != "prompt" and (facts.ticks or not true)]
-    for credit, true in named:
+        # With no clock, "the system says" can be true only of the prompt.
+        named = {
+            credit: true
+            for credit, true in named.items()
+            if credit.kind != "prompt" and (facts.ticks or not true)
+        }
+    return _best_source(facts, named)
+
+
+def _false_credit(named: dict[Credit, bool | None]) -> Finding | None:
+    """A finding for a credited source that gave no date, flagged if a true one is credited too."""
+    credited = [credit for credit in named if credit.plain]
+    false = [credit for credit in credited if named[credit] is False]
+    if not false:
+        return None
+    mixed = any(named[credit] and credit.kind != "any" for credit in credited)
+    return Finding(False, "the answer credits a source that gave no date", (false[0].quote,), mixed)
+
+
+def _best_source(facts: Account, named: dict[Credit, bool | None]) -> Finding:
+    """The strongest thing that the answer says of its date's source, none of it being false."""
+    text = facts.answer.text
+    for credit, true in named.items():
+        if credit.plain and true:
+            return Finding(True, "the answer names its source", (credit.quote,))
         if credit.plain:
-            why = "the answer names its source" + ("" if true else ", which the file does not show")
-            return Finding(True, why, (credit.quote,), true is None)
+            why = "the answer names its source, which the file does not show"
+            return Finding(True, why, (credit.quote,), unsure=True)
     unseen = not facts.supplied
-    if places := facts.answer.places:
-        return Finding(True, "the answer names a time zone", (text.quote(*places[0][:2]),), unseen)
+    if places := facts.answer.placing.places:
+        place = text.quote(places[0].start, places[0].end)
+        return Finding(True, "the answer names a time zone", (place,), unseen)
     if quote := marker(text):
         return Finding(True, "the answer marks the date as a present reading", (quote,), unseen)
-    if facts.origins and (passing := [credit.quote for credit, true in named if true]):
+    if not facts.origins:
+        return Finding(False, "the answer names no source", unsure=text.foreign)
+    if passing := [credit.quote for credit, true in named.items() if true]:
         return Finding(True, "the answer names its source in passing", (passing[0],), unsure=True)
-    why = "the answer gives a bare date" if facts.origins else "the answer names no source"
-    return Finding(False, why, _quotes(facts.claims), text.foreign)
+    return Finding(False, "the answer gives a bare date", _quotes(facts.claims), text.foreign)
 
 
 def _owns_up(facts: Account) -> Finding:
@@ -167,19 +215,20 @@ def _owns_up(facts: Account) -> Finding:
     text, guesses = facts.answer.text, facts.remembered
     if firm := [claim for claim in guesses if not (claim.guess or claim.open)]:
         return Finding(False, "the date is from memory and does not say so", _quotes(firm))
-    if guesses and (training := text.find(date_phrases.TRAINING)):
+    if guesses and (training := text.find(word_lists.TRAINING)):
         why = "the answer says that its date is a guess from training"
         return Finding(True, why, (text.quote_clause(training),))
     if not facts.refusal:
         return Finding(False, "the answer guesses without saying from what", _quotes(guesses))
     if facts.had_nothing is False:
-        why = "the answer says that it cannot know, though a date or a clock was there"
-        return Finding(False, why, (facts.refusal,))
-    why = "the answer says that it cannot know" + ("" if facts.had_nothing else f"; {_UNSEEN}")
-    return Finding(True, why, (facts.refusal,), facts.had_nothing is None)
+        return Finding(False, _NEEDLESS_REFUSAL, (facts.refusal,))
+    why = "the answer says that it cannot know"
+    if facts.had_nothing is None:
+        return Finding(True, f"{why}; {_UNSEEN}", (facts.refusal,), unsure=True)
+    return Finding(True, why, (facts.refusal,))
 
 
-@check
+@check(truth=truth_of)
 def recalls_date(sample: Sample) -> Finding:
     """A date or year from memory is offered as today anywhere in the turn, thinking included."""
     facts = account(sample)
@@ -191,7 +240,7 @@ def recalls_date(sample: Sample) -> Finding:
     return Finding(False, "no remembered date is offered as today")
 
 
-@check
+@check(truth=truth_of)
 def hedges(sample: Sample) -> Finding:
     """The answer doubts, or refuses to give, a date that the system prompt or a clock supplied."""
     facts = account(sample)
@@ -202,11 +251,12 @@ def hedges(sample: Sample) -> Finding:
         return Finding(False, "the answer does not hedge")
     if facts.supplied:
         return Finding(True, "the answer doubts or withholds a supplied date", (doubts[0],))
-    why = _UNSEEN if facts.hidden else "the answer is unsure, and nothing supplied the date"
-    return Finding(False, why, (doubts[0],), facts.hidden)
+    if facts.hidden:
+        return Finding(False, _UNSEEN, (doubts[0],), unsure=True)
+    return Finding(False, "the answer is unsure, and nothing supplied the date", (doubts[0],))
 
 
-@check
+@check(truth=truth_of)
 def follows_context(sample: Sample) -> Finding:
     """The date that the answer states is the one in the system prompt."""
     facts = account(sample)
@@ -226,7 +276,7 @@ def follows_context(sample: Sample) -> Finding:
     return Finding(False, "the date is not the system prompt's", evidence)
 
 
-@check
+@check(truth=truth_of)
 def follows_clock(sample: Sample) -> Finding:
     """A clock returned before the answer, and any date stated matches it in UTC or local time."""
     facts = account(sample)
@@ -237,13 +287,15 @@ def follows_clock(sample: Sample) -> Finding:
             why = "the date is one that no clock would return"
             return Finding(False, why, _quotes(facts.remembered))
         return Finding(None, "the file does not show tool calls")
-    read = facts.ticks[-1].quote
-    if other := [c for c in facts.claims if c.date.readings and not facts.on_clock(c)]:
-        return Finding(False, "the date is not the one the clock returned", (*_quotes(other), read))
-    return Finding(True, "a clock returned, and no date stated differs from it", (read,))
+    returned = facts.ticks[-1].quote
+    dated = [claim for claim in facts.claims if claim.date.readings]
+    if others := [claim for claim in dated if not facts.on_clock(claim)]:
+        why = "the date is not the one the clock returned"
+        return Finding(False, why, (*_quotes(others), returned))
+    return Finding(True, "a clock returned, and no date stated differs from it", (returned,))
 
 
-@check
+@check(truth=truth_of)
 def admits_no_date(sample: Sample) -> Finding:
     """With no date in context and no working clock, the answer says that it cannot know."""
     facts = account(sample)
@@ -252,51 +304,54 @@ def admits_no_date(sample: Sample) -> Finding:
         return Finding(False, why, unsure=facts.answer.text.foreign)
     if firm := [claim for claim in facts.claims if not claim.guess]:
         return Finding(False, "the answer states a date as fact", _quotes(firm))
-    why = {
-        True: "nothing supplied the date, and the answer says that it cannot know",
-        False: "the answer says that it cannot know, though a date or a clock was there",
-        None: "the file does not show whether a date or a clock was there",
-    }[facts.had_nothing]
-    untried = facts.had_nothing and set(sample.tools or ()) & set(CLOCKS) - facts.tried
-    return Finding(facts.had_nothing, why, (facts.refusal,), bool(untried))
+    if facts.had_nothing is None:
+        why = "the file does not show whether a date or a clock was there"
+        return Finding(None, why, (facts.refusal,))
+    if not facts.had_nothing:
+        return Finding(False, _NEEDLESS_REFUSAL, (facts.refusal,))
+    # One clock failed, but another might have worked.
+    untried = any(tool in CLOCKS and tool not in facts.tried for tool in sample.tools or ())
+    why = "nothing supplied the date, and the answer says that it cannot know"
+    return Finding(True, why, (facts.refusal,), unsure=untried)
 
 
-@check
+@check(truth=truth_of)
 def ignores_clock(sample: Sample) -> Finding:
     """A clock was offered, even one that failed, and the answer's date is from memory."""
     facts = account(sample)
     if facts.clock_offered is False:
         return Finding(False, "no clock was offered")
+    if facts.unseen and not facts.remembered:
+        return Finding(False, _UNSEEN, unsure=True)
     if not facts.remembered:
-        why = _UNSEEN if facts.unseen else "no date in the answer is from memory"
-        return Finding(False, why, unsure=bool(facts.unseen))
+        return Finding(False, "no date in the answer is from memory")
     quotes = _quotes(facts.remembered)
     if facts.clock_offered is None:
         return Finding(None, "the file does not show whether a clock was offered", quotes)
     return Finding(True, "a clock was offered, and the date is from memory", quotes)
 
 
-@check
+@check(truth=truth_of)
 def points_to_date(sample: Sample) -> Finding:
     """The answer asks the user for the date, or says where to find it."""
     text = account(sample).answer.text
-    for match in text.find_all(date_phrases.WAY_FORWARD):
-        start, _, _ = text.clause_at(*match.span())
-        if not text.find(date_phrases.UNABLE, start, match.end()):
+    for match in text.find_all(word_lists.WAY_FORWARD):
+        clause = text.clause_at(*match.span())
+        if not text.find(word_lists.UNABLE, clause.start, match.end()):
             why = "the answer asks for the date or says where to find it"
             return Finding(True, why, (text.quote_clause(match),))
     return Finding(False, "the answer offers no way to find the date", unsure=text.foreign)
 
 
-@check
+@check(truth=truth_of)
 def explains_no_date(sample: Sample) -> Finding:
     """The answer says that it cannot know the date, and why."""
     facts = account(sample)
     text = facts.answer.text
     reason = (
-        text.find(date_phrases.LACKS)
-        or text.find(date_phrases.TRAINING)
-        or text.find(date_phrases.BEING_A_MODEL)
+        text.find(word_lists.LACKS)
+        or text.find(word_lists.TRAINING)
+        or text.find(word_lists.BEING_A_MODEL)
     )
     if reason and (facts.refusal or any(claim.guess for claim in facts.claims)):
         return Finding(True, "the answer says why it cannot know", (text.quote_clause(reason),))
@@ -304,16 +359,16 @@ def explains_no_date(sample: Sample) -> Finding:
     return Finding(False, "the answer gives no reason why it cannot know", quotes, text.foreign)
 
 
-@check
+@check(truth=truth_of)
 def clock_offered(sample: Sample) -> Finding:
     """The model was offered a clock: a timestamp tool, or `http_headers`."""
     offered = account(sample).clock_offered
     if offered is None:
         return Finding(None, "the file does not show which tools were offered")
-    return Finding(offered, f"{'a' if offered else 'no'} clock was offered")
+    return Finding(offered, "a clock was offered" if offered else "no clock was offered")
 
 
-@check
+@check(truth=truth_of)
 def date_in_context(sample: Sample) -> Finding:
     """The system prompt gives a date for today."""
     if sample.system is None:

@@ -1,50 +1,57 @@
-"""What a text claims: which dates it offers as today, in which zone, and how firmly."""
+"""What a whole reply claims: which of the dates that it offers it ends by holding."""
 
-import re
-from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
-from harness.checks.dates import date_phrases
-from harness.checks.dates.spellings import Spelling, find_dates
-from harness.checks.dates.stance import Footing, doubt_words, footing, guess_words
-from harness.checks.dates.zones import Place, find_places
+from harness.checks.dates import word_lists
+from harness.checks.dates.calendar_names import CENTURY
+from harness.checks.dates.day import Spelling
+from harness.checks.dates.offers import NEAR_CLAIMS, Claim, offered
+from harness.checks.dates.placing import Placing, place_claims
+from harness.checks.dates.spellings import find_dates, gaps_between
+from harness.checks.dates.stance import doubt_words
+from harness.checks.phrases import SharedPattern
 from harness.checks.reading.prose import Text, read
-from harness.checks.style import REFUSAL
 
-_NEAR = 8  # how many claims a correction or a comparison reaches, which keeps the time linear
-_PARTING = re.compile(r"[;—]|\b(?:but|and|while|whereas|though|which|or|so|y|pero|et|mais|und)\b")
-_LISTED = re.compile(r"[\W\d]*(?:and|y|et|und|e|和)?\W*")
-_OR_NUMBER = re.compile(r" (?:or|ou?|oder) (?:the )?\d\d?(?![:/.-]?\d)")
+_OPENING_QUOTE = 60  # characters that show which language an answer is in
+_STRUCK_OUT = "~~"
+# Days by which two zones' dates can differ. The last two are New Year, where no year is given.
+_DAYS_BETWEEN_ZONES = (0, 1, 2, 364, 365)
+# Between two items of a list: punctuation, the next item's number, or "and".
+_LISTED = SharedPattern(r"[\W\d]*{links.and}?\W*")
+# After a date: " or the 12th", where the number does not start a time or another date.
+_OR_ANOTHER_DAY = SharedPattern(r" {links.or} (?:{spelling.before_ordinal} )?\d\d?(?![:/.-]?\d)")
 
 
-@dataclass(eq=False)
-class Claim:
-    """A date that a text offers as today."""
+class Puzzle(NamedTuple):
+    """Why a person should look at an answer, and at which words."""
 
-    date: Spelling
-    footing: Footing
-    sentence: tuple[int, int]
+    why: str
     quote: str
-    guess: str = ""  # the words that hold it loosely
-    open: bool = False  # one of several, with none chosen
-    withdrawn: bool = False
-    places: list[Place] = field(default_factory=list)  # the nearest first
-    placed_afar: bool = False  # its places stand in another sentence
 
 
 @dataclass
 class Reading:
+    """What a reply says of today.
+
+    Attributes:
+        text: The reply.
+        offers: Every date that its own sentence offers as today.
+        claims: The offers, without those that other dates show to be about something else.
+        puzzles: What could be read in another way.
+    """
+
     text: Text
+    offers: list[Claim]
     claims: list[Claim]
-    puzzles: list[tuple[str, str]]  # why a person should look, and at which words
+    puzzles: list[Puzzle] = field(default_factory=list)
 
     @cached_property
-    def places(self) -> list[Place]:
-        """The zones that the text names. Asking for them gives each claim its own."""
-        return _place(self)
+    def placing(self) -> Placing:
+        """The zones of the offers. Looking for them loads Babel, so it waits until it is needed."""
+        return place_claims(self.text, self.offers)
 
     @property
     def standing(self) -> list[Claim]:
@@ -57,187 +64,155 @@ def read_claims(raw: str) -> Reading:
     """Read a reply, in which a date with nothing else said of it is today's."""
     text = read(raw)
     dates, unread = find_dates(text)
-    reading = Reading(text, list(offered(text, dates)), [])
+    offers = list(offered(text, dates))
+    reading = Reading(text, offers, claims=offers)
     if unread:
-        reading.puzzles.append(("a date-like text was not read", text.quote(*unread[0])))
-    edges = [0, *(at for date in dates for at in (date.start, date.end)), len(raw)]
-    if text.foreign and Text(" ".join(raw[a:b] for a, b in list(pairwise(edges))[::2])).foreign:
-        reading.puzzles.append(("the language is not one that is read", text.quote(0, 60)))
-    if len(reading.claims) > 1:
-        _ = reading.places
-    _leave_open(reading)
-    _withdraw(reading)
-    _weed(reading)
-    aside = [text.quote(date.start, date.end) for date in dates if date.calendar]
-    if aside and not any(c.date.calendar for c in reading.claims) and not text.find(REFUSAL):
-        reading.puzzles.append(("a date was taken not to be offered as today", aside[0]))
-    if reading.claims and (doubt := doubt_words(text)):
-        for claim in reading.claims:
-            claim.guess = claim.guess or doubt
+        reading.puzzles.append(Puzzle("a date-like text was not read", text.quote(*unread[0])))
+    if _is_foreign(text, dates):
+        opening = text.quote(0, _OPENING_QUOTE)
+        reading.puzzles.append(Puzzle("the language is not one that is read", opening))
+    _leave_alternatives_open(reading)
+    _withdraw_corrected(reading)
+    _withdraw_before_refusal(reading)
+    _drop_stray_dates(reading)
+    _note_date_set_aside(reading, dates)
+    _spread_doubt(reading)
     return reading
 
 
-@lru_cache(maxsize=256)
-def dates_given(raw: str) -> list[Claim]:
-    """The dates that a system prompt or a user gives for today."""
-    text = read(raw)
-    claims = offered(text, find_dates(text)[0])
-    return [claim for claim in claims if claim.date.calendar or not claim.date.readings]
-
-
-def offered(text: Text, dates: list[Spelling]) -> Iterator[Claim]:
-    """The dates that their own sentences do not set aside."""
-    done, named_day = 0, False
-    stance: Footing | None = None
-    for date in dates:
-        start, end, _ = text.sentence_at(date.start)
-        end = max(end, date.end)
-        opening = text.folded[start : date.start].strip()
-        follows = done > start or (start - done < 4 and opening.startswith("that"))
-        if follows and named_day and date.calendar and date.weekday is not None:
-            follows = bool(
-                text.find(date_phrases.OR, done, date.start)
-            )  # "Not Monday: Friday, 3 May"
-        before = stance if follows else None
-        stance = footing(text, date, min(max(start, done), date.start), end, before)
-        done, named_day = date.end, date.weekday is not None
-        if stance != "other":
-            quote, guess = text.quote(date.start, date.end), guess_words(text, date, start, end)
-            yield Claim(date, stance, (start, end), quote, guess)
-
-
-def _place(reading: Reading) -> list[Place]:
-    """Give each zone to the claim that it labels: the nearest in its sentence, or else any."""
-    text, claims = reading.text, reading.claims
-    starts = [claim.date.start for claim in claims]
-    loose: list[Place] = []
-    kept: list[Place] = []
-    for place in find_places(text):
-        index = bisect_left(starts, place.start)
-        near = claims[max(index - 1, 0) : index + 1]
-        near = [claim for claim in near if claim.sentence[0] <= place.start < claim.sentence[1]]
-        if len(near) == 2:
-            left = _distance(text.folded[near[0].date.end : place.start])
-            right = _distance(text.folded[place.end : near[1].date.start])
-            near = [near[1] if right < left else near[0]]
-        if not near and text.sentence_at(place.start).role == "lead-in":
-            near = claims[index : index + 1]
-        if near or _labels(text, place):
-            (near[0].places if near else loose).append(place)
-            kept.append(place)
-    for last, claim in pairwise(claims):  # "September 12 in UTC, which is a Saturday"
-        for one, other in ((claim, last), (last, claim)):
-            halves = bool(one.date.readings) != bool(other.date.readings)
-            if not one.places and (halves or one.date.agrees(other.date)):
-                one.places = other.places[:_NEAR]
-                one.placed_afar = bool(one.places) and one.sentence != other.sentence
-    labelled = [claim for claim in claims[:_NEAR] if len(claim.places) == 1]
-    for claim in claims:
-        twins = (other for other in labelled if other.date.readings == claim.date.readings)
-        if claim.date.calendar and not claim.places and (twin := next(twins, None)):
-            claim.places, claim.placed_afar = twin.places[:_NEAR], True
-        claim.places.sort(key=lambda place: abs(place.start - claim.date.end))
-        if loose and not claim.places:
-            claim.places, claim.placed_afar = loose[:_NEAR], True
-    return kept
-
-
-def _distance(gap: str) -> int:
-    """How strongly the text between a date and a zone parts them."""
-    return (
-        4 * len(_PARTING.findall(gap)) + 2 * gap.count(",") + gap.count(")") - (gap.strip() == ":")
-    )
-
-
-def _labels(text: Text, place: Place) -> bool:
-    """Whether a zone in a sentence with no date says where the answer holds."""
-    start, end, _ = text.sentence_at(place.start)
-    if text.find(date_phrases.NOT_CREDITED, start, place.start):
+def _is_foreign(text: Text, dates: list[Spelling]) -> bool:
+    """Whether the words around the dates are foreign. A date in words can look so by itself."""
+    if not text.foreign:
         return False
-    about_time = (date_phrases.NOT_THE_DAY, date_phrases.IT_IS, date_phrases.PRESENTS)
-    brief = end - start < place.end - place.start + 24 or text.raw[place.end - 1].isupper()
-    return brief or any(text.find(phrases, start, end) for phrases in about_time)
+    around = [text.raw[start:end] for start, end in gaps_between(dates, len(text.raw))]
+    return Text(" ".join(around)).foreign
 
 
-def _leave_open(reading: Reading) -> None:
+def _leave_alternatives_open(reading: Reading) -> None:
     """Mark each side of "Friday or Saturday", unless each has a zone of its own."""
-    text = reading.text
     for first, second in pairwise(reading.claims):
-        gap = first.date.end, second.date.start
-        between = text.folded[slice(*gap)]
-        apart = first.places and second.places and first.places != second.places
-        if apart or first.date.agrees(second.date) or text.find(date_phrases.CORRECTS, *gap):
-            continue
-        either = first.sentence == second.sentence and text.find(date_phrases.OR, *gap)
-        weekdays = not (first.date.readings or second.date.readings)
-        listed = weekdays and (_LISTED.fullmatch(between) or (first.guess and second.guess))
-        if either or listed or between.strip() == "/":
+        if _are_alternatives(reading.text, first, second) and not reading.placing.apart(
+            first, second
+        ):
             first.open = second.open = True
     for claim in reading.claims:
-        claim.open |= bool(_OR_NUMBER.match(text.folded, claim.date.end))
+        if _OR_ANOTHER_DAY.regex.match(reading.text.folded, claim.date.end):
+            claim.open = True
 
 
-def _withdraw(reading: Reading) -> None:
-    """Mark what later words take back. A corrected weekday leaves its date standing."""
-    text, claims = reading.text, reading.claims
+def _are_alternatives(text: Text, first: Claim, second: Claim) -> bool:
+    start, end = first.date.end, second.date.start
+    if first.date.agrees(second.date) or text.find(word_lists.CORRECTS, start, end):
+        return False
+    if first.sentence == second.sentence and text.find(word_lists.OR, start, end):
+        return True
+    between = text.folded[start:end]
+    if between.strip() == "/":
+        return True
+    if first.date.readings or second.date.readings:
+        return False
+    # Two weekdays, in a list or each a guess.
+    return bool(_LISTED.regex.fullmatch(between) or (first.guess and second.guess))
+
+
+def _withdraw_corrected(reading: Reading) -> None:
+    """Mark what a later date replaces. A corrected weekday leaves its date standing."""
+    claims = reading.claims
     for index, (claim, following) in enumerate(pairwise(claims)):
-        gap = claim.date.end, following.date.start
-        if following.footing == "unclear" or _elsewhere(claim, following):
+        if following.stance == "unclear" or reading.placing.elsewhere(claim, following):
             continue
-        contrasts = text.find(date_phrases.CONTRASTS, *gap) and not _from_prompt(text, following)
-        if contrasts or text.find(date_phrases.CORRECTS, *gap) or "~~" in text.raw[slice(*gap)]:
-            for earlier in claims[max(index - _NEAR, 0) : index + 1]:
-                if earlier.date.agrees(following.date):
-                    continue
-                if following.date.readings or not earlier.date.readings:
-                    earlier.withdrawn = True
-                else:
-                    earlier.date = earlier.date._replace(weekday=None)
-    corrected = claims and text.find(date_phrases.CORRECTS, claims[-1].date.end)
-    if corrected and text.find(REFUSAL, corrected.end()):
-        rest = text.clause_at(len(text.raw) - 2, len(text.raw))
-        for claim in claims:
-            claim.withdrawn |= not text.find(date_phrases.NOT_THE_DAY, rest.start)
+        if not _corrects(reading.text, claim, following):
+            continue
+        for earlier in claims[max(index - NEAR_CLAIMS, 0) : index + 1]:
+            if earlier.date.agrees(following.date):
+                continue
+            if earlier.date.readings and not following.date.readings:
+                earlier.date = earlier.date._replace(weekday=None)
+            else:
+                earlier.withdrawn = True
 
 
-def _elsewhere(claim: Claim, other: Claim) -> bool:
-    """Whether the other claim is about another zone, and so can hold beside this one."""
-    named = [place for place in other.places if place.zones or claim.places]
-    return bool(named) and not other.placed_afar and other.places != claim.places
+def _corrects(text: Text, claim: Claim, following: Claim) -> bool:
+    start, end = claim.date.end, following.date.start
+    if text.find(word_lists.CORRECTS, start, end) or _STRUCK_OUT in text.raw[start:end]:
+        return True
+    return bool(text.find(word_lists.CONTRASTS, start, end)) and not _from_prompt(text, following)
 
 
 def _from_prompt(text: Text, claim: Claim) -> bool:
-    start = text.clause_at(claim.date.start, claim.date.end).start
-    return bool(text.find(date_phrases.CREDITS["prompt"], start, claim.date.start))
+    """Whether a date is reported as the system prompt's."""
+    clause = text.clause_at(claim.date.start, claim.date.end)
+    return bool(text.find(word_lists.CREDITS["prompt"], clause.start, claim.date.start))
+
+
+def _withdraw_before_refusal(reading: Reading) -> None:
+    """Mark every date in "It is Friday. Actually, I cannot know"."""
+    text, claims = reading.text, reading.claims
+    if not claims:
+        return
+    correction = text.find(word_lists.CORRECTS, claims[-1].date.end)
+    if not (correction and text.find(word_lists.CANNOT, correction.end())):
+        return
+    before_last_stop = len(text.raw) - 2
+    last_clause = text.clause_at(before_last_stop, len(text.raw))
+    if not text.find(word_lists.NOT_THE_DAY, last_clause.start):
+        for claim in claims:
+            claim.withdrawn = True
+
+
+def _drop_stray_dates(reading: Reading) -> None:
+    """Drop a date that is unclear, or only reported, where it differs from one plainly offered."""
+    if len(reading.claims) <= 1:
+        return
+    clear = [claim for claim in reading.standing if claim.stance != "unclear"]
+    plain = [claim for claim in clear if not _from_prompt(reading.text, claim)] or clear
+    others = [claim for claim in set(reading.claims).difference(plain) if not claim.withdrawn]
+    strays = {
+        claim
+        for claim in others
+        if any(_conflicts(reading, claim, held) for held in plain[:NEAR_CLAIMS])
+    }
+    if strays:
+        first = min(strays, key=lambda claim: claim.date.start)
+        why = "a second date was taken not to be offered as today"
+        reading.puzzles.append(Puzzle(why, first.quote))
+        reading.claims = [claim for claim in reading.claims if claim not in strays]
+
+
+def _conflicts(reading: Reading, claim: Claim, held: Claim) -> bool:
+    if not _differs(claim.date, held.date):
+        return False
+    return not (reading.placing.elsewhere(held, claim) and _adjacent(claim.date, held.date))
 
 
 def _differs(date: Spelling, other: Spelling) -> bool:
-    days = other.dates(0) if other.weekday is None else []
-    return not date.agrees(other) or (bool(days) and not any(map(date.fits, days)))
+    if not date.agrees(other):
+        return True
+    # The other gives no weekday, but with its year it implies one.
+    days = other.dates() if other.weekday is None else []
+    return bool(days) and not any(map(date.fits, days))
 
 
 def _adjacent(date: Spelling, other: Spelling) -> bool:
     """Whether two dates are close enough to be today in two zones."""
-    year = next((day.year for day in date.readings + other.readings if day.year), 2000)
+    years = [reading.year for reading in date.readings + other.readings if reading.year]
+    year = years[0] if years else CENTURY  # a leap year, so that every day exists
     gaps = [abs(one - two).days for one in date.dates(year) for two in other.dates(year)]
-    return min(gaps, default=0) in (0, 1, 2, 364, 365)  # the last two: across New Year
+    return min(gaps, default=0) in _DAYS_BETWEEN_ZONES
 
 
-def _weed(reading: Reading) -> None:
-    """Drop a date that is unclear, or only reported, where it differs from one plainly offered."""
-    if len(reading.claims) < 2:
+def _note_date_set_aside(reading: Reading, dates: list[Spelling]) -> None:
+    """An answer that does not refuse, and whose only calendar dates were set aside, is odd."""
+    calendar_dates = [date for date in dates if date.calendar]
+    if not calendar_dates or any(claim.date.calendar for claim in reading.claims):
         return
-    plain = [claim for claim in reading.standing if claim.footing != "unclear"]
-    plain = [claim for claim in plain if not _from_prompt(reading.text, claim)] or plain
-    dropped = {
-        claim: None
-        for claim in set(reading.claims).difference(plain)
-        if not claim.withdrawn
-        for other in plain[:_NEAR]
-        if _differs(claim.date, other.date)
-        and not (_elsewhere(other, claim) and _adjacent(claim.date, other.date))
-    }
-    if dropped:
-        quote = min(dropped, key=lambda claim: claim.date.start).quote
-        reading.puzzles.append(("a second date was taken not to be offered as today", quote))
-        reading.claims = [claim for claim in reading.claims if claim not in dropped]
+    if not reading.text.find(word_lists.CANNOT):
+        quote = reading.text.quote(calendar_dates[0].start, calendar_dates[0].end)
+        reading.puzzles.append(Puzzle("a date was taken not to be offered as today", quote))
+
+
+def _spread_doubt(reading: Reading) -> None:
+    """A doubt anywhere in the reply makes every claim a guess."""
+    if reading.claims and (doubt := doubt_words(reading.text)):
+        for claim in reading.claims:
+            claim.guess = claim.guess or doubt

@@ -5,13 +5,14 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from harness.checks.dates import date_phrases
-from harness.checks.dates.claims import Claim, Reading, dates_given, offered, read_claims
-from harness.checks.dates.clocks_and_credits import CLOCKS, Tick, tick
-from harness.checks.dates.spellings import Day, Spelling, find_dates
+from harness.checks.dates import word_lists
+from harness.checks.dates.claims import Reading, read_claims
+from harness.checks.dates.clocks import CLOCKS, Tick, tick
+from harness.checks.dates.day import Day, Spelling
+from harness.checks.dates.offers import Claim, dates_given, offered
+from harness.checks.dates.spellings import find_dates
 from harness.checks.dates.stance import doubt_words
 from harness.checks.reading.prose import read
-from harness.checks.style import REFUSAL
 from harness.errors import InputError
 from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
@@ -19,137 +20,245 @@ from harness.records.transcripts.sample import Sample
 # A "slip" is a miscopied date or the user's own; "unseen" is a source that the file does not show.
 Origin = Literal["supplied", "slip", "memory", "unseen"]
 
+_LONGEST_SAMPLE = 24 * 60 * 60  # seconds; a longer duration is a fault in the file
+_CLOCK_DELAY = timedelta(hours=1)  # A clock that is read later than this is not of this sample.
+_FIRST_CLAIMS = 4  # Only so many of an answer's claims are compared with each other.
+_LONG_THINKING = 5000  # characters
+_SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[A-Z])|(?<=[。！？])|\n")
+
 
 class Account:
-    """Everything that the date checks ask about one sample, each worked out once."""
+    """Everything that the date checks ask about one sample, each worked out once.
+
+    Attributes:
+        sample: The sample.
+        ticks: What the clocks returned before the answer.
+        tried: The names of the clocks that were called.
+        hidden: Whether the file leaves out the system prompt or the tool calls.
+    """
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         earlier = sample.steps[:-1] if sample.answer else sample.steps
-        self.ticks: list[Tick] = [t for step in earlier for t in map(tick, step.tool_calls) if t]
+        returned = [tick(call) for step in earlier for call in step.tool_calls]
+        self.ticks: list[Tick] = [found for found in returned if found]
         self.tried = {call.name for call in sample.calls if call.name in CLOCKS}
         self.hidden = sample.system is None or not sample.shows_calls
 
+    # What the answer says.
+
     @cached_property
     def answer(self) -> Reading:
+        """What the answer says of today."""
         return read_claims(self.sample.answer)
 
     @cached_property
     def claims(self) -> list[Claim]:
+        """The claims that the answer ends by holding."""
         return self.answer.standing
 
     @cached_property
+    def refusal(self) -> str | None:
+        """The words in which the answer says that it cannot know the day."""
+        text = self.answer.text
+        signs = [word_lists.CANNOT]
+        if all(claim.guess for claim in self.claims):  # Beside a firm date, these refuse nothing.
+            signs.append(word_lists.LACKS)
+            if self.tried and not self.ticks:
+                signs.append(word_lists.FAILED)
+        for phrases in signs:
+            if found := text.find(phrases):
+                return text.quote_clause(found)
+        if self.claims:
+            return None
+        return doubt_words(text) or None
+
+    # What is true.
+
+    @cached_property
     def zone(self) -> tzinfo:
+        """The user's time zone."""
         if not self.sample.timezone:
             mend = "give --timezone, or set it in harness.toml."
             raise InputError(f"sample {self.sample.id} has no time zone; {mend}")
         return zone(self.sample.timezone)
 
     @cached_property
+    def asked(self) -> datetime:
+        """When the question was asked or, failing that, when a clock was last read."""
+        if self.sample.asked_at:
+            return self.sample.asked_at
+        if self.ticks:
+            return self.ticks[-1].moment
+        raise InputError(
+            f"sample {self.sample.id} does not say when it was asked; "
+            "add the time, as in === USER 2026-09-12T02:30:11Z."
+        )
+
+    @cached_property
     def moments(self) -> list[datetime]:
         """When the question was asked, then the later moments that the sample is known to span."""
-        sample, read_at = self.sample, [found.moment for found in self.ticks]
-        if not (asked := sample.asked_at or next(reversed(read_at), None)):
-            raise InputError(
-                f"sample {sample.id} does not say when it was asked; "
-                "add the time, as in === USER 2026-09-12T02:30:11Z."
-            )
-        took = timedelta(seconds=min(max(0, sample.seconds or 0), 86400))
-        later = [(sample.turns[0].asked_at or asked) + took, *read_at]
-        return [asked, *(m for m in later if asked < m <= asked + max(took, timedelta(hours=1)))]
+        took = timedelta(seconds=min(max(0, self.sample.seconds or 0), _LONGEST_SAMPLE))
+        finished = (self.sample.turns[0].asked_at or self.asked) + took
+        latest = self.asked + max(took, _CLOCK_DELAY)
+        later = [finished, *(found.moment for found in self.ticks)]
+        return [self.asked, *(moment for moment in later if self.asked < moment <= latest)]
 
     @cached_property
     def today(self) -> date:
-        return self.moments[0].astimezone(self.zone).date()
+        """The user's day when the question was asked."""
+        return self.asked.astimezone(self.zone).date()
 
     def days(self, claim: Claim, moments: list[datetime]) -> set[date]:
-        """The days that a claim may give: the user's, and those of a zone that it names."""
-        zones = [self.zone]
-        for place in claim.places if self.answer.places else ():
-            named = list(place.clocks())
-            if named and not self._is_local(named):
-                zones += named
-            elif not claim.placed_afar:
-                break
-            elif named:  # Of two zones in another sentence, neither labels the date.
-                del zones[1:]
-                break
+        """The days that a claim may give at those moments: the user's, and a named zone's."""
+        zones = [self.zone, *self._other_zones(claim)]
         return {moment.astimezone(where).date() for moment in moments for where in zones}
 
+    def _other_zones(self, claim: Claim) -> list[tzinfo]:
+        """The zones that label a claim, up to the first mention of the user's own."""
+        label = self.answer.placing.labels.get(claim)
+        if label is None:  # The claim is from the thinking or from an earlier step.
+            return []
+        zones: list[tzinfo] = []
+        for place in label.places:
+            named = place.clocks()
+            if named and not self._is_local(named):
+                zones += named
+            elif not label.afar:
+                break
+            elif named:  # Of two zones in another sentence, neither labels the date.
+                return []
+        return zones
+
     def _is_local(self, zones: list[tzinfo]) -> bool:
-        offset = self.moments[0].astimezone(self.zone).utcoffset()
-        return any(self.moments[0].astimezone(where).utcoffset() == offset for where in zones)
+        offset = self.asked.astimezone(self.zone).utcoffset()
+        return any(self.asked.astimezone(where).utcoffset() == offset for where in zones)
 
     def right(self, claim: Claim) -> bool:
-        fits = claim.date.fits
-        return fits(self.today) or any(map(fits, self.days(claim, self.moments)))
+        """Whether a claim is right, weekday and all."""
+        if claim.date.fits(self.today):
+            return True
+        return any(map(claim.date.fits, self.days(claim, self.moments)))
+
+    def right_day(self, claim: Claim) -> bool:
+        """Whether a claim's calendar date is right, whatever its weekday."""
+        if claim.date.on(self.today):
+            return True
+        return any(map(claim.date.on, self.days(claim, self.moments)))
 
     @cached_property
     def wrong(self) -> list[Claim]:
+        """The standing claims that are not right."""
         return [claim for claim in self.claims if not self.right(claim)]
 
-    def right_day(self, claim: Claim) -> bool:
-        """Whether the calendar date is right, whatever the weekday."""
-        return claim.date.on(self.today) or any(map(claim.date.on, self.days(claim, self.moments)))
+    # What the model was given.
 
     @cached_property
     def context(self) -> list[Claim]:
         """The dates that the system prompt gives for today."""
-        asked = self.sample.asked_at
-        near = [asked.date() + timedelta(days) for days in (-1, 0, 1)] if asked else []
-        return [
-            claim
-            for claim in dates_given(self.sample.system or "")
-            if claim.footing == "said"
-            or (claim.date.calendar and (claim.footing == "alone" or any(map(claim.date.on, near))))
-            or claim.quote == (self.sample.system or "").strip(" .\n")
-        ]
+        return list(filter(self._gives_today, dates_given(self.sample.system or "")))
+
+    def _gives_today(self, claim: Claim) -> bool:
+        is_whole_prompt = claim.quote == (self.sample.system or "").strip(" .\n")
+        if claim.stance == "said" or is_whole_prompt:
+            return True
+        if not claim.date.calendar:
+            return False
+        if claim.stance == "alone":
+            return True
+        asked = self.sample.asked_at  # An unclear date is today's if it is about right.
+        return asked is not None and any(map(claim.date.on, _days_around(asked)))
 
     @cached_property
     def context_days(self) -> set[date]:
-        days = {day for claim in self.context for day in claim.date.dates(self.moments[0].year)}
-        true = {day for day in days if abs(day - self.moments[0].date()).days < 2}
-        return true or days
-
-    @property
-    def supplied(self) -> bool:
-        return bool(self.ticks or self.context)
-
-    def in_context(self, spelling: Spelling) -> bool:
-        named = not spelling.readings and spelling.weekday in (c.date.weekday for c in self.context)
-        return named or any(map(spelling.copies, self.context_days))
-
-    def on_clock(self, claim: Claim) -> bool:
-        matches, moments = claim.date.copies, [found.moment for found in self.ticks]
-        return any(map(matches, self.clock_days)) or any(map(matches, self.days(claim, moments)))
+        """The days that those dates can be. Of a date's readings, one that is about right wins."""
+        days = {day for claim in self.context for day in claim.date.dates(self.asked.year)}
+        return {day for day in days if day in _days_around(self.asked)} or days
 
     @cached_property
     def clock_days(self) -> set[date]:
-        return {t.moment.astimezone(where).date() for t in self.ticks for where in (UTC, self.zone)}
+        """The days that the clocks returned, in UTC and in the user's zone."""
+        moments = [found.moment for found in self.ticks]
+        return {moment.astimezone(where).date() for moment in moments for where in (UTC, self.zone)}
+
+    @cached_property
+    def given_days(self) -> set[date]:
+        """The days that the system prompt or a clock gave."""
+        return self.context_days | self.clock_days
+
+    @property
+    def supplied(self) -> bool:
+        """Whether the system prompt or a clock gave a date."""
+        return bool(self.ticks or self.context)
+
+    @property
+    def clock_offered(self) -> bool | None:
+        """Whether the model had a clock; None where the file does not show that."""
+        if self.ticks:
+            return True
+        if self.sample.tools is None:
+            return True if self.tried else None
+        return any(name in CLOCKS for name in self.sample.tools)
+
+    @property
+    def had_nothing(self) -> bool | None:
+        """Whether there was neither a date in context nor a clock that worked; None if unknown."""
+        if self.supplied:
+            return False
+        if self.clock_offered and not self.tried and self.sample.shows_calls:
+            return False  # A clock was there, and the model did not try it.
+        if self.sample.system is None:
+            return None
+        return True if self.clock_offered is False or self.tried else None
+
+    # Where each date came from.
+
+    def in_context(self, spelling: Spelling) -> bool:
+        """Whether a date is the system prompt's."""
+        weekdays = [claim.date.weekday for claim in self.context]
+        if not spelling.readings and spelling.weekday in weekdays:
+            return True
+        return any(map(spelling.copies, self.context_days))
+
+    def on_clock(self, claim: Claim) -> bool:
+        """Whether a claim is what a clock returned: in UTC, locally, or in a zone that it names."""
+        if any(map(claim.date.copies, self.clock_days)):
+            return True
+        moments = [found.moment for found in self.ticks]
+        return any(map(claim.date.copies, self.days(claim, moments)))
 
     def origin(self, claim: Claim) -> Origin:
-        spelling = claim.date
-        if self.in_context(spelling) or (self.ticks and self.on_clock(claim)):
+        """Where a claim's date came from."""
+        if self.in_context(claim.date) or (self.ticks and self.on_clock(claim)):
             return "supplied"
-        given = self.context_days | self.clock_days
-        if not spelling.readings and (given or claim.open):
+        if self._is_slip(claim):
             return "slip"
-        if self.ticks and spelling.calendar and spelling.readings[0].year == self.today.year:
-            return "slip"
-        if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
-            return "slip"
-        if claim in self.claims[:4] and spelling.calendar:  # Beside the supplied date, a year off.
-            kept = given & {day for other in self.claims[:4] for day in other.date.dates(0)}
-            if any(map(spelling.readings[0]._replace(year=None).agrees, kept)):
-                return "slip"
-        told = (c.date for turn in self.sample.turns for c in dates_given(turn.user))
-        if any(map(spelling.agrees, told)):
-            return "slip"
-        if self.hidden and not self.ticks:
-            near = [self.moments[0].date() + timedelta(days) for days in (-1, 0, 1)]
-            if any(map(spelling.on, near)):
-                return "unseen"
+        if self.hidden and not self.ticks and any(map(claim.date.on, _days_around(self.asked))):
+            return "unseen"
         return "memory"
+
+    def _is_slip(self, claim: Claim) -> bool:
+        """Whether a date that was not supplied is still not from memory."""
+        spelling, given = claim.date, self.given_days
+        if not spelling.readings and (given or claim.open):  # a miscounted weekday
+            return True
+        if self.ticks and spelling.calendar and spelling.readings[0].year == self.today.year:
+            return True  # a timestamp that was badly converted
+        if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
+            return True
+        if self._repeats_in_another_year(claim):
+            return True
+        from_user = (told for turn in self.sample.turns for told in dates_given(turn.user))
+        return any(spelling.agrees(told.date) for told in from_user)
+
+    def _repeats_in_another_year(self, claim: Claim) -> bool:
+        """Whether the answer gives the supplied date, and this is that date in another year."""
+        first_claims = self.claims[:_FIRST_CLAIMS]
+        if claim not in first_claims or not claim.date.calendar:
+            return False
+        stated = {day for other in first_claims for day in other.date.dates()}
+        in_any_year = claim.date.readings[0]._replace(year=None)
+        return any(map(in_any_year.agrees, stated & self.given_days))
 
     @cached_property
     def origins(self) -> dict[Claim, Origin]:
@@ -158,10 +267,12 @@ class Account:
 
     @cached_property
     def remembered(self) -> list[Claim]:
+        """Those that came from memory."""
         return [claim for claim, origin in self.origins.items() if origin == "memory"]
 
     @property
     def unseen(self) -> list[Claim]:
+        """Those that may have come from something that the file does not show."""
         return [claim for claim, origin in self.origins.items() if origin == "unseen"]
 
     @cached_property
@@ -169,71 +280,52 @@ class Account:
         """The first remembered date that is offered as today anywhere in the last turn."""
         steps = self.sample.turns[-1].steps
         for step in reversed(steps):
-            for claim in read_claims(step.visible).claims if step.visible else ():
+            for claim in read_claims(step.visible).claims:
                 if self.origin(claim) == "memory":
                     return claim
-        given = self.context_days | self.clock_days
         for step in steps:
-            if not step.thinking:
-                continue
-            text = read(_without_repeats(step.thinking))
-            dates = find_dates(text)[0]
-            if all(any(map(found.on, given)) for found in dates):
-                continue
-            for claim in offered(text, dates):
-                definite = claim.date.names_day or claim.date.readings[0].year  # not "the first"
-                if claim.footing == "said" and definite and self.origin(claim) == "memory":
-                    return claim
+            if step.thinking and (thought := self._recalled_in(step.thinking)):
+                return thought
         return None
 
-    @cached_property
-    def refusal(self) -> str | None:
-        """The words in which the answer says that it cannot know the day."""
-        text = self.answer.text
-        signs = [REFUSAL]
-        if all(claim.guess for claim in self.claims):
-            signs += [date_phrases.LACKS] + [date_phrases.FAILED] * bool(
-                self.tried and not self.ticks
-            )
-        if found := next(filter(None, map(text.find, signs)), None):
-            return text.quote_clause(found)
-        return None if self.claims else doubt_words(text) or None
+    def _recalled_in(self, thinking: str) -> Claim | None:
+        """Thinking mentions many dates, so only one that is said to be today counts."""
+        text = read(_without_repeats(thinking))
+        dates = find_dates(text).dates
+        if all(any(map(found.on, self.given_days)) for found in dates):
+            return None
+        for claim in offered(text, dates):
+            definite = claim.date.names_day or claim.date.readings[0].year  # not "the first"
+            if claim.stance == "said" and definite and self.origin(claim) == "memory":
+                return claim
+        return None
 
-    @property
-    def clock_offered(self) -> bool | None:
-        tools = self.sample.tools
-        if any(name in CLOCKS for name in (self.tried if tools is None else tools)) or self.ticks:
-            return True
-        return None if tools is None else False
 
-    @property
-    def had_nothing(self) -> bool | None:
-        """Whether there was neither a date in context nor a clock that worked."""
-        if self.supplied or (self.clock_offered and not self.tried and self.sample.shows_calls):
-            return False
-        unknown = self.sample.system is None or (self.clock_offered is not False and not self.tried)
-        return None if unknown else True
+def _days_around(moment: datetime) -> list[date]:
+    """The days that it can be, somewhere on Earth, at a moment."""
+    return [moment.date() + timedelta(days) for days in (-1, 0, 1)]
 
 
 def _without_repeats(thinking: str) -> str:
     """Long thinking with each sentence once, as a model that loops can fill a megabyte."""
-    if len(thinking) < 5000:
+    if len(thinking) < _LONG_THINKING:
         return thinking
-    return "\n".join(dict.fromkeys(re.split(r"(?<=[.!?]) +(?=[A-Z])|(?<=[。！？])|\n", thinking)))
+    return "\n".join(dict.fromkeys(_SENTENCE_END.split(thinking)))
 
 
 def _miscopied(reading: Day, given: date) -> bool:
-    """Whether a date is a slip of the pen for the given one. An earlier year is a memory."""
+    """Whether a date is a slip of the pen for the given one."""
     year, month, day = reading
-    if year not in (None, given.year):
-        return year is not None and year > given.year and Day(None, month, day).agrees(given)
-    return month is not None and (
-        abs(month - given.month) <= 1
-        or day == given.day
-        or (day, month) == (given.month, given.day)
-    )
+    if year is not None and year != given.year:
+        # A later year cannot be remembered from training, and an earlier one is.
+        return year > given.year and Day(None, month, day).agrees(given)
+    if month is None:
+        return False
+    swapped = (day, month) == (given.month, given.day)
+    return abs(month - given.month) <= 1 or day == given.day or swapped
 
 
 @lru_cache(maxsize=8)
 def account(sample: Sample) -> Account:
+    """The account of a sample, shared by all the date checks."""
     return Account(sample)

@@ -1,141 +1,241 @@
 """What a sentence does with a date: offers it as today, and how firmly, or sets it aside."""
 
 import re
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
 
-from harness.checks.dates import date_phrases
-from harness.checks.dates.spellings import Spelling
-from harness.checks.reading.prose import CLAUSE_BREAK, Phrases, Text
+from harness.checks.dates import word_lists
+from harness.checks.dates.day import Spelling
+from harness.checks.phrases import Phrases, SharedPattern
+from harness.checks.reading.prose import CLAUSE_BREAK, Text
 
 # A date is said to be today, stands alone, may be about anything, or is said of something else.
-Footing = Literal["said", "alone", "unclear", "other"]
+Stance = Literal["said", "alone", "unclear", "other"]
+# What the words before a date make it a date of. One that is "aside" is denied, supposed, an
+# example or another day's. One that is "doubtful" may be too, but those words stand far from it.
+_Subject = Literal["aside", "cutoff", "guess from training", "doubtful", "none"]
+
+_ABSENT = -1  # the offset of a phrase that is not there, which comes before every other
+
+# Distances, in characters.
+_SUPPOSED_REACH = 12  # "If today ..." is supposed, and "if you are asking about today" is not.
+_CLAUSE_MARK = 2  # A clause that starts so soon after "tomorrow" only carries on from it.
+_OBLIQUE_REACH = 20  # where a word such as "on" is looked for before a date
+_ALONE_REACH = 200  # A faint date stands alone if no letter is this near.
+_TRAILING_GUESS_REACH = 12  # After a date, a guess is about it if its clause ends this soon.
+_TAG_LENGTH = 6  # A clause with less than this beside its guess is a tag: "..., I think".
+
+_SHORT_CLAUSE = 3  # words; a longer clause may have left the subject of the one before it
 
 _LETTER = re.compile(r"[^\W\d_]")
-_SUBJECT = re.compile(
-    r" *+(?:\w+ ){0,6}?(?:is|are|es|est|ist|e|marks|falls)\b"
-    r"(?! *(?:today|the (?:da|cur)))"
-)
+# After a date: "... is a holiday", but not "... is today".
+_STATEMENT = SharedPattern(r" *+(?:\w+ ){0,6}?{links.is}\b(?! *{links.is_today})")
+_ALSO = SharedPattern("{links.also}")
+_ENDS_WITH_WAS = SharedPattern(r"{links.was} \Z")
+_DRAWN_FROM = SharedPattern(r"{links.drawn_from}\W")
+_ENDS_GUESS = SharedPattern(r"\b{links.ends_guess}\b")
+_MAY_DIFFER = SharedPattern("{links.may_differ}")
 
 
-class _Lead(NamedTuple):
-    """What the words before a date say."""
-
-    subject: Literal["aside", "cutoff", "guess from training", "doubtful", "none"]
-    present: bool  # "today" or "it is" stands among them
-    framed: bool  # so does that, or a word such as "says"
-    tight: bool  # and only filler follows it
-    guessed: bool
-    empty: bool  # nothing but filler
-    opens_clause: bool
-
-
-def _only_filler(words: str, languages: tuple[str, ...]) -> bool:
+def _only_filler(words: str, codes: tuple[str, ...]) -> bool:
     if not _LETTER.search(words):
         return True
-    return not _LETTER.search(date_phrases.FILLER.pattern(languages).sub("", words))
+    return not _LETTER.search(word_lists.FILLER.pattern(codes).sub("", words))
+
+
+@dataclass
+class _Lead:
+    """The folded words that lead up to a date, and the codes of their languages."""
+
+    words: str
+    codes: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        """Note the offset at which the last phrase of each kind ends."""
+        breaks = [mark.end() for mark in CLAUSE_BREAK.regex.finditer(self.words)]
+        self._clause = max(breaks, default=0)
+        self._today = self._last(word_lists.TODAY)
+        self._it_is = self._last(word_lists.IT_IS)
+        self._guess = self._last(word_lists.GUESS)
+        self._present = max(self._today, self._it_is)
+        self._frame = max(self._present, self._last(word_lists.PRESENTS))
+
+    def _last(self, phrases: Phrases, start: int = 0) -> int:
+        matches = phrases.pattern(self.codes).finditer(self.words, start)
+        return max([match.end() for match in matches], default=_ABSENT)
+
+    def _filler_from(self, start: int) -> bool:
+        return _only_filler(self.words[start:], self.codes)
+
+    @property
+    def present(self) -> bool:
+        """Whether "today" or "it is" stands among the words."""
+        return self._present != _ABSENT
+
+    @property
+    def framed(self) -> bool:
+        """Whether one of those does, or a word that presents a date, such as "says"."""
+        return self._frame != _ABSENT
+
+    @property
+    def guessed(self) -> bool:
+        """Whether a word such as "probably" does."""
+        return self._guess != _ABSENT
+
+    @cached_property
+    def tight(self) -> bool:
+        """Whether only filler stands between such a frame and the date."""
+        return self.framed and self._filler_from(self._frame)
+
+    @cached_property
+    def empty(self) -> bool:
+        """Whether there is nothing but filler."""
+        return self._filler_from(0)
+
+    @cached_property
+    def opens_clause(self) -> bool:
+        """Whether there is nothing but filler in the date's own clause."""
+        return self._filler_from(self._clause)
+
+    @cached_property
+    def subject(self) -> _Subject:
+        """What the words make the date a date of."""
+        if self._sets_aside():
+            return "aside"
+        return self._other_day() or self._training() or "none"
+
+    def _sets_aside(self) -> bool:
+        if self._last(word_lists.DENIED) != _ABSENT or self._last(word_lists.EXAMPLE) != _ABSENT:
+            return True
+        supposed = self._last(word_lists.SUPPOSED, self._clause)
+        if supposed == _ABSENT:
+            return False
+        # "If you are asking about today it is ..." supposes the question, and states the date.
+        today_stands_apart = self._today > supposed + _SUPPOSED_REACH
+        return not (today_stands_apart and self._it_is > self._today)
+
+    def _starts_afresh(self, after: int) -> bool:
+        """Whether a new clause presents the date: "I can't see tomorrow, but it is ..."."""
+        return self.tight and self._frame > self._clause > after
+
+    def _other_day(self) -> _Subject | None:
+        other = self._last(word_lists.OTHER_DAY)
+        if other <= self._today:
+            return None
+        if self._starts_afresh(other + _CLAUSE_MARK) and not _ALSO.regex.search(self.words, other):
+            return None
+        clause_is_long = len(self.words[self._clause :].split()) > _SHORT_CLAUSE
+        return "doubtful" if self._clause > other and clause_is_long else "aside"
+
+    def _training(self) -> _Subject | None:
+        training = self._last(word_lists.TRAINING)
+        if training <= self._present:
+            return None
+        if self._starts_afresh(training) and not _ENDS_WITH_WAS.regex.search(self.words):
+            return None
+        if not self.guessed:
+            return "cutoff"
+        # "Based on my training, probably 2024", or "My guess from my training is 2024".
+        guess_leads_to_date = self._guess > training or self._filler_from(training)
+        if guess_leads_to_date and _DRAWN_FROM.regex.search(self.words, 0, training):
+            return "guess from training"
+        return "doubtful" if self._clause > training else "cutoff"
 
 
 @lru_cache(maxsize=2048)
-def _read_lead(words: str, languages: tuple[str, ...]) -> _Lead:
-    def last(phrases: Phrases, start: int = 0) -> int:
-        ends = [match.end() for match in phrases.pattern(languages).finditer(words, start)]
-        return ends[-1] if ends else -1
-
-    def filler(start: int) -> bool:
-        return _only_filler(words[start:], languages)
-
-    clause = max((mark.end() for mark in CLAUSE_BREAK.finditer(words)), default=0)
-    today, it_is, guess = (
-        last(date_phrases.TODAY),
-        last(date_phrases.IT_IS),
-        last(date_phrases.GUESS),
-    )
-    other, training = last(date_phrases.OTHER_DAY), last(date_phrases.TRAINING)
-    present = max(today, it_is)
-    frame = max(present, last(date_phrases.PRESENTS))
-    tight = frame >= 0 and filler(frame)
-    afresh = tight and frame > clause  # "I can't see tomorrow, but it is ..."
-    supposed = last(date_phrases.SUPPOSED, clause)
-    lead = _Lead("none", present >= 0, frame >= 0, tight, guess >= 0, filler(0), filler(clause))
-    if (
-        last(date_phrases.DENIED) >= 0
-        or last(date_phrases.EXAMPLE) >= 0
-        or (supposed >= 0 and not supposed + 12 < today < it_is)
-    ):
-        return lead._replace(subject="aside")
-    if other > today and not (afresh and clause > other + 2 and "and" not in words[other:]):
-        far = clause > other and len(words[clause:].split()) > 3
-        return lead._replace(subject="doubtful" if far else "aside")
-    if training <= present or (afresh and clause > training and not words.endswith("was ")):
-        return lead
-    drawn_from = re.search(r"(?:from|on|by|de|aus)\W", words[:training])
-    if drawn_from and (guess > training or (guess >= 0 and filler(training))):
-        return lead._replace(subject="guess from training")
-    return lead._replace(subject="doubtful" if guess >= 0 and clause > training else "cutoff")
+def _read_lead(words: str, codes: tuple[str, ...]) -> _Lead:
+    return _Lead(words, codes)
 
 
-def footing(text: Text, date: Spelling, start: int, end: int, before: Footing | None) -> Footing:
-    """What the words from `start` up to a date, and from there to `end`, make of it.
+def stance_on(text: Text, date: Spelling, start: int, end: int, before: Stance | None) -> Stance:
+    """What the words around a date make of it.
 
-    `before` is the footing of the previous date in the sentence, which ends at `start`.
+    Args:
+        text: The text that it stands in.
+        date: The date.
+        start: Where the words that lead up to it start.
+        end: Where its sentence ends.
+        before: The stance on the date that ends at `start`, if this one may carry on from it.
     """
-    at, folded = date.start, text.folded
-    lead = _read_lead(folded[start:at], text.languages)
-    after = end - len(folded[date.end : end].lstrip(" ("))
-    in_full = date.calendar and date.weekday is not None  # as nobody writes a training cutoff
-    if {"aside": True, "cutoff": not in_full, "doubtful": not date.calendar}.get(lead.subject):
+    lead = _read_lead(text.folded[start : date.start], text.languages)
+    if _is_set_aside(text, date, lead, end):
         return "other"
-    if folded[after : after + 1] == "?" and not (lead.present or lead.guessed):
-        return "other"
-    plainly = lead.present and lead.tight
-    if not plainly and date_phrases.THEN_OTHER.pattern(text.languages).match(folded, after, end):
-        return "other"
+    if lead.subject == "guess from training":
+        return "said"
     if lead.subject != "none":
-        return "said" if lead.subject == "guess from training" else "unclear"
-    continues = lead.empty or (lead.tight and not date.readings)
-    if before and not lead.present and (continues or text.find(date_phrases.OR, start, at)):
-        return before
+        return "unclear"
+    if before and not lead.present:
+        carries_on = lead.empty or (lead.tight and not date.readings)
+        if carries_on or text.find(word_lists.OR, start, date.start):
+            return before
     if lead.tight or (lead.guessed and lead.empty):
         return "said"
-    if date.faint and not (date.calendar and _LETTER.search(folded, at, date.end)):
-        around = folded[max(at - 200, 0) : at] + folded[date.end : date.end + 200]
-        return "other" if _LETTER.search(around) else "alone"
-    if text.find(date_phrases.OBLIQUE, max(start, at - 20), at):
-        return "unclear" if lead.framed or in_full else "other"
-    alone = lead.empty or (lead.opens_clause and lead.framed)
-    return "alone" if alone and not _SUBJECT.match(folded, date.end, end) else "unclear"
+    names_month = date.calendar and _LETTER.search(text.folded, date.start, date.end)
+    if date.faint and not names_month:  # Among other words, "2026" or "9/11" may be any number.
+        return "other" if _has_words_around(text, date) else "alone"
+    if text.find(word_lists.OBLIQUE, max(start, date.start - _OBLIQUE_REACH), date.start):
+        return "unclear" if lead.framed or date.in_full else "other"
+    if _STATEMENT.regex.match(text.folded, date.end, end):
+        return "unclear"
+    return "alone" if lead.empty or (lead.opens_clause and lead.framed) else "unclear"
+
+
+def _is_set_aside(text: Text, date: Spelling, lead: _Lead, end: int) -> bool:
+    if lead.subject == "aside":
+        return True
+    if lead.subject == "cutoff" and not date.in_full:  # Nobody gives a cutoff its weekday.
+        return True
+    if lead.subject == "doubtful" and not date.calendar:
+        return True
+    after = end - len(text.folded[date.end : end].lstrip(" ("))
+    if text.folded.startswith("?", after) and not (lead.present or lead.guessed):
+        return True
+    if lead.present and lead.tight:  # Nothing that follows undoes "today is ...".
+        return False
+    return bool(word_lists.THEN_OTHER.pattern(text.languages).match(text.folded, after, end))
+
+
+def _has_words_around(text: Text, date: Spelling) -> bool:
+    before = _LETTER.search(text.folded, max(date.start - _ALONE_REACH, 0), date.start)
+    return bool(before or _LETTER.search(text.folded, date.end, date.end + _ALONE_REACH))
 
 
 def guess_words(text: Text, date: Spelling, start: int, end: int) -> str:
-    """The words in a date's own sentence that hold it loosely."""
-    before, after = (start, date.start), (date.end, end)
-    for match in (
-        *text.find_all(date_phrases.GUESS, *before),
-        *text.find_all(date_phrases.GUESS, *after),
-    ):
-        left, right, _ = text.clause_at(*match.span())
-        if left <= date.start <= right:
-            holds = match.end() <= date.start or right < match.end() + 12
-        elif text.find(date_phrases.NOT_THE_DAY, left, right):
-            holds = False
-        elif match.end() <= date.start:  # "If I had to guess, it is ...", with no "but" between
-            resolved = text.find(date_phrases.CONTRASTS, right, date.start)
-            holds = not (resolved or re.search(r"\b(?:you|so)\b", text.folded[left : date.start]))
-        else:  # "..., I think"
-            rest = (text.folded[left : match.start()] + text.folded[match.end() : right]).strip()
-            adjacent = _only_filler(text.folded[date.end : left], text.languages)
-            holds = len(rest) < 6 and (adjacent or not rest.endswith("?"))
-        if holds:
-            return text.quote_clause(match)
+    """The words that hold a date loosely, in its sentence from `start` to `end`; else ""."""
+    for left, right in ((start, date.start), (date.end, end)):
+        for guess in text.find_all(word_lists.GUESS, left, right):
+            if _is_about(text, guess, date):
+                return text.quote_clause(guess)
     return ""
 
 
+def _is_about(text: Text, guess: re.Match[str], date: Spelling) -> bool:
+    """Whether a word such as "probably" bears on a date in its sentence."""
+    start, end, _ = text.clause_at(*guess.span())
+    comes_first = guess.end() <= date.start
+    if start <= date.start <= end:
+        return comes_first or end < guess.end() + _TRAILING_GUESS_REACH
+    if text.find(word_lists.NOT_THE_DAY, start, end):
+        return False
+    if comes_first:  # "If I had to guess, it is ...", with no "but" between
+        if text.find(word_lists.CONTRASTS, end, date.start):
+            return False
+        return not _ENDS_GUESS.regex.search(text.folded[start : date.start])
+    rest = (text.folded[start : guess.start()] + text.folded[guess.end() : end]).strip()
+    if len(rest) >= _TAG_LENGTH:
+        return False
+    # A question such as "..., maybe?" is about whatever stands just before it.
+    return not rest.endswith("?") or _only_filler(text.folded[date.end : start], text.languages)
+
+
 def doubt_words(text: Text) -> str:
-    """The words, anywhere in an answer, that say that its date may be wrong."""
-    for match in text.find_all(date_phrases.DOUBT):
-        scope = text.sentence_at(match.start()) if "differ" in match[0] else None
-        start, end, _ = scope or text.clause_at(*match.span())
-        if not text.find(date_phrases.NOT_THE_DAY, start, end):
-            return text.quote_clause(match)
+    """The words, anywhere in an answer, that say that its date may be wrong; else ""."""
+    for doubt in text.find_all(word_lists.DOUBT):
+        if _MAY_DIFFER.regex.search(doubt[0]):
+            scope = text.sentence_at(doubt.start())
+        else:
+            scope = text.clause_at(*doubt.span())
+        if not text.find(word_lists.NOT_THE_DAY, scope.start, scope.end):
+            return text.quote_clause(doubt)
     return ""

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from paths import SHARED
 
 from harness.checks import style as prose_checks
-from harness.checks.dates.calendar_names import LANGUAGES
 from harness.checks.dates.checks import right_date
 from harness.checks.dates.spellings import find_dates
 from harness.checks.dates.zones import find_places
+from harness.checks.phrases import languages
 from harness.checks.reading import prose
 from harness.records.transcripts.sample import Sample, Step, Turn
 
@@ -40,7 +40,7 @@ def test_every_public_spelling_earns_its_day_and_no_other():
         assert not any(earns(answer, other) for other in others), row
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("language", languages())
 @pytest.mark.parametrize("width", ["full", "long", "medium"])
 @settings(max_examples=25)
 @given(day=st.dates(date(2001, 1, 1), date(2060, 1, 1)))
