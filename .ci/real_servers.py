@@ -9,6 +9,7 @@ a relay that logs what it sends them. The command finds them in these variables:
     HARNESS_TEST_OPENWEBUI_LOG                   the relay's log, one request a line
 """
 
+import json
 import os
 import re
 import secrets
@@ -33,7 +34,7 @@ from harness.errors import HarnessError
 
 OPEN_WEBUI = os.environ.get("HARNESS_TEST_OPENWEBUI_VERSION", "0.12.4")
 LLAMA_CPP = "9222"
-OLLAMA = "0.24.0"
+CHANNEL = ("--override-channels", "-c", "conda-forge")
 START_SECONDS = 300
 
 # What only Open WebUI's own embedding, speech and OCR models need. It would bring torch.
@@ -81,6 +82,7 @@ def run(*command, env=None):
     if done.returncode:
         words = " ".join(map(str, command[:8]))
         raise HarnessError(f"{words} failed:\n{(done.stdout + done.stderr)[-3000:]}")
+    return done.stdout
 
 
 def installed(name, version, install):
@@ -96,9 +98,15 @@ def installed(name, version, install):
     return folder / "bin"
 
 
+def newest_on_conda(name):
+    """Ollama's handling of long prompts and bad calls changes often, so it is not pinned."""
+    found = json.loads(run("micromamba", "search", "--json", *CHANNEL, f"{name}=*=cpu*"))
+    versions = [package["version"] for package in found["result"]["pkgs"]]
+    return max(versions, key=lambda version: [int(n) for n in re.findall("[0-9]+", version)])
+
+
 def from_conda(folder, name, version):
-    channel = ("--override-channels", "-c", "conda-forge")
-    run("micromamba", "create", "-y", "-p", folder, *channel, f"{name}={version}=cpu*")
+    run("micromamba", "create", "-y", "-p", folder, *CHANNEL, f"{name}={version}=cpu*")
 
 
 def without_torch(folder, name, version):
@@ -217,7 +225,7 @@ def start_llama_cpp(servers, gguf):
 
 
 def start_ollama(servers, gguf):
-    program = installed("ollama", OLLAMA, from_conda) / "ollama"
+    program = installed("ollama", newest_on_conda("ollama"), from_conda) / "ollama"
     settings = {"OLLAMA_HOST": f"127.0.0.1:{servers.port('ollama')}", "OLLAMA_NO_CLOUD": "1"}
     servers.start("ollama", [program, "serve"], "/api/version", **settings)
     modelfile = servers.scratch / "Modelfile"
