@@ -111,3 +111,11 @@ def quoted(value: Any) -> str:
     """JSON on one line that stays readable in any script."""
     text = json.dumps(value, ensure_ascii=False)
     return _UNSAFE.sub(lambda char: f"\\u{ord(char[0]):04x}", text)
+
+
+def unquoted(text: str) -> str:
+    """The text that a JSON string holds. Anything else is given back as it is."""
+    try:
+        return str(json.loads(text)) if text.startswith('"') else text
+    except ValueError:
+        return text

@@ -18,8 +18,8 @@ from harness.records.cards.rubric import parse_points, parse_wording
 from harness.records.settings import read_settings
 from harness.records.times import parse_time, zone
 from harness.records.transcripts.reader import parse_transcript, read_transcript
-from harness.records.transcripts.recorder import format_sample, format_setup
 from harness.records.transcripts.sample import ToolCall
+from harness.records.transcripts.writer import format_sample, format_setup
 
 FROZEN = ROOT / "tests" / "data" / "format-1"
 CARD, RESULT = ((FROZEN / name).read_text(encoding="utf-8") for name in ("card.md", "result.txt"))

@@ -1,5 +1,6 @@
-"""Transcripts that a person, or a script of theirs, saved: many spellings of the same parts."""
+"""Transcripts that a person, or a script of theirs, saved: many spellings of the same sections."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -7,150 +8,213 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.records.json_values import as_text
+from harness.records.transcripts.markers import STAMP, find_markers, is_barred, name_of
 from harness.records.transcripts.openwebui_message import read_reply
-from harness.records.transcripts.parts import Part, find_parts, turns_of, unread
-from harness.records.transcripts.sample import Sample, Step, ToolCall, content_id
-
-_NAMES = {
-    "THINKING": r"(?:assistant[ (:-]{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
-    "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use)\)?|call",
-    "RESULT": r"(?:tool|function)[ _-]?(?:result|response|output)s?|tool|result",
-    "USER": r"user|human|(?-i:PROMPT)",
-    "ASSISTANT": r"assistant|(?:final )?(?:answer|response|reply)|model|content",
-    "SYSTEM": r"system(?:[ _]prompt| message)?",
-    "END": r"end(?! (?:of )?(?:think|reason|tool))|sample|(?:run|attempt)(?= #?\d)",
-}
-_ANY = "|".join(f"(?P<{name}>{source})" for name, source in _NAMES.items())
-_STAMP = r"\[?\d{4}-\d\d-\d\d[T ][\d:.+-]++ ?(?:Z|UTC)?\]?"
-_INNER = r"(?:-{3,}+[ \t]*+|\[)"
-_HAS_INNER = re.compile(rf"(?im)^[ \t]*+{_INNER}(?:think|reasoning|tool[ _-]?(?:call|result))")
-_RULE = re.compile(r"\A[-=_]{3,}+[ \t]*+$|^[-=_]{3,}+\Z", re.M)
-_TIME_ROW = re.compile(rf"(?i)(?:(?:time|timestamp|date): *+)?({_STAMP})[ \t]*+\n")
-_NO_TIME = re.compile(
-    r"\b(?i:turn|message) ?\d++|#\d++|\b\w++=(?!\d{4})\S*+|\b\w++="
-    r"|\((?!utc|gmt|local)[a-z][^()]*+\)"
+from harness.records.transcripts.sample import Sample, Step, content_id
+from harness.records.transcripts.sections import (
+    NO_QUESTION,
+    Section,
+    build_turns,
+    sections_at,
+    unread_flags,
 )
-_TOOL = re.compile(rf"[\s:*\]]*+(?:{_STAMP} *+)?[`(\[]?([^\W\d][\w./-]*+)?[`)\]:]*+(.*)", re.S)
-_FENCED = re.compile(r"\A```\w*+\n|\n```\Z")
-_CALL_AND_RESULT = re.compile(r"(\(.{0,2000}?\))\s*+(?:->|=>|→)\s*+(.*)", re.S)
+from harness.records.transcripts.tool_notes import as_json_arguments, tool_sections
+
+_TOOL_KINDS = ("CALL", "RESULT", "FAILURE")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # where a terminal's output was saved
+_RULE_AT_AN_END = re.compile(r"\A[-=_]{3,}+[ \t]*+$|^[-=_]{3,}+\Z", re.MULTILINE)
+# The rest of a line like "**User** (02:30): text": a remark in brackets, a colon, and the text.
+_LABEL_END = re.compile(r"\**+(?: ?(?P<remark>[(\[][^()\[\]]*+[)\]]))?\**+[:\]]\**+(?P<text>.*)")
+_TIME_ROW = re.compile(rf"(?i)(?:(?:time|timestamp|date): *+)?(?P<time>{STAMP})[ \t]*+\n")
+_YEAR_OR_CLOCK = re.compile(r"\d{4}|\d:\d\d")
+# What a question's heading may hold beside its time.
+_NOT_TIME = re.compile(
+    r"""\b(?i:turn|message)\ ?\d++ | \#\d++   # turn 2, #2
+    | \b\w++=(?!\d{4})\S*+                    # model=qwen3
+    | \b\w++=                                 # the key of time=2026-09-12...
+    | \((?!utc|gmt|local)[a-z][^()]*+\)       # (kim)
+    """,
+    re.VERBOSE,
+)
 
 
-def _marker(opening: str, others: str = "(?!)", ending: str = r"(?![^\W\d])") -> re.Pattern[str]:
-    names = rf"(?:{_ANY}|(?P<OTHER>{others}))"
-    return re.compile(rf"(?im)^[ \t]*+{opening}(?P<before>{_STAMP} *+)?{names}{ending}[^\n]*+")
+def read_hand_saved(text: str, path: Path, line: int, twins: Counter[str]) -> list[Sample]:
+    """The samples in a text.
 
-
-def _markers(text: str) -> Iterator[re.Pattern[str]]:
-    """The ways to mark a part, surest first. Only one is used, as an answer may hold the others."""
-    bars = r"={3,}+[ \t\xa0]*+"
-    yield _marker(f"(?:{bars}|{_INNER})" if _HAS_INNER.search(text) else bars, "(?-i:[A-Z]{3,})")
-    yield _marker(r"#{1,4} ", ending=r"(?=:?[ \t]*+$| [(\[\d])")  # Open WebUI's text export
-    yield _marker(r"\**+", ending=r"(?=\**+(?::| [(\[]\d))")
-
-
-def read_hand_saved(text: str, path: Path, line: int, seen: Counter[str]) -> list[Sample]:
-    """The samples in a text that starts on `line`. `seen` tells twins apart across a file."""
+    Args:
+        text: The whole file, or a stretch of it.
+        path: The file, for errors.
+        line: The line on which the text starts.
+        twins: How often each conversation has been met in the file, which keeps their ids apart.
+    """
     if not text.strip():
         return []
-    text = re.sub(r"\x1b\[[\d;]*+m", "", text)  # colours, where a terminal's output was saved
-    first: list[Part] = []
-    for marker in _markers(text):
-        parts = list(find_parts(marker, text, line))
-        if any(part.name == "USER" for part in parts):
-            break
-        first = first or parts
-    else:
-        if replies := [part for part in first if part.name in ("ASSISTANT", "THINKING")]:
-            problem = "this part has no question; put a === USER part above it."
-            raise InputError(problem, path, replies[0].line)
+    text = _COLOUR.sub("", text)
+    sections = sections_at(find_markers(text), text, line)
+    if not any(section.kind == "USER" for section in sections):
+        for section in sections:
+            if section.kind in ("ASSISTANT", "THINKING"):
+                raise InputError(NO_QUESTION, path, section.line)
         return []
-    parts = [tidied for part in parts for tidied in _tidy(part)]
-    samples = [_sample(group, path) for group in _conversations(parts)]
-    shows_calls = any(sample.calls for sample in samples)
-    return [replace(s, id=content_id(s, seen), shows_calls=shows_calls) for s in samples]
+    samples = [_sample(group, path) for group in _conversations(_tidied(sections))]
+    # "TOOL CALLS: none" shows that calls were looked for, as much as a call does.
+    first = next(n for n, section in enumerate(sections) if section.kind == "USER")
+    shows_calls = any(sample.calls for sample in samples) or any(
+        section.kind == "CALL" for section in sections[first:]
+    )
+    return [
+        _with_json_arguments(replace(sample, id=content_id(sample, twins), shows_calls=shows_calls))
+        for sample in samples
+    ]
 
 
-def _tidy(part: Part) -> Iterator[Part]:
-    """A part as the harness would have written it."""
-    text = _RULE.sub("", part.text.strip()).strip()
-    rest = part.rest.rstrip("= \t\xa0").removesuffix("---")
-    barred = part.marker[0].lstrip().startswith("=")
-    if part.name in ("CALL", "RESULT"):
-        note = not barred and re.fullmatch(r"[^\]]*+\] .*[^{\[(]", rest)  # The reply goes on below.
-        body = "" if note else _FENCED.sub("", text)
-        yield from _tool_parts(part._replace(rest=rest, text=body))
-        if note and text:
-            yield part._replace(name="ASSISTANT", text=text)
-        return
-    inline = re.match(r"\**+(?: ?([(\[][^()\[\]]*+[)\]]))?\**+[:\]]\**+(.*)", rest)
-    if inline and not (barred and text):  # The text starts on the marker's own line.
-        rest, text = inline[1] or "", f"{inline[2]}\n{text}".strip()
-    if part.name == "USER":
-        rest = _NO_TIME.sub(" ", f"{part.marker['before'] or ''} {rest}").strip("=: ")
-        if not re.search(r"\d{4}|\d:\d\d", rest):
-            row = _TIME_ROW.match(text)
-            rest, text = (row[1], text[row.end() :].strip()) if row else ("", text)
-    yield part._replace(rest=rest, text=text)
+def _tidied(sections: list[Section]) -> list[Section]:
+    """The sections as the harness would have written them."""
+    tidied: list[Section] = []
+    called: set[str] = set()
+    for section, following in zip(sections, [*sections[1:], None], strict=True):
+        section = section._replace(
+            heading=section.heading.rstrip("= \t\xa0").removesuffix("---"),
+            text=_RULE_AT_AN_END.sub("", section.text.strip()).strip(),
+        )
+        ends_turn = following is None or following.kind in ("USER", "END", "SYSTEM", "OTHER")
+        section = _by_its_place(section, tidied[-1].kind if tidied else "", ends_turn)
+        if section.kind == "OTHER":
+            tidied.append(section)
+        elif section.kind in _TOOL_KINDS:
+            notes = list(tool_sections(section, called))
+            called.update(note.heading for note in notes if note.kind == "CALL")
+            if notes and notes[-1].kind == "RESULT" and ends_turn:
+                notes[-1:] = _result_and_reply(notes[-1])
+            tidied += notes
+        elif section.kind == "USER":
+            tidied.append(_with_its_time(_with_inline_text(section)))
+        else:
+            tidied.append(_with_inline_text(section))
+    return tidied
 
 
-def _tool_parts(part: Part) -> Iterator[Part]:
-    """A call or a result, with the tool's name on the marker, below it, or inside JSON."""
-    named = _TOOL.fullmatch(part.rest)
-    if part.name == "CALL" and named and not named[1] and not named[2].strip():
-        named, part = _TOOL.fullmatch(part.text), part._replace(text="")
-    assert named
-    name, inline = named[1] or "", named[2].strip()
-    text = f"{inline}\n{part.text}" if inline.endswith("{") else part.text or inline
-    result = None
-    if both := _CALL_AND_RESULT.fullmatch(text):
-        text, result = both.groups()
-    elif part.name == "RESULT":
-        yield part._replace(rest=name, text=text)
-        return
-    text = text[1:-1] if text[:1] + text[-1:] == "()" else text
-    call = ToolCall(name, text).parsed_arguments or {}
-    if not name and isinstance(call := call.get("function", call), dict) and "name" in call:
-        name, text = as_text(call["name"]), as_text(call.get("arguments") or {})
-    yield part._replace(name="CALL", rest=name, text=text or "{}")
-    if result is not None:
-        yield part._replace(name="RESULT", rest=name, text=result)
+def _by_its_place(section: Section, previous: str, ends_turn: bool) -> Section:
+    """A bare RESULT or ERROR is a tool's only after a call."""
+    name = name_of(section.marker).lower()
+    if previous == "CALL":
+        return section
+    if name == "error":
+        return section._replace(kind="OTHER")
+    is_bare = name == "result" and not section.heading.strip(": *")
+    if is_bare and ends_turn and previous != "ASSISTANT":
+        return section._replace(kind="ASSISTANT")
+    return section
 
 
-def _conversations(parts: list[Part]) -> Iterator[list[Part]]:
-    """A sample ends at an end marker, at a system prompt, or when its question comes again."""
-    system: list[Part] = []
-    group: list[Part] = []
-    for part in parts:
-        repeated = group and part.name == "USER" and part.text == group[0].text
-        replied = any(each.name != "USER" for each in group[-1:])
-        if group and (repeated or part.name == "END" or (part.name == "SYSTEM" and replied)):
+def _with_inline_text(section: Section) -> Section:
+    """Move text that starts on the marker's own line to where the rest of it stands."""
+    label = _LABEL_END.match(section.heading)
+    if not label or (is_barred(section.marker) and section.text):
+        return section
+    text = f"{label['text']}\n{section.text}".strip()
+    return section._replace(heading=label["remark"] or "", text=text)
+
+
+def _with_its_time(question: Section) -> Section:
+    """The question with only its time as its heading, from the marker or from the line below."""
+    written = f"{question.marker['time'] or ''} {question.heading}"
+    time = _NOT_TIME.sub(" ", written).strip("=: ")
+    if _YEAR_OR_CLOCK.search(time):
+        return question._replace(heading=time)
+    if row := _TIME_ROW.match(question.text):
+        return question._replace(heading=row["time"], text=question.text[row.end() :].strip())
+    return question._replace(heading="")
+
+
+def _result_and_reply(result: Section) -> list[Section]:
+    """A turn's last result, and the reply that follows it with no marker, if one can be told."""
+    end = result.text.find("\n\n") if not is_barred(result.marker) else -1
+    if result.text.startswith(("{", "[")):
+        try:
+            _, end = json.JSONDecoder().raw_decode(result.text)
+        except (ValueError, RecursionError):
+            return [result]
+    reply = result.text[end:].strip()
+    if end < 0 or not reply or reply.startswith(("{", "[")):
+        return [result]
+    return [result._replace(text=result.text[:end]), result._replace(kind="ASSISTANT", text=reply)]
+
+
+def _conversations(sections: list[Section]) -> Iterator[list[Section]]:
+    """Each sample's sections, after the latest system prompt. Each group opens with a question."""
+    system: list[Section] = []
+    group: list[Section] = []
+    for section in sections:
+        if group and _ends(group, section):
             yield system + group
             group = []
-        if group and group[-1].name == "ASSISTANT" and not group[-1].text and part.name != "USER":
-            group.pop()  # It only heads the parts under it.
-        if part.name == "SYSTEM":
-            system = [part]
-        elif group or part.name == "USER":  # What stands above a question is a title.
-            group.append(part)
+        if group and group[-1].kind == "ASSISTANT" and not group[-1].text:
+            if section.kind != "USER":
+                group.pop()  # It only heads the sections under it.
+        if section.kind == "SYSTEM":
+            system = [section]
+        elif group or section.kind == "USER":  # What stands above a question is a title.
+            group.append(section)
     if group:
         yield system + group
 
 
-def _sample(parts: list[Part], path: Path) -> Sample:
-    turns = tuple(replace(turn, steps=_unfolded(turn.steps)) for turn in turns_of(parts, path))
-    system = parts[0].text if parts[0].name == "SYSTEM" else None
-    error = None if turns[-1].steps else "the file holds no reply to the last question"
-    return Sample("", turns, system, flags=unread(parts), error=error)
+def _ends(group: list[Section], section: Section) -> bool:
+    """A sample ends at an end marker, at a system prompt, or when its question comes again."""
+    if section.kind == "USER":
+        return section.text == group[0].text
+    if section.kind == "SYSTEM":
+        return group[-1].kind != "USER"  # Some put the system prompt below the question.
+    return section.kind == "END"
+
+
+def _sample(sections: list[Section], path: Path) -> Sample:
+    turns = tuple(
+        replace(turn, steps=_unfolded(_thinking_first(turn.steps)))
+        for turn in build_turns(sections, path)
+    )
+    system = sections[0].text if sections[0].kind == "SYSTEM" else None
+    flags = unread_flags(sections)
+    steps = turns[-1].steps
+    if not steps:
+        error = "the file holds no reply to the last question"
+        return Sample("", turns, system, flags=flags, error=error)
+    if steps[-1].tool_calls and not steps[-1].content:
+        flags += ("the file holds no reply after the last tool call",)
+    return Sample("", turns, system, flags=flags)
+
+
+def _thinking_first(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """Thinking that was pasted below the answer belongs to that answer."""
+    if len(steps) < 2:
+        return steps
+    *earlier, answer, last = steps
+    if last.content or last.tool_calls or answer.tool_calls:
+        return steps
+    return (*earlier, Step(f"{answer.reasoning}\n{last.reasoning}".strip(), answer.content))
 
 
 def _unfolded(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """Steps with Open WebUI's <details> blocks read, and thinking pasted last put first."""
-    if len(steps) > 1 and steps[-1] == Step(steps[-1].reasoning) and not steps[-2].tool_calls:
-        thinking = f"{steps[-2].reasoning}\n{steps[-1].reasoning}".strip()
-        steps = (*steps[:-2], Step(thinking, steps[-2].content))
+    """Steps with Open WebUI's <details> blocks read as the thinking and calls that they hold."""
     unfolded: list[Step] = []
     for step in steps:
-        folded = "<details type=" in step.content and step == Step(content=step.content)
-        unfolded += read_reply({"content": step.content}).steps if folded else [step]
+        if "<details type=" not in step.content or step.tool_calls:
+            unfolded.append(step)
+            continue
+        first, *later = read_reply({"content": step.content}).steps
+        reasoning = f"{step.reasoning}\n{first.reasoning}".strip()
+        unfolded += [replace(first, reasoning=reasoning), *later]
     return tuple(unfolded)
+
+
+def _with_json_arguments(sample: Sample) -> Sample:
+    """This comes after the id is made, which rests on the arguments as they were written."""
+    turns = []
+    for turn in sample.turns:
+        steps = []
+        for step in turn.steps:
+            calls = [replace(c, arguments=as_json_arguments(c.arguments)) for c in step.tool_calls]
+            steps.append(replace(step, tool_calls=tuple(calls)))
+        turns.append(replace(turn, steps=tuple(steps)))
+    return replace(sample, turns=tuple(turns))

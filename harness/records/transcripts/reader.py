@@ -1,22 +1,31 @@
 """Reading result.txt: the samples that the harness framed, and any that a person added."""
 
-import json
 import re
 from collections import Counter
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from harness.errors import InputError, located
 from harness.records.files import check_version, read_text
-from harness.records.times import parse_time, zone
+from harness.records.json_values import unquoted
 from harness.records.transcripts.hand_saved import read_hand_saved
-from harness.records.transcripts.parts import Part, find_parts, turns_of, unread
+from harness.records.transcripts.keys import (
+    SAMPLE_KEYS,
+    SETUP_KEYS,
+    implies_example,
+    inherited_keys,
+    read_keys,
+)
+from harness.records.transcripts.markers import has_barred_question
 from harness.records.transcripts.sample import Sample, Setup
+from harness.records.transcripts.sections import Section, build_turns, sections_at, unread_flags
 
 VERSION = 1
 HEADER = "=== ROUNDBOOK result"
 
+# Three or more equals signs and a whole word, which is the section's kind; then its heading.
 _MARKER = re.compile(
     r"""^[ \t]*+={3,}+[ \t\xa0]*+
     (?: (?P<USER>user) | (?P<ASSISTANT>assistant) | (?P<SAMPLE>sample) | (?P<END>end)
@@ -26,50 +35,25 @@ _MARKER = re.compile(
     ) (?![^\W\d])[^\n]*+""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_FRAMES = ("ROUNDBOOK", "SETUP", "SAMPLE")
-_ESCAPED = re.compile(r'^\\(".*")[ \t]*$', re.M)
-
-_TEXT, _WHOLE, _REAL = (str, type(None)), (int, type(None)), (int, float, type(None))
-SAMPLE_KEYS: dict[str, tuple[type, ...]] = {
-    "model": _TEXT,
-    "recorded_at": _TEXT,
-    "seconds": _REAL,
-    "prompt_tokens": _WHOLE,
-    "completion_tokens": _WHOLE,
-    "finish_reason": _TEXT,
-    "timezone": _TEXT,
-    "tools": (list, type(None)),
-    "shows_calls": (bool,),
-    "flags": (list,),
-    "error": _TEXT,
-    "replaces": _TEXT,
-    "chosen": (dict, type(None)),
-}
-_SETUP_KEYS: dict[str, tuple[type, ...]] = {
-    **{item.name: (str,) for item in fields(Setup)},
-    **dict.fromkeys(("at", "fail_tools", "cards"), (list,)),
-    "sampler": (dict,),
-    "system": _TEXT,
-    "tools": (list, type(None)),
-    "samples": (int,),
-    "example": (bool,),
-    "varied": (dict,),
-    "variants": (dict,),
-}
-
-
-def implies_example(note: str) -> bool:
-    """Whether a set-up with no `example` key is an example. Released files say so in the note."""
-    return note.startswith("Example")
+_WRITE_OPENINGS = ("ROUNDBOOK", "SETUP", "SAMPLE")  # Each write of ours begins with one of these.
+_ESCAPED_LINE = re.compile(r'^\\(?P<string>".*")[ \t]*$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """One card's samples in one round. `torn` is the tail of a write that was cut short."""
+    """One card's samples in one round.
 
-    samples: tuple[Sample, ...] = ()  # without failed samples that a retry has replaced
+    Attributes:
+        samples: In the file's order, without failed samples that a retry has replaced.
+        setups: The set-up of each run or import that added to the file.
+        torn: The tail of a write that was cut short.
+        retried: The failed samples that a retry has replaced.
+    """
+
+    samples: tuple[Sample, ...] = ()
     setups: tuple[Setup, ...] = ()
     torn: str = ""
+    retried: tuple[Sample, ...] = ()
 
     @property
     def cut_short(self) -> bool:
@@ -83,125 +67,172 @@ class Transcript:
         return (runs or self.setups or [Setup()])[-1]
 
 
-def read_transcript(path: Path) -> Transcript:
-    return parse_transcript(read_text(path), path)
+def read_transcript(path: Path, calls_are_saved: Callable[[], bool] = lambda: False) -> Transcript:
+    """The transcript in a file.
+
+    Args:
+        path: The file.
+        calls_are_saved: Whether this person keeps the tool calls when they save a transcript
+            with === markers (see `any_saves_calls`). Such a file with no call then shows that
+            none was made.
+    """
+    text = read_text(path)
+    transcript = parse_transcript(text, path)
+    if transcript.setups or all(sample.shows_calls for sample in transcript.samples):
+        return transcript
+    if has_barred_question(text) and calls_are_saved():
+        samples = tuple(replace(sample, shows_calls=True) for sample in transcript.samples)
+        return replace(transcript, samples=samples)
+    return transcript
+
+
+def any_saves_calls(paths: Iterable[Path]) -> bool:
+    """Whether any of these files was saved by hand with === markers, and shows tool calls."""
+    for path in paths:
+        with suppress(InputError, OSError):  # A bad file is reported where it is needed.
+            with path.open("rb") as file:
+                if file.read(len(HEADER)) == HEADER.encode():
+                    continue
+            text = read_text(path)
+            saved = parse_transcript(text, path)
+            shows_calls = any(sample.shows_calls for sample in saved.samples)
+            if shows_calls and not saved.setups and has_barred_question(text):
+                return True
+    return False
 
 
 def parse_transcript(text: str, path: Path) -> Transcript:
-    parts = list(find_parts(_MARKER, text))
-    headers = [part for part in parts if part.name == "ROUNDBOOK"]
-    for part in headers:
-        if part.text or _rest(part):
-            check_version("result", _rest(part), VERSION, path, part.line)
+    """The transcript in the text of the file `path`."""
+    sections = sections_at(_MARKER.finditer(text), text)
+    headers = [section for section in sections if section.kind == "ROUNDBOOK"]
     if not headers:
-        saved = read_hand_saved(text, path, 1, Counter())
-        if not saved and not HEADER.startswith(text.strip("\0\n\t ")):
-            problem = "no transcript found; start each part with a line like === USER."
-            raise InputError(problem, path, 1)
-        return Transcript(tuple(saved), torn="" if saved else text)
-    torn_at = _torn_at(parts[parts.index(headers[0]) :], text)
-    samples, setups = _read(text[:torn_at], [p for p in parts if p.marker.start() < torn_at], path)
-    failed = {sample.id for sample in samples if sample.error}
-    replaced = failed & {sample.replaces for sample in samples}
-    kept = tuple(sample for sample in samples if sample.id not in replaced)
-    return Transcript(kept, tuple(setups), text[torn_at:])
+        return _saved_by_hand(text, path)
+    for header in headers:
+        if header.text or _heading(header):  # Otherwise the file was cut before the number.
+            check_version("result", _heading(header), VERSION, path, header.line)
+
+    ours = sections[sections.index(headers[0]) :]
+    torn_at = _torn_at(ours, text)
+    reader = _FrameReader(text[:torn_at], path)
+    reader.read(section for section in ours if section.marker.start() < torn_at)
+
+    failed = {sample.id for sample in reader.samples if sample.error}
+    retried = failed & {sample.replaces for sample in reader.samples}
+    return Transcript(
+        samples=tuple(sample for sample in reader.samples if sample.id not in retried),
+        setups=tuple(reader.setups),
+        torn=text[torn_at:],
+        retried=tuple(sample for sample in reader.samples if sample.id in retried),
+    )
 
 
-def _torn_at(parts: list[Part], text: str) -> int:
-    """Where the harness began a write that has no end. `parts` start at its header."""
-    last = max((n for n, part in enumerate(parts) if part.name == "END"), default=-1)
-    for part in parts[last + 1 :]:
-        if part.name in _FRAMES:
-            return part.marker.start()
-    tail = text[parts[last].marker.end() :].lstrip("\n")
-    cut = any(marker.startswith(tail.strip("\n\0")) for marker in ("=== SAMPLE", "=== SETUP"))
-    return len(text) - len(tail) * cut
+def _saved_by_hand(text: str, path: Path) -> Transcript:
+    if samples := read_hand_saved(text, path, 1, Counter()):
+        return Transcript(tuple(samples))
+    if HEADER.startswith(text.strip("\0\n\t ")):  # Our first write was cut within its first line.
+        return Transcript(torn=text)
+    raise InputError("no transcript found; start each part with a line like === USER.", path, 1)
 
 
-def _read(text: str, parts: list[Part], path: Path) -> tuple[list[Sample], list[Setup]]:
-    """The samples that the harness framed, and any that a person saved around them."""
-    samples: list[Sample] = []
-    setups: list[Setup] = []
-    seen: Counter[str] = Counter()
-    ids: set[str] = set()
-    frame: list[Part] = []
-    ours = False
-    start, line = 0, 1  # of the text that no frame holds
-    for part in parts:
-        ours = ours or part.name == "ROUNDBOOK"
-        if ours and part.name in _FRAMES:
-            if frame:
-                problem = "the sample above has no end; add === END, or remove that sample."
-                raise InputError(problem, path, part.line)
-            samples += read_hand_saved(text[start : part.marker.start()], path, line, seen)
-            start, line = part.marker.end() + len(part.text), part.line + part.text.count("\n")
-            if part.name == "SETUP":
-                with located(path, part.line):
-                    keys = _keys(part.text, _SETUP_KEYS)
-                keys.setdefault("example", implies_example(keys.get("note", "")))
-                setups.append(Setup(**keys))
-            frame = [part] if part.name == "SAMPLE" else []
-        elif frame and part.name == "END":
-            samples.append(sample := _sample(frame, setups[-1] if setups else Setup(), path))
-            if sample.id in ids:
-                problem = f"two samples have the id {sample.id}; remove one."
-                raise InputError(problem, path, frame[0].line)
-            ids.add(sample.id)
-            frame, start, line = [], part.marker.end(), part.line
-        elif frame:
-            frame.append(part)
-    return samples + read_hand_saved(text[start:], path, line, seen), setups
+def _torn_at(sections: list[Section], text: str) -> int:
+    """Where the harness began a write that has no end. `sections` start at its header."""
+    last_end = max((n for n, each in enumerate(sections) if each.kind == "END"), default=-1)
+    for section in sections[last_end + 1 :]:
+        if section.kind in _WRITE_OPENINGS:
+            return section.marker.start()
+    tail = text[sections[last_end].marker.end() :].lstrip("\n")
+    written = tail.strip("\n\0")
+    if "=== SAMPLE".startswith(written) or "=== SETUP".startswith(written):
+        return len(text) - len(tail)
+    return len(text)
 
 
-def _sample(frame: list[Part], setup: Setup, path: Path) -> Sample:
+class _FrameReader:
+    """Reads the samples framed by SAMPLE and END, and any that a person saved around them."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self.samples: list[Sample] = []
+        self.setups: list[Setup] = []
+        self._text = text
+        self._path = path
+        self._ids: set[str] = set()
+        self._twins: Counter[str] = Counter()
+        self._frame: list[Section] = []  # the open sample, from its SAMPLE marker on
+        self._unframed_start = 0  # where the text that no frame holds begins
+        self._unframed_line = 1
+
+    def read(self, sections: Iterable[Section]) -> None:
+        for section in sections:
+            if section.kind in _WRITE_OPENINGS:
+                self._open(section)
+            elif self._frame and section.kind == "END":
+                self._close(section)
+            elif self._frame:
+                self._frame.append(section)
+        self._read_unframed(len(self._text))
+
+    def _open(self, section: Section) -> None:
+        if self._frame:
+            problem = "the sample above has no end; add === END, or remove that sample."
+            raise InputError(problem, self._path, section.line)
+        self._read_unframed(section.marker.start())
+        self._unframed_start = section.marker.end() + len(section.text)
+        self._unframed_line = section.line + section.text.count("\n")
+        if section.kind == "SETUP":
+            self.setups.append(_setup(section, self._path))
+        elif section.kind == "SAMPLE":
+            self._frame = [section]
+
+    def _close(self, end: Section) -> None:
+        sample = _sample(self._frame, self.setups[-1] if self.setups else Setup(), self._path)
+        if sample.id in self._ids:
+            problem = f"two samples have the id {sample.id}; remove one."
+            raise InputError(problem, self._path, self._frame[0].line)
+        self._ids.add(sample.id)
+        self.samples.append(sample)
+        self._frame = []
+        self._unframed_start, self._unframed_line = end.marker.end(), end.line
+
+    def _read_unframed(self, end: int) -> None:
+        text = self._text[self._unframed_start : end]
+        self.samples += read_hand_saved(text, self._path, self._unframed_line, self._twins)
+
+
+def _setup(section: Section, path: Path) -> Setup:
+    with located(path, section.line):
+        keys = read_keys(section.text, SETUP_KEYS)
+    keys.setdefault("example", implies_example(keys.get("note", "")))
+    return Setup(**keys)
+
+
+def _sample(frame: list[Section], setup: Setup, path: Path) -> Sample:
     head = frame[0]
-    parts = [Part(p.name, _word(_rest(p)), _unescape(p.text), p.line, p.marker) for p in frame[1:]]
+    body = [
+        Section(each.kind, _name(each), _unescape(each.text), each.line, each.marker)
+        for each in frame[1:]
+    ]
     with located(path, head.line):
-        keys = _keys(head.text, SAMPLE_KEYS)
-        if not (turns := turns_of(parts, path)):
+        keys = inherited_keys(setup) | read_keys(head.text, SAMPLE_KEYS)
+        turns = build_turns(body, path)
+        if not turns:
             raise InputError("this sample has no === USER part; add it or remove the sample.")
-    keys = {"timezone": setup.timezone or None, "tools": setup.tools, **keys}
-    keys["system"] = next((part.text for part in parts if part.name == "SYSTEM"), None)
-    keys["flags"] = keys.get("flags", ()) + unread(parts)
-    return Sample(_word(_rest(head)), turns, **keys)
+    keys["system"] = next((each.text for each in body if each.kind == "SYSTEM"), None)
+    keys["flags"] = keys.get("flags", ()) + unread_flags(body)
+    return Sample(_name(head), turns, **keys)
 
 
-def _rest(part: Part) -> str:
-    return part.rest.strip("=: \t\xa0")
+def _heading(section: Section) -> str:
+    return section.heading.strip("=: \t\xa0")
+
+
+def _name(section: Section) -> str:
+    """The id, tool or time in a heading, which is written plainly or as a JSON string."""
+    heading = _heading(section)
+    return unquoted(heading) if heading.startswith('"') else heading.strip("`[]() ")
 
 
 def _unescape(body: str) -> str:
     text = body.strip("\n")
-    return _ESCAPED.sub(lambda line: _word(line[1]), text) if '\\"' in text else text
-
-
-def _word(text: str) -> str:
-    """A name as written, or as quoted in JSON."""
-    try:
-        return str(json.loads(text)) if text.startswith('"') else text.strip("`[]() ")
-    except ValueError:
+    if '\\"' not in text:
         return text
-
-
-def _keys(body: str, types: dict[str, tuple[type, ...]]) -> dict[str, Any]:
-    """`key: value` lines. A value is JSON, except that plain text needs no quotes."""
-    found: dict[str, Any] = {}
-    for line in filter(str.strip, body.split("\n")):
-        key, _, raw = line.partition(":")
-        key, raw = key.strip().lower(), raw.strip()
-        if key not in types:
-            continue
-        try:
-            plain = str in types[key] and not raw.startswith('"') and raw != "null"
-            value = raw if plain else json.loads(raw)
-        except (ValueError, RecursionError):
-            value = ...
-        texts = value if isinstance(value, list) else []
-        if not isinstance(value, types[key]) or not all(isinstance(x, str) for x in texts):
-            raise InputError(f"the {key} below this line cannot be read; restore its value.")
-        found[key] = tuple(value) if isinstance(value, list) else value
-    if found.get("timezone"):
-        found["timezone"] = zone(found["timezone"]).key
-    if found.get("recorded_at"):
-        found["recorded_at"] = parse_time(found["recorded_at"])
-    return found
+    return _ESCAPED_LINE.sub(lambda line: unquoted(line["string"]), text)

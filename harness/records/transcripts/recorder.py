@@ -1,146 +1,204 @@
-"""Writing result.txt, a whole sample at a time."""
+"""Adding samples to result.txt, so that none is lost whatever else is done to the file."""
 
 import os
-import re
 import time
-from dataclasses import asdict
-from datetime import datetime
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
-from harness.records.files import cannot_write, read_text, write_text
-from harness.records.json_values import UNPRINTABLE, quoted
-from harness.records.times import stamp
-from harness.records.transcripts.reader import (
-    HEADER,
-    SAMPLE_KEYS,
-    VERSION,
-    implies_example,
-    parse_transcript,
-)
-from harness.records.transcripts.sample import Sample, Setup, Step
+from harness.errors import InputError
+from harness.records import files
+from harness.records.transcripts.reader import HEADER, VERSION, Transcript, parse_transcript
+from harness.records.transcripts.sample import Sample, Setup
+from harness.records.transcripts.writer import format_sample, format_setup
 
-_TROUBLE = re.compile(rf'^(?:[ \t]*+===|<{{7}}|>{{7}}|\|{{7}}|\\")|[{UNPRINTABLE}]', re.M)
-_PLAIN_NAME = re.compile(r"\w[\w./-]*")
-_BLANK = Sample("", ())
+TORN = "result.torn.txt"  # the tails of writes that were cut short
+BEFORE_EDIT = "result.before-edit.txt"  # the file as it was before an edit took samples out
+UNREADABLE = "result.unreadable.txt"  # what replaced the file during a run, and could not be read
+
+_SYNC_SECONDS = 1  # A killed process loses nothing that it wrote. A power cut may lose this much.
+_QUIET_SECONDS = 0.1  # how long a changed file must stand still before its writer counts as done
+_MOST_WAITS = 20
 
 
-def _escape(text: str) -> str:
-    """A line that could be misread is written as a backslash and a JSON string."""
-    if not (_TROUBLE.search(text) or text[:1] == "\n" or text[-1:] == "\n"):
-        return text
-    lines = text.split("\n")
-    edges = (0, len(lines) - 1)
-    return "\n".join(
-        "\\" + quoted(line) if _TROUBLE.search(line) or (n in edges and not line) else line
-        for n, line in enumerate(lines)
-    )
+class _State(NamedTuple):
+    """What changes when a file is replaced or written to."""
 
+    inode: int
+    size: int
+    modified: int
 
-def _name(text: str) -> str:
-    return text if _PLAIN_NAME.fullmatch(text) else quoted(text)
-
-
-def _key(key: str, value: Any) -> str:
-    value = stamp(value) if isinstance(value, datetime) else value
-    plain = isinstance(value, str) and value.isprintable() and value == value.strip()
-    if plain and value not in ("", "null") and not value.startswith('"'):
-        return f"{key}: {value}"
-    return f"{key}: {quoted(value)}"
-
-
-def format_setup(setup: Setup) -> str:
-    blank = asdict(Setup(example=implies_example(setup.note)))
-    lines = [_key(key, value) for key, value in asdict(setup).items() if value != blank[key]]
-    return "\n".join(["=== SETUP", *lines, ""])
-
-
-def format_sample(sample: Sample, setup: Setup) -> str:
-    inherited = {"timezone": setup.timezone or None, "tools": setup.tools}
-    lines = [f"\n=== SAMPLE {_name(sample.id)}"]
-    for key in SAMPLE_KEYS:
-        if (value := getattr(sample, key)) != inherited.get(key, getattr(_BLANK, key)):
-            lines.append(_key(key, value))
-
-    def part(marker: str, text: str) -> None:
-        lines.append(f"=== {marker}\n{_escape(text)}" if text else f"=== {marker}")
-
-    if sample.system is not None:
-        part("SYSTEM", sample.system)
-    for turn in sample.turns:
-        part(f"USER {stamp(turn.asked_at)}" if turn.asked_at else "USER", turn.user)
-        previous: Step | None = None
-        for step in turn.steps:
-            if step.reasoning:
-                part("THINKING", step.reasoning)
-            # Without a marker of its own, a bare call would join the step before it.
-            joins = previous and not previous.tool_calls and not step.reasoning
-            if step.content or not step.tool_calls or joins:
-                part("ASSISTANT", step.content)
-            for call in step.tool_calls:
-                part(f"TOOL CALL {_name(call.name)}", call.arguments)
-            for call in step.tool_calls:
-                kind = "UNANSWERED" if call.result is None else "RESULT"
-                part(f"TOOL {kind} {_name(call.name)}", call.result or "")
-            previous = step
-    return "\n".join([*lines, "=== END\n"])
+    @classmethod
+    def of(cls, file: Path | int) -> "_State | None":
+        """The state of a file given by path or descriptor, or None if it is missing."""
+        try:
+            status = os.stat(file)  # noqa: PTH116
+        except OSError:
+            return None
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 class Recorder:
-    """Appends samples to a result.txt, which is made with the first. Hold the round's lock."""
+    """Appends samples to a result.txt, which is made with the first. Hold the round's lock.
 
-    def __init__(self, path: Path, setup: Setup) -> None:
+    Before each sample, and on closing, it looks whether someone else has changed the file. If
+    so, their text stands and the samples that it lacks are added again. No file is held open.
+
+    Args:
+        path: The result.txt.
+        setup: The set-up under which the new samples were asked.
+        say: Is told when the file was changed, and what was done about it.
+    """
+
+    def __init__(
+        self, path: Path, setup: Setup, say: Callable[[str], None] = lambda message: None
+    ) -> None:
         self._path = path
         self._setup = setup
-        self._file: FileIO | None = None
+        self._say = say
+        self._added: dict[str, str] = {}  # the text of each new sample, by its id
+        self._written: list[str] = []  # the file's whole text as we left it, in pieces
+        self._state: _State | None = None  # the file's state as we left it
         self._synced = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file:
-            try:
-                with self._file:
-                    os.fsync(self._file.fileno())
-            except OSError as error:
-                raise cannot_write(self._path, error) from error
+        self.close()
 
     def add(self, sample: Sample) -> None:
+        """Store one sample."""
         text = format_sample(sample, self._setup)
+        self._added[sample.id] = text
         try:
-            if self._file is None:
-                write_text(self._path, self._opening() + text)
-                self._file = FileIO(self._path, "a")
-            else:
-                self._append(self._file, text.encode())
-        except OSError as error:
-            raise cannot_write(self._path, error) from error
-
-    def _opening(self) -> str:
-        """What the file holds, less a torn tail, and then the set-up if that is new."""
-        text = read_text(self._path) if self._path.exists() else ""
-        stored = parse_transcript(text, self._path)
-        if stored.cut_short:  # It could be a sample whose end a person deleted.
-            aside = self._path.with_name("result.torn.txt")
-            write_text(aside, (read_text(aside) + "\n" if aside.exists() else "") + stored.torn)
-        text = text.removesuffix(stored.torn).rstrip("\n")
-        text += "\n" if text else ""
-        if stored.setups[-1:] == (self._setup,):
-            return text
-        header = "" if stored.setups else f"{HEADER} {VERSION}\n"
-        return text + ("\n" if text else "") + header + format_setup(self._setup)
-
-    def _append(self, file: FileIO, data: bytes) -> None:
-        size = file.seek(0, os.SEEK_END)
-        try:
-            while data:
-                data = data[file.write(data) :]
+            if not self._append(text):
+                self._rewrite()
         except BaseException:
-            file.truncate(size)
+            del self._added[sample.id]
             raise
-        # A killed process loses nothing that it wrote. A power cut may lose the last second.
-        if time.monotonic() - self._synced > 1:
-            os.fsync(file.fileno())
-            self._synced = time.monotonic()
+
+    def close(self) -> None:
+        """See that every sample is still in the file, and on the disk. It may be called again."""
+        if self._added and not self._append("", sync=True):
+            self._rewrite()
+
+    def _append(self, text: str, sync: bool = False) -> bool:
+        """Add text to the file, unless it is no longer as we left it."""
+        if self._state is None or _State.of(self._path) != self._state:
+            return False
+        data = text.encode()
+        try:
+            with FileIO(self._path, "a") as file:
+                if _State.of(file.fileno()) != self._state:
+                    return False
+                _write_whole(file, data, self._state.size)
+                self._note_state(_State.of(file.fileno()), self._state.size + len(data))
+                self._written.append(text)
+                if sync or time.monotonic() - self._synced > _SYNC_SECONDS:
+                    os.fsync(file.fileno())
+                    self._synced = time.monotonic()
+        except OSError as error:
+            raise files.cannot_write(self._path, error) from error
+        return True
+
+    def _note_state(self, state: _State | None, size: int) -> None:
+        """A size other than ours means that someone wrote at the same instant: look again."""
+        self._state = state if state and state.size == size else None
+
+    def _rewrite(self) -> None:
+        """Write the file anew from what it holds now, with any of our samples that it lacks."""
+        before = "".join(self._written)
+        if before:
+            _wait_for_quiet(self._path)
+        for _ in range(files.ATTEMPTS):
+            found = files.bytes_if_any(self._path)
+            remarks: list[str] = []
+            text = self._completed(*self._to_keep(found or b"", before, remarks))
+            data = files.as_bytes(text)
+            try:
+                files.replace_bytes(self._path, found, data)
+            except files.ChangedMeanwhile:
+                continue
+            self._written = [text]
+            self._note_state(_State.of(self._path), len(data))
+            if before and found != files.as_bytes(before):
+                changed = f"{self._path} was changed during the run; no new sample is lost."
+                self._say(" ".join([changed, *remarks]))
+            return
+        raise files.ChangedMeanwhile(self._path)
+
+    def _to_keep(self, found: bytes, before: str, remarks: list[str]) -> tuple[str, Transcript]:
+        """The text to build on, and what it holds. Whatever it leaves out is kept beside it.
+
+        `found` is what the file holds, and `before` is what we left in it.
+        """
+        parse = partial(parse_transcript, path=self._path)
+        if before and files.as_bytes(before).startswith(found.rstrip(b"\0")):
+            return before, parse(before)  # It was deleted or cut, and holds nothing of theirs.
+        try:
+            text = files.as_text(found, self._path)
+            stored = parse(text)
+        except InputError:
+            if not before:
+                raise
+            self._keep_aside(UNREADABLE, found)
+            remarks.append(f"What replaced it cannot be read, and is now in {UNREADABLE}.")
+            return before, parse(before)
+        if stored.cut_short:  # It could be a sample whose end a person deleted.
+            self._keep_aside(TORN, files.as_bytes(stored.torn))
+        if before and _ids(parse(before)) - _ids(stored) - self._added.keys():
+            self._keep_aside(BEFORE_EDIT, files.as_bytes(before))
+            remarks.append(f"The older samples that it no longer has are in {BEFORE_EDIT}.")
+        return text.removesuffix(stored.torn), stored
+
+    def _completed(self, text: str, stored: Transcript) -> str:
+        """The text with our samples that it lacks, under our set-up."""
+        held = _ids(stored)
+        lacking = [sample for name, sample in self._added.items() if name not in held]
+        text = text.rstrip("\n") + "\n" if text.strip("\n") else ""
+        text += self._setup_after(stored, gap="\n" if text else "")
+        return text + "".join(lacking)
+
+    def _setup_after(self, stored: Transcript, gap: str) -> str:
+        """The text that puts our set-up in force at the end of a file."""
+        if not stored.setups:
+            return f"{gap}{HEADER} {VERSION}\n{format_setup(self._setup)}"
+        last = stored.setups[-1]
+        if self._written:  # A note that a person has rewritten during the run stands.
+            last = replace(last, note=self._setup.note, example=self._setup.example)
+        return "" if last == self._setup else gap + format_setup(self._setup)
+
+    def _keep_aside(self, name: str, data: bytes) -> None:
+        def added(held: bytes) -> bytes:
+            if held.endswith(data):  # from an earlier try at the same write
+                return held
+            return held + b"\n" + data if held else data
+
+        files.update_bytes(self._path.with_name(name), added)
+
+
+def _ids(transcript: Transcript) -> set[str]:
+    return {sample.id for sample in transcript.samples + transcript.retried}
+
+
+def _write_whole(file: FileIO, data: bytes, size: int) -> None:
+    """Append all of `data`, or leave the file at its former `size`."""
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except BaseException:
+        file.truncate(size)
+        raise
+
+
+def _wait_for_quiet(path: Path) -> None:
+    """An editor may empty a file and then fill it. Replacing it in between would lose the edit."""
+    for _ in range(_MOST_WAITS):
+        state = _State.of(path)
+        time.sleep(_QUIET_SECONDS)
+        if _State.of(path) == state:
+            return

@@ -1,0 +1,148 @@
+"""The lines by which a person marks the sections of a transcript, in any of several styles."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from harness.records.transcripts.verbatim import Verbatim
+
+Marker = re.Match[str]
+
+# What each kind of section may be called. The first that fits is taken.
+_NAMES = {
+    "THINKING": r"(?:(?:assistant|model)[ (:-]{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
+    "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use|request)\)?|call",
+    "FAILURE": r"(?:tool|function)[ _-]?(?:error|failure|failed)|(?-i:ERROR)",
+    "RESULT": r"(?:tool|function)[ _-]?(?:result|response|output|return)s?|tool|result",
+    "USER": r"user|human|(?-i:PROMPT|QUESTION|FOLLOW[ -]?UP)",
+    "ASSISTANT": r"assistant|(?:final )?(?:answer|response|reply)|model|content|(?-i:AI|OUTPUT)",
+    "SYSTEM": r"system(?:[ _]prompt| message)?",
+    "END": r"end(?! (?:of )?(?:think|reason|tool))|sample|(?:run|attempt)(?= #?\d)",
+}
+# Names that an answer may use as its own labels or headings, as in "Result: 42".
+_EVERYDAY_NAME = re.compile(r"(?i)error|result|(?:final )?(?:answer|response)|model|content|output")
+_TOOL_NAME = re.compile(r"\w[_(]|\{")  # as in search_web, clock() or {"name": ...}
+# An ISO time, with or without brackets: [2026-09-12 02:30:11 UTC]
+STAMP = r"\[?\d{4}-\d\d-\d\d[T ][\d:.+-]++[ ]?(?:Z|UTC)?\]?"
+
+# Each style is what comes before a section's name, and what must come after it.
+_WORD_END = r"(?![^\W\d])"
+_ICON = r"(?:[^\x00-\u2000\w]{1,3} ?)?"
+_BARS = (r"={3,}+[ \t\xa0]*+", _WORD_END)  # === USER
+_DASHES = (r"(?:-{3,}+[ \t]*+|\[(?![^\]\n]*\]\())", _WORD_END)  # --- USER, or [user] but no link
+_HEADINGS = (rf"#{{1,4}} {_ICON}", r"(?=:?[ \t]*+$|:? [(\[\d`]|:? \w+_\w|: \w+$)")  # ### USER
+_LABELS = (  # **User:**, User (2026-09-12 02:30): or Tool call search_web:
+    rf"{_ICON}\**+",
+    r"(?=\**+(?::| [(\[]\d| \d+\**:| \(\w+\)\**:| `?\w+_\w+`?\**:))",
+)
+_ANY_CAPITALS = "(?-i:[A-Z]{3,})"  # After bars, even an unknown name is a marker.
+
+# Signs that the sections under a barred marker are marked in a lighter style.
+_HAS_DASHES = re.compile(
+    r"(?im)^[ \t]*+(?:-{3,}+[ \t]*+|\[)(?:think|reasoning|tool[ _-]?(?:call|result)|tool[:\]])"
+)
+_LABEL_PAIRS = (
+    ("CALL", r"tool[ _-]?call", r"tool[ _-]?(?:result|response|output|error)"),
+    ("THINKING", "thinking", "(?:final )?(?:answer|response)"),
+)
+
+
+def find_markers(text: str) -> list[Marker]:
+    """The markers in a text. One style is used, because an answer may hold the others."""
+    barred = list(_pattern(_BARS).finditer(text))
+    if _first_question(barred):
+        return _without_lookalikes(_with_lighter_markers(barred, text), text)
+    styles = [list(_pattern(style).finditer(text)) for style in (_HEADINGS, _LABELS, _DASHES)]
+    questions = [(found.start(), each) for each in styles if (found := _first_question(each))]
+    if not questions:
+        return next(filter(None, [barred, *styles]), [])
+    _, earliest = min(questions, key=lambda question: question[0])
+    return _without_lookalikes(earliest, text)
+
+
+def has_barred_question(text: str) -> bool:
+    """Whether a text is marked in the style of `=== USER`."""
+    return bool(_first_question(list(_pattern(_BARS).finditer(text))))
+
+
+def is_barred(marker: Marker) -> bool:
+    """Whether a marker is in the style of `=== USER`."""
+    return marker["style"].startswith("=")
+
+
+def name_of(marker: Marker) -> str:
+    """The section's name as it is written."""
+    return marker[marker.lastgroup or 0]
+
+
+@cache
+def _pattern(style: tuple[str, str]) -> re.Pattern[str]:
+    before, after = style
+    names = [f"(?P<{kind}>{name})" for kind, name in _NAMES.items()]
+    if style == _BARS:
+        names.append(f"(?P<OTHER>{_ANY_CAPITALS})")
+    line = rf"^[ \t]*+(?P<style>{before})(?P<time>{STAMP} *+)?(?:{'|'.join(names)}){after}[^\n]*+"
+    return re.compile(line, re.IGNORECASE | re.MULTILINE)
+
+
+def _first_question(markers: list[Marker]) -> Marker | None:
+    return next((marker for marker in markers if marker.lastgroup == "USER"), None)
+
+
+def _with_lighter_markers(barred: list[Marker], text: str) -> list[Marker]:
+    """Add the `--- thinking` or `Tool call:` lines that some people use within a reply."""
+    if _HAS_DASHES.search(text):
+        lighter = list(_pattern(_DASHES).finditer(text))
+    elif _has_labels(barred, text):
+        labels = _pattern(_LABELS).finditer(text)
+        lighter = [label for label in labels if label.lastgroup not in ("USER", "SYSTEM", "END")]
+    else:
+        return barred
+    return sorted(barred + lighter, key=lambda marker: marker.start())
+
+
+def _has_labels(barred: list[Marker], text: str) -> bool:
+    """Labels count in pairs, and only for a kind of section that bars never mark in this file."""
+    kinds = {marker.lastgroup for marker in barred}
+    for kind, *labels in _LABEL_PAIRS:
+        if kind not in kinds and all(
+            re.search(rf"(?im)^[ \t*]*+{label}\b[^\n:]{{0,60}}:", text) for label in labels
+        ):
+            return True
+    return False
+
+
+def _without_lookalikes(markers: list[Marker], text: str) -> list[Marker]:
+    """Leave out the lines of a question or an answer that only look like markers."""
+    question = _first_question(markers)
+    assert question
+    kept: list[Marker] = []
+    for marker in _outside_code(markers, question, text):
+        if marker.start() <= question.start() or not _is_text(marker, kept[-1], question):
+            kept.append(marker)
+    return kept
+
+
+def _outside_code(markers: list[Marker], question: Marker, text: str) -> Iterator[Marker]:
+    code = Verbatim(text, question.start())
+    for marker in markers:
+        is_sure = marker.start() <= question.start() or is_barred(marker)
+        if is_sure or marker.end("style") not in code:
+            yield marker
+
+
+def _is_text(marker: Marker, previous: Marker, question: Marker) -> bool:
+    """Whether a heading or a label belongs to the reply that `previous` opened."""
+    if previous.lastgroup != "ASSISTANT" or marker["style"].startswith(("=", "-", "[")):
+        return False
+    name = name_of(marker)
+    # Under "### ASSISTANT", a heading like "### Reasoning" is the answer's own.
+    if question["style"].startswith("#") and name_of(previous).isupper() and not name.isupper():
+        return True
+    # "Model: qwen3" names the model, and a bare "Assistant:" only heads what is under it.
+    reply = marker.string[previous.end("ASSISTANT") : marker.start()]
+    if name_of(previous).lower() == "model" or not reply.strip("*:= \n"):
+        return False
+    if name.lower() in ("call", "tool"):
+        return not _TOOL_NAME.search(marker[0])
+    return bool(_EVERYDAY_NAME.fullmatch(name))
