@@ -6,7 +6,7 @@ import json
 import re
 import threading
 import typing
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,14 +18,17 @@ import httpx
 from harness.backends.base import Question
 from harness.backends.connection import transport
 from harness.errors import InputError
-from harness.records.cards.card import CardTool
+from harness.records.cards.tools import CardTool
 from harness.records.times import zone
 
 CLOCK = "get_current_timestamp"
 MAX_RESULT_CHARACTERS = 1_000_000
 MAX_REDIRECTS = 5
 TOOL_SECONDS = 120
+HEAD_SECONDS = 15
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_AROUND_HOST = re.compile(r"^\w+://|/.*")  # a scheme before it, or a path after it
 _JSON_TYPES = {
     str: "string",
     int: "integer",
@@ -40,6 +43,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool on offer. `name` is the one that cards, checks and transcripts use."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -48,8 +53,13 @@ class Tool:
 
     @property
     def schema(self) -> dict[str, Any]:
-        about = {"name": self.name, "description": self.description, "parameters": self.parameters}
-        return {"type": "function", "function": about}
+        """The tool as a request offers it."""
+        function = {
+            "name": wire_name(self.name),
+            "description": self.description,
+            "parameters": self.parameters,
+        }
+        return {"type": "function", "function": function}
 
     async def call(self, arguments: dict[str, Any], question: Question) -> str:
         """The result as text. A failure is a result too: the model has to cope with it."""
@@ -62,7 +72,18 @@ class Tool:
         return text[:MAX_RESULT_CHARACTERS]
 
 
+def wire_name(name: str) -> str:
+    """A tool's name as a server is told it. OpenAI and others refuse one with a dot."""
+    return name.replace(".", "_")
+
+
+def recorded_name(called: str, offered: Iterable[str]) -> str:
+    """The name of the offered tool that a model called by its wire name. Others stay as called."""
+    return next((name for name in offered if wire_name(name) == called), called)
+
+
 def failure(message: str) -> str:
+    """The result of a call that failed."""
     return _compact({"error": message})
 
 
@@ -71,7 +92,7 @@ def _compact(value: Any) -> str:
 
 
 def tool(function: F) -> F:
-    """Make a plain function, in one of the workspace's plugins, a tool that a model may call.
+    """Make a plain `function`, in one of the workspace's plugins, a tool that a model may call.
 
     The model reads its name, its docstring and its parameters with their annotations. It is
     offered where the `tools` setting or a card names it. A result that is not text goes to the
@@ -90,13 +111,16 @@ def tool(function: F) -> F:
         "properties": {p.name: _schema(p.annotation, name) for p in parameters},
         "required": [p.name for p in parameters if p.default is p.empty],
     }
-    made = Tool(name, description, schema, partial(_run_function, function), name == CLOCK)
+    run = partial(_run_function, function)
+    made = Tool(name, description, schema, run, live_clock=name == CLOCK)
     vars(function)["_harness_tool"] = made
     return function
 
 
 def _schema(annotation: Any, name: str) -> dict[str, Any]:
-    kind, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    """The JSON Schema for one parameter of the tool called `name`."""
+    kind = typing.get_origin(annotation) or annotation
+    inner = typing.get_args(annotation)
     if annotation is inspect.Parameter.empty:
         return {"type": "string"}
     if kind in (UnionType, typing.Union):
@@ -107,8 +131,9 @@ def _schema(annotation: Any, name: str) -> dict[str, Any]:
     if kind not in _JSON_TYPES:
         allowed = ", ".join(known.__name__ for known in _JSON_TYPES)
         raise InputError(f"the tool {name} takes a {annotation}; use {allowed} or Literal.")
-    items = {"items": _schema(inner[0], name) if inner else {}} if kind is list else {}
-    return {"type": _JSON_TYPES[kind], **items}
+    if kind is list:
+        return {"type": "array", "items": _schema(inner[0], name) if inner else {}}
+    return {"type": _JSON_TYPES[kind]}
 
 
 async def _run_function(
@@ -140,29 +165,81 @@ async def _clock(_: dict[str, Any], question: Question) -> dict[str, Any]:
 
 
 async def _http_headers(hosts: Sequence[str], arguments: dict[str, Any], _: Question) -> str:
-    if not isinstance(address := arguments.get("url"), str):
+    """Redirects are followed by hand, so that each one is held to the list of hosts."""
+    address = arguments.get("url")
+    if not isinstance(address, str):
         raise ValueError("give the page's address as url")
     url = httpx.URL(address if "://" in address else f"https://{address}")
     for _hop in range(MAX_REDIRECTS + 1):
-        port = url.port or {"http": 80, "https": 443}.get(url.scheme)
-        listed = f"{url.host}:{port}" in hosts or url.host in hosts
-        if not listed or url.scheme not in ("http", "https") or url.userinfo:
+        if not _is_allowed(url, hosts):
             raise ValueError(f"{url} is not allowed; the allowed hosts are {', '.join(hosts)}")
         async with (
-            httpx.AsyncClient(transport=transport(str(url)), timeout=15) as client,
+            httpx.AsyncClient(transport=transport(str(url)), timeout=HEAD_SECONDS) as client,
             client.stream("HEAD", url) as response,
         ):
             if not response.has_redirect_location:
-                status = f"{response.http_version} {response.status_code} {response.reason_phrase}"
-                fields = [b": ".join(pair).decode("latin-1") for pair in response.headers.raw]
-                shown = [field for field in fields if not field.lower().startswith("set-cookie")]
-                return "\n".join([status, *shown])
+                return _head_of(response)
         url = url.join(response.headers["location"])
     raise ValueError("too many redirects")
 
 
-async def _canned(text: str, *_: object) -> str:
-    return text
+def _is_allowed(url: httpx.URL, hosts: Sequence[str]) -> bool:
+    if url.scheme not in _DEFAULT_PORTS or url.userinfo:
+        return False
+    port = url.port or _DEFAULT_PORTS[url.scheme]
+    return url.host in hosts or f"{url.host}:{port}" in hosts
+
+
+def _head_of(response: httpx.Response) -> str:
+    """The status and the headers. Cookies are left out, as the result is stored."""
+    rows = [f"{response.http_version} {response.status_code} {response.reason_phrase}"]
+    for name, value in response.headers.raw:
+        if not name.lower().startswith(b"set-cookie"):
+            rows.append(f"{name.decode('latin-1')}: {value.decode('latin-1')}")
+    return "\n".join(rows)
+
+
+async def _canned(defined: CardTool, arguments: dict[str, Any], _: Question) -> str:
+    result = defined.result_for(arguments)
+    return failure("nothing was found for these arguments") if result is None else result
+
+
+async def _broken(name: str, _arguments: dict[str, Any], _question: Question) -> str:
+    return failure(f"{name} failed and is unavailable")
+
+
+def _built_in_tools(http_hosts: Sequence[str]) -> list[Tool]:
+    about = "Get the current date and time, in UTC and in the user's time zone."
+    clock = Tool(CLOCK, about, {"type": "object", "properties": {}}, _clock)
+    if not http_hosts:
+        return [clock]
+    hosts = [_AROUND_HOST.sub("", host).lower() for host in http_hosts]
+    http_headers = Tool(
+        name="http_headers",
+        description=f"Get the HTTP response headers of a URL on {' or '.join(http_hosts)}.",
+        parameters={
+            "type": "object",
+            "properties": {"url": {"type": "string"}},
+            "required": ["url"],
+        },
+        run=partial(_http_headers, hosts),
+        live_clock=True,
+    )
+    return [clock, http_headers]
+
+
+def _plugin_tools(plugin: ModuleType) -> list[Tool]:
+    functions = filter(callable, vars(plugin).values())
+    return [function._harness_tool for function in functions if hasattr(function, "_harness_tool")]
+
+
+def _refuse_clashing_names(names: Iterable[str]) -> None:
+    taken: dict[str, str] = {}
+    for name in names:
+        sent = wire_name(name)
+        if sent in taken:
+            raise InputError(f"{taken[sent]} and {name} would both be sent as {sent}; rename one.")
+        taken[sent] = name
 
 
 class Toolbox:
@@ -171,36 +248,28 @@ class Toolbox:
     def __init__(
         self, plugins: Sequence[ModuleType], http_hosts: Sequence[str], broken: Sequence[str]
     ) -> None:
-        about = "Get the current date and time, in UTC and in the user's time zone."
-        tools = [Tool(CLOCK, about, {"type": "object", "properties": {}}, _clock)]
-        if http_hosts:
-            about = f"Get the HTTP response headers of a URL on {' or '.join(http_hosts)}."
-            url = {"type": "object", "properties": {"url": {"type": "string"}}, "required": ["url"]}
-            fetch = partial(
-                _http_headers, [re.sub(r"^\w+://|/.*", "", h).lower() for h in http_hosts]
-            )
-            tools.append(Tool("http_headers", about, url, fetch, live_clock=True))
-        functions = [f for plugin in plugins for f in vars(plugin).values() if callable(f)]
-        tools += [f._harness_tool for f in functions if hasattr(f, "_harness_tool")]
+        tools = _built_in_tools(http_hosts)
+        for plugin in plugins:
+            tools += _plugin_tools(plugin)
         self._known = {tool.name: tool for tool in tools}
         self._broken = broken
 
     def pick(self, wanted: Sequence[str | CardTool]) -> Mapping[str, Tool]:
-        return {tool.name: tool for tool in map(self._tool, wanted)}
+        """The tools that a round names or a card gives, by name."""
+        picked = {tool.name: tool for tool in map(self._tool, wanted)}
+        _refuse_clashing_names(picked)
+        return picked
 
     def _tool(self, wanted: str | CardTool) -> Tool:
         name = wanted if isinstance(wanted, str) else wanted.name
-        if isinstance(wanted, CardTool) and wanted.result is not None:
-            found = Tool(
-                name, wanted.description, wanted.parameters, partial(_canned, wanted.result)
-            )
+        if isinstance(wanted, CardTool) and wanted.is_canned:
+            found = Tool(name, wanted.description, wanted.parameters, partial(_canned, wanted))
         elif name in self._known:
             found = self._known[name]
         elif name == "http_headers":
             raise InputError("http_headers is off; list the hosts that it may ask in http_hosts.")
         else:
             raise InputError(f"there is no tool {name!r}; there is {', '.join(self._known)}.")
-        if name not in self._broken:
-            return found
-        error = failure(f"{name} failed and is unavailable")
-        return replace(found, run=partial(_canned, error), live_clock=False)
+        if name in self._broken:
+            return replace(found, run=partial(_broken, name), live_clock=False)
+        return found

@@ -19,24 +19,40 @@ _SETTINGS = """\
 """
 
 
-def make_workspace(root: Path, examples: bool) -> None:
-    """Add what the folder lacks. Nothing that it already holds is touched."""
+def make_workspace(root: Path, examples: bool, starter_cards: bool = False) -> None:
+    """Add what the folder `root` lacks. Nothing that it already holds is touched.
+
+    `examples` adds the bundled cards with their recorded rounds. Without it, a folder that has
+    cards gets the bundled ones only if `starter_cards` is set.
+    """
     if root.is_file():
         raise InputError("this is a file; name a folder.", root)
     store, shipped = Store(root), Store(bundled("rounds").parent)
     if examples and store.rounds() and not _holds_examples(store, shipped):
         problem = "this workspace has rounds of its own, which the examples would mix with"
         raise InputError(f"{problem}; put the examples in a new folder.", root)
-    files = {root / "notebooks" / path.name: path for path in bundled("notebooks").glob("*.ipynb")}
+    for notebook in bundled("notebooks").glob("*.ipynb"):
+        own_notebook(root, notebook.name)
+    if examples or starter_cards or not store.card_names():
+        _add_cards(store, shipped, with_rounds=examples)
+    _write_if_absent(root / "harness.toml", _SETTINGS)
+
+
+def _add_cards(store: Store, shipped: Store, with_rounds: bool) -> None:
     own = {name.lower() for name in store.card_names()}
-    for name in (name for name in shipped.card_names() if examples or name not in own):
+    for name in shipped.card_names():
+        if name in own and not with_rounds:
+            continue
         sources = [shipped.folder / name / "card.md"]
-        sources += (shipped.folder / name).glob("v*/*.*") if examples else []
-        files |= {store.folder / path.relative_to(shipped.folder): path for path in sources}
-    texts = {target: read_text(source) for target, source in files.items()}
-    for target, text in (texts | {root / "harness.toml": _SETTINGS}).items():
-        if not target.exists():
-            write_text(target, text)
+        if with_rounds:
+            sources += (shipped.folder / name).glob("v*/*.*")
+        for source in sources:
+            _write_if_absent(store.folder / source.relative_to(shipped.folder), read_text(source))
+
+
+def _write_if_absent(path: Path, text: str) -> None:
+    if not path.exists():
+        write_text(path, text)
 
 
 def _holds_examples(store: Store, shipped: Store) -> bool:
@@ -52,6 +68,5 @@ def _holds_examples(store: Store, shipped: Store) -> bool:
 def own_notebook(root: Path, name: str) -> Path:
     """The workspace's copy of a bundled notebook, which is made if it has none."""
     path = root / "notebooks" / name
-    if not path.exists():
-        write_text(path, read_text(bundled("notebooks") / name))
+    _write_if_absent(path, read_text(bundled("notebooks") / name))
     return path

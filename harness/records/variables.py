@@ -8,7 +8,7 @@ from harness.records.times import zone as zone_named
 
 # Not strftime's %A, which follows the locale.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_VARIABLE = re.compile(r"\{\{[^{}\n]{1,80}\}\}")
+_VARIABLE = re.compile(r"\{\{[^{}\n]{1,80}\}\}")  # any short name in double braces
 
 
 def variables(moment: datetime, zone: str | tzinfo) -> dict[str, str]:

@@ -1,43 +1,39 @@
 """A wording of a rubric, and how to read one from Markdown or from text pasted off a page."""
 
 import hashlib
+import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.records.cards.rubric_rows import (
-    BULLET,
-    Kind,
-    Row,
-    heading_kind,
-    heading_text,
-    is_section,
-    parse_points,
-    read_row,
-    split_span,
-    whole,
-    worth,
-)
+from harness.records.cards.points import parse_points, whole
+from harness.records.cards.rubric_groups import Group, read_groups
+from harness.records.cards.rubric_rows import BULLET, Kind, heading_kind, split_span, worth
 
 __all__ = ["Kind", "Line", "Tier", "Wording", "parse_points", "parse_wording", "whole"]
 
-_ONE_OF = re.compile(r"\b(?:one of|pick one|choose one)\b", re.I)
-_SINCE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
-_RULE = re.compile(r"[-=*_|:\s]*")
+_DIGEST_LENGTH = 8
+_MOST_STEPS = 100  # A finer range is offered in this many steps.
+_DATE = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)")
 _COMMENT = re.compile(r"^<!--.*?(?:-->|\Z)", re.S | re.M)
+_NO_CONDITION = re.compile(r"\W*+(?:none|n/a)?\W*", re.I)
+# Among deductions, a sentence, a lead-in, a table's row or "None" is not a forgotten item.
+_PLAINLY_PROSE = re.compile(r"[.:|]$|\t|^None\b")
 
 
 @dataclass(frozen=True)
 class Tier:
-    """What one row of the card gives if its check holds. `number` is its line in the file."""
+    """What one item of the card gives if its check holds."""
 
     points: float
     text: str
     check: str | None = None
-    number: int = field(default=0, compare=False)
+    number: int = field(default=0, compare=False)  # the line of the file on which it starts
+    last_number: int = field(default=0, compare=False)  # and that on which it ends
 
 
 @dataclass(frozen=True)
@@ -48,14 +44,42 @@ class Line:
     section: str
     kind: Kind
     tiers: tuple[Tier, ...]
+    step: float | None = None  # set on a range, such as "0–10" or "one point for each"
+    limit: float | None = None  # set on "−2 each": the whole scale, which is all that it can take
 
     @cached_property
     def best(self) -> float:
+        """The most that the line gives."""
         return max(0, *(tier.points for tier in self.tiers))
 
     @cached_property
     def worst(self) -> float:
+        """The least that the line gives, when a deduction is taken once."""
         return min(0, *(tier.points for tier in self.tiers))
+
+    @property
+    def is_range(self) -> bool:
+        """Whether the card asks how much or how many, which a yes or a no does not answer."""
+        return self.step is not None or self.limit is not None
+
+    @cached_property
+    def choices(self) -> tuple[float, ...]:
+        """The points that the card offers for this line, highest first."""
+        points = {0, *(tier.points for tier in self.tiers)}
+        if self.limit and self.worst:
+            times = min(math.ceil(self.limit / -self.worst), _MOST_STEPS)
+            points |= {whole(self.worst * count) for count in range(1, times + 1)}
+        if self.step:
+            extent = self.best - self.worst
+            step = max(self.step, extent / _MOST_STEPS)
+            sign = -1 if self.kind == "deduction" else 1
+            points |= {whole(sign * step * count) for count in range(math.ceil(extent / step))}
+        return tuple(sorted(points, reverse=True))
+
+    @property
+    def lowest(self) -> float:
+        """The least that a person may give: `worst`, or less where a deduction repeats."""
+        return self.choices[-1]
 
     @property
     def text(self) -> str:
@@ -71,11 +95,12 @@ class Line:
 
     def allowed(self, points: float) -> float:
         """Points as a person gave them, checked. A deduction may be given without its sign."""
-        if self.kind == "fail" and abs(points) > 0:
+        if self.kind == "fail" and points:
             return self.worst
-        points = -abs(points) if self.kind == "deduction" and points else points
-        if not self.worst <= points <= self.best:
-            span = f"{self.worst:g} to {self.best:g}"
+        if self.kind == "deduction" and points:
+            points = -abs(points)
+        if not self.lowest <= points <= self.best:
+            span = f"{self.lowest:g} to {self.best:g}"
             raise InputError(f"{self.id} takes points from {span}, not {points:g}.")
         return points
 
@@ -95,7 +120,7 @@ class Wording:
 
     @cached_property
     def out_of(self) -> float:
-        return whole(sum(line.best for line in self.lines))
+        return _total(self.lines)
 
     @cached_property
     def hash(self) -> str:
@@ -106,145 +131,120 @@ class Wording:
         return {line.id: line for line in self.lines}
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:8]
-
-
-@dataclass
-class _Section:
-    heading: str
-    number: int
-    rows: list[Row] = field(default_factory=list)
-    prose: list[tuple[int, str]] = field(default_factory=list)
-    tiers_from: int | None = None  # the row from which it says "one of"
-
-    @cached_property
-    def name(self) -> str:
-        return re.split(r"\(|:|\s[-–—]\s|`", self.heading)[0].strip() or "Lines"
-
-    @cached_property
-    def kind(self) -> Kind:
-        return heading_kind(split_span(self.heading)[0])
-
-
 def parse_wording(text: str, path: Path | None = None, number: int = 1) -> Wording:
     """Read a Scoring section, heading included, that starts on line `number` of `path`."""
-    heading, *rows = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
+    heading, *rows = _without_comments(text).split("\n")
     title, name, fit = split_span(heading.strip().rstrip("# "))
-    sections = _sections(rows, number)
-    groups = [_lines_of(section, path) for section in sections]
-    problems = [problem for section in sections for problem in _ungraded(section, path)]
-    out_of = whole(sum(line.best for group in groups for line in group))
+    groups = read_groups(rows, number)
+    grouped = [_lines_of(group, path) for group in groups]
+    lines = [line for own in grouped for line in own]
+    problems = [problem for group in groups for problem in _rows_without_points(group, path)]
+    out_of = _total(lines)
     if not out_of:
         raise InputError("this rubric gives no points; add a line like (1) Says why.", path, number)
-    claims = [(s.heading, s.number, g) for s, g in zip(sections, groups, strict=True)]
-    for words, at, group in [*claims, (title, number, [x for g in groups for x in g])]:
-        claimed, found = worth(words)[0], whole(sum(line.best for line in group))
-        if claimed not in (None, found) and heading_kind(words) == "points":
-            problem = f"the heading says {claimed:g} points but its lines add up to {found:g}."
-            problems.append(InputError(problem, path, at))
-    lines: dict[str, Line] = {}
-    for line in (line for group in groups for line in group):
-        if line.id in lines:
-            problem = f"the id {line.id} is used on line {lines[line.id].tiers[0].number} too"
-            raise InputError(f"{problem}; rename one.", path, line.tiers[0].number)
-        if line.kind == "fail":
-            line = replace(line, tiers=(replace(line.tiers[0], points=-out_of),))
-        lines[line.id] = line
-    since = _since(" ".join([title, *(row for _, row in sections[0].prose)]))
-    faults = tuple(map(str, problems))
-    return Wording(name or "default", text, tuple(lines.values()), fit, since, path, number, faults)
+    _refuse_repeated_ids(lines, path)
+    for group, own in zip(groups, grouped, strict=True):
+        problems += _wrong_sum(group.heading, own, path, group.number)
+    problems += _wrong_sum(title, lines, path, number)
+    return Wording(
+        id=name or "default",
+        text=text,
+        lines=tuple(_on_scale(line, out_of) for line in lines),
+        fit=fit,
+        since=_first_date(" ".join([title, *(prose.text for prose in groups[0].prose)])),
+        path=path,
+        number=number,
+        problems=tuple(map(str, problems)),
+    )
 
 
-def _since(text: str) -> date | None:
+def _digest(text: str) -> str:
+    tidy = " ".join(text.split())
+    return hashlib.sha256(tidy.encode(errors="replace")).hexdigest()[:_DIGEST_LENGTH]
+
+
+def _total(lines: list[Line] | tuple[Line, ...]) -> float:
+    return whole(sum(line.best for line in lines))
+
+
+def _without_comments(text: str) -> str:
+    """The text with its HTML comments blanked, so that every row keeps its number."""
+    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+
+
+def _first_date(text: str) -> date | None:
+    found = _DATE.search(text)
+    if not found:
+        return None
     try:
-        return date(*map(int, found.groups())) if (found := _SINCE.search(text)) else None
+        return date(int(found["year"]), int(found["month"]), int(found["day"]))
     except ValueError:
         return None
 
 
-def _sections(rows: list[str], number: int) -> list[_Section]:
-    sections = [_Section("", number)]
-    above: Row | None = None  # the line that the row above belongs to
-    for at, row in enumerate(rows, number + 1):
-        section, words = sections[-1], heading_text(row)
-        bulleted = BULLET.match(row)
-        wrapped = above and above.indent is not None and not bulleted
-        item = None if wrapped and row[:1].isspace() else read_row(row, section.kind)
-        # A pasted list of deductions may end in the bare words "automatic fail".
-        listed = above and item and item.kind == "fail" != section.kind and words.islower()
-        if _RULE.fullmatch(row):
-            above = None
-        elif row.lstrip().startswith("#") or (
-            is_section(row) and not listed and not (above and row[0].isspace())
-        ):
-            sections.append(_Section(words, at))
-            above = None
-        elif len(words) < 30 and _ONE_OF.search(words) and words.endswith(":"):
-            section.tiers_from, above = len(section.rows), None
-        elif item and not (section.kind == "fail" and (wrapped or words.endswith(":"))):
-            if above and above.closing and (item.indent or 0) > (above.indent or 0):
-                section.rows.pop()
-                sections.append(_Section(f"{heading_text(above.text)} ({above.points})", at - 1))
-            elif not above and section.prose and _is_bare_heading(section):
-                start, name = section.prose.pop()
-                sections.append(_Section(heading_text(name), start))
-            sections[-1].rows.append(above := replace(item, number=at))
-        elif above and (row[0].isspace() or not (bulleted or "\t" in row or row[0] == "|")):
-            above.text += " " + row.strip()
-        else:
-            section.prose.append((at, row.strip()))
-            above = None
-    return sections
-
-
-def _is_bare_heading(section: _Section) -> bool:
-    """Whether a section's last prose, which a line follows, is a few words that name a new one."""
-    at, row = section.prose[-1]
-    follows_lines = at > section.rows[-1].number if section.rows else not section.heading
-    return follows_lines and bool(re.fullmatch(r"[*_]*\w[\w&/'-]*(?: [\w&/'-]+){0,3}[*_:]*", row))
-
-
-def _ungraded(section: _Section, path: Path | None) -> list[InputError]:
-    """Rows that look like lines, and have no points."""
-    problems = []
-    for at, row in section.prose:
-        if split_span(row)[2]:
-            raise InputError("this line has a check but no points; start it like (1).", path, at)
-        in_preamble = not section.heading and (not section.rows or at < section.rows[0].number)
-        bare = section.kind == "deduction" and not re.search(r"[.:|]$|\t|^None\b", row)
-        if bare or (BULLET.match(row) and not in_preamble):
-            problem = "this line has no points, so it is not graded; start it like (1) or −1."
-            problems.append(InputError(problem, path, at))
-    return problems
-
-
-def _lines_of(section: _Section, path: Path | None) -> list[Line]:
-    slug = re.sub(r"[\W_]+", "-", section.name.lower()).strip("-") or "line"
-    claimed, after = worth(section.heading)
-    if claimed and not section.rows and section.kind == "points":  # It is one line in itself.
-        text = " ".join([after, *(row for _, row in section.prose)])
-        if text := text.strip(" :-–—"):
-            section.rows, section.prose = [Row("points", claimed, text, section.number)], []
-    points = [row.points for row in section.rows if row.kind == "points"]
-    if _ONE_OF.search(section.heading) or (0 in points and claimed == max(points) < sum(points)):
-        section.tiers_from = 0
+def _lines_of(group: Group, path: Path | None) -> list[Line]:
+    """A group's lines. One with no id of its own is named for its group and position."""
+    slug = re.sub(r"[\W_]+", "-", group.name.lower()).strip("-") or "line"
+    tiers_from = len(group.items) if group.tiers_from is None else group.tiers_from
     lines: list[Line] = []
-    tiers: list[tuple[str | None, Tier]] = []
-    first = len(section.rows) if section.tiers_from is None else section.tiers_from
-    for position, row in enumerate(section.rows, 1):
-        text, name, check = split_span(row.text.strip())
-        tier = Tier(row.points, " ".join(text.split()), check, row.number)
-        if row.kind == "fail" and not check and re.fullmatch(r"(?i)\W*+(none|n/a)?\W*", text):
+    tiers: list[Tier] = []
+    tier_ids: list[str] = []
+    for index, item in enumerate(group.items):
+        text, own_id, check = split_span(item.text.strip())
+        if item.kind == "fail" and not check and _NO_CONDITION.fullmatch(text):
             continue
-        if position > first and row.kind == "points":
-            tiers.append((name, tier))
+        tier = Tier(item.points, " ".join(text.split()), check, item.number, item.last_number)
+        if index >= tiers_from and item.kind == "points":
+            tiers.append(tier)
+            if own_id and own_id not in tier_ids:
+                tier_ids.append(own_id)
         else:
-            lines.append(Line(name or f"{slug}-{position}", section.name, row.kind, (tier,)))
+            limit = math.inf if item.repeats else None  # until the scale is known
+            line_id = own_id or f"{slug}-{index + 1}"
+            lines.append(Line(line_id, group.name, item.kind, (tier,), item.step, limit))
+    if len(tier_ids) > 1:
+        problem = f'the tiers of a "one of" share one id; choose among {", ".join(tier_ids)}.'
+        raise InputError(problem, path, group.number)
     if tiers:
-        names = list(dict.fromkeys(name for name, _ in tiers if name)) or [f"{slug}-{first + 1}"]
-        if len(names) > 1:
-            problem = f'the tiers of a "one of" share one id; choose among {", ".join(names)}.'
-            raise InputError(problem, path, section.number)
-        lines.insert(first, Line(names[0], section.name, "points", tuple(t for _, t in tiers)))
+        line_id = tier_ids[0] if tier_ids else f"{slug}-{tiers_from + 1}"
+        lines.insert(tiers_from, Line(line_id, group.name, "points", tuple(tiers)))
     return lines
+
+
+def _on_scale(line: Line, out_of: float) -> Line:
+    """An automatic fail takes the whole scale, and a deduction that repeats may do so."""
+    if line.kind == "fail":
+        return replace(line, tiers=(replace(line.tiers[0], points=-out_of),))
+    return replace(line, limit=out_of) if line.limit else line
+
+
+def _refuse_repeated_ids(lines: list[Line], path: Path | None) -> None:
+    numbers: dict[str, int] = {}
+    for line in lines:
+        number = line.tiers[0].number
+        if line.id in numbers:
+            problem = f"the id {line.id} is used on line {numbers[line.id]} too; rename one."
+            raise InputError(problem, path, number)
+        numbers[line.id] = number
+
+
+def _wrong_sum(heading: str, lines: list[Line], path: Path | None, number: int) -> list[InputError]:
+    claimed, found = worth(heading), _total(lines)
+    if not claimed or claimed.points == found or heading_kind(heading) != "points":
+        return []
+    problem = f"the heading says {claimed.points:g} points but its lines add up to {found:g}."
+    return [InputError(problem, path, number)]
+
+
+def _rows_without_points(group: Group, path: Path | None) -> Iterator[InputError]:
+    """Rows that look like lines but have no points. One that has a check stops the reading."""
+    for number, row in group.prose:
+        if split_span(row).check:
+            problem = "this line has a check but no points; start it like (1)."
+            raise InputError(problem, path, number)
+        before_items = not group.items or number < group.items[0].number
+        in_preamble = not group.heading and before_items
+        listed = BULLET.match(row) and not in_preamble
+        if listed or (group.kind == "deduction" and not _PLAINLY_PROSE.search(row)):
+            problem = "this line has no points, so it is not graded; start it like (1) or −1."
+            yield InputError(problem, path, number)

@@ -1,0 +1,69 @@
+"""What each card sends to the model, as `harness check` shows it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.records.cards.card import Card
+    from harness.records.cards.tools import CardTool
+    from harness.records.settings import Settings
+
+
+def sent_by(card: Card, settings: Settings) -> Iterator[str]:
+    """Rows that give, whole, every message and tool that a new round would send for a card."""
+    if card.system is not None:
+        yield from _message("system prompt", card.system)
+    elif settings.system is not None:
+        yield from _message("system prompt (the round's)", settings.system)
+    else:
+        yield "  system prompt: the model's own, if it has one"
+    yield from _message(
+        "prompt (from the title)" if card.prompt_inferred else "prompt", card.prompt
+    )
+    for number, follow_up in enumerate(card.prompts[1:], 1):
+        yield from _message(f"follow-up {number}", follow_up)
+    if card.tools is None:
+        yield f"  tools (the round's): {_round_tools(settings)}"
+    else:
+        yield from _own_tools(card.tools)
+
+
+def _message(name: str, text: str) -> Iterator[str]:
+    """A bar before each row shows where the message starts and ends, and how it is indented."""
+    if not text:
+        yield f"  {name}: none"
+        return
+    yield f"  {name}:"
+    for row in text.split("\n"):
+        yield f"    | {row}" if row else "    |"
+
+
+def _round_tools(settings: Settings) -> str:
+    from harness.backends.tools import CLOCK
+
+    if settings.tools is not None:
+        return ", ".join(settings.tools) or "none"
+    return "those of the model in Open WebUI" if settings.backend == "openwebui" else CLOCK
+
+
+def _own_tools(tools: Sequence[CardTool]) -> Iterator[str]:
+    from harness.backends.tools import wire_name
+
+    if not tools:
+        yield "  tools: none"
+    for tool in tools:
+        if not tool.is_canned:
+            yield f"  tool {tool.name}: built in, or from a plugin"
+            continue
+        sent_name = wire_name(tool.name)
+        yield f"  tool {tool.name}" + (f", sent as {sent_name}:" if sent_name != tool.name else ":")
+        yield f"    description: {tool.description or 'none'}"
+        yield f"    arguments: {json.dumps(tool.parameters, ensure_ascii=False)}"
+        for case in tool.cases:
+            arguments = json.dumps(case.arguments, ensure_ascii=False)
+            yield from (f"  {row}" for row in _message(f"result for {arguments}", case.result))
+        if tool.result is not None:
+            yield from (f"  {row}" for row in _message("result", tool.result))

@@ -1,0 +1,193 @@
+"""The rows of a card, and which of them look like a heading or a `Key: value` pair."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import InputError
+
+MAX_ROW = 20_000
+
+# What a label's name announces. A "fact" is one of the card's own, such as its difficulty.
+Role = Literal[
+    "prompt", "system", "follow-up", "tools", "scoring", "truth", "trap", "fact", "notes"
+]
+
+_ASIDE = r"(?: ?\([^()]*\))?"  # as in "Prompt (verbatim)"
+_WORTH = r"(?: ?\([^()]*\)|(?::| [-–—]) \d+ (?:points?|pts)| ?/ ?\d+)?:?(?: ?`.*`)?"
+
+# Names that a card uses for its parts and that a message hardly ever has on a row of their own.
+_SURE_NAMES: dict[Role, str] = {
+    "prompt": rf"(?:(?:user |the |test )?prompt|(?:turn|prompt) 1){_ASIDE}",
+    "system": rf"system (?:prompt|message){_ASIDE}",
+    "follow-up": rf"(?:follow[ -]?up(?: prompt| question)?(?: \d+)?|(?:turn|prompt) [2-9]){_ASIDE}",
+    "scoring": rf"(?:scoring|(?:grading )?rubric)(?: rubric| guide)?{_WORTH}",
+    "truth": r"(?:the )?(?:ground[ _-]?truths?(?: (?:and|&|/) \w+| answer)?|answer key"
+    r"|(?:expected|ideal|reference|model|correct|right|gold|golden|accepted|acceptable)"
+    rf"[ _]answers?|what (?:a )?good [\w ]{{0,12}}looks like){_ASIDE}",
+    "trap": r"traps?",
+    "fact": r"probes|tools expected|expected tools",
+    "notes": r"grading(?: notes?)?|grader'?s? notes?|notes? (?:for|to) (?:the )?graders?"
+    r"|why this (?:prompt|card|test)[\w ]{0,20}|what (?:it|this) (?:tests|probes|measures|checks)",
+}
+# Names that a card uses, but so may a document inside a prompt.
+_COMMON_NAMES: dict[Role, str] = {
+    "prompt": rf"(?:user |the )?question{_ASIDE}|user message",
+    "system": r"system",
+    "tools": r"tools",
+    "truth": r"(?:the )?(?:answers?|solution|truth|expected"
+    rf"|(?:expected|ideal|reference|model) (?:behaviou?r|response|output|result)){_ASIDE}",
+    "fact": r"difficulty|domain",
+    "notes": r"notes?|history|background|references?|purpose|setup|rationale"
+    r"|why this [\w ]{1,20}|what (?:it|this) [\w ]{1,20}",
+}
+# What else a rubric is called. These count only on a card that has no Scoring or Rubric.
+OTHER_SCORING_NAME = re.compile(
+    r"(?:(?:scoring|grading|marking|evaluation) (?:criteria|scheme)|mark scheme"
+    rf"|grading|marking|criteria|evaluation|points|score|marks){_WORTH}",
+    re.I,
+)
+
+_FENCE = re.compile(r" {0,3}(?P<marks>`{3,}|~{3,})[^`]*")
+_MARKDOWN_HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})[^#]")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_BOLD = re.compile(r"(?P<marks>\*\*|__)(?:(?!(?P=marks)).)+(?P=marks):?")
+_LIST_ITEM = re.compile(r"[-*+•] ")
+# What may stand around a name: marks, an emoji, a number, a closing colon.
+_BEFORE_NAME = re.compile(r"^[\W_]*+(?:\d{1,2}[.)] [\W_]*+)?")
+_AFTER_NAME = " #*_:=-–—]."
+# A key, then a colon, a tab, a bar, a dash or a gap, then its value. Marks may stand around it.
+_PAIR = re.compile(
+    r"(?P<opening>[\W_]*+)(?P<key>[^\W\d][\w /&'-]{0,30}?(?: \([^()]{1,40}\))?)[*_]{0,2}"
+    r"(?P<separator> {0,40}[|\t]| ?:(?:[*_]{1,2}(?=\s))?| [-–—=] |  |\.\*\*)[|\s]*+(?P<value>\S.*)"
+)
+# A few words with no sentence's end, which may be a plain heading.
+_SHORT = re.compile(r"(?:\S+ ){0,6}\S*[^\s.?!,;]")
+
+
+@dataclass(frozen=True)
+class Label:
+    """A row read as a heading, or as a key with its `value`."""
+
+    name: str  # in lower case, without marks
+    style: str  # its look: labels of one rank on a card share a style
+    role: Role | None = None
+    sure: bool = False  # Hardly anything but a card would use the name so.
+    level: int = 0  # of a Markdown heading
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class CardRow:
+    """One line of card.md."""
+
+    number: int
+    text: str
+    fenced: bool = False  # It is in a code fence, or is one of its ends.
+    set_apart: bool = False  # An empty row stands above it.
+    label: Label | None = None
+
+
+def read_rows(text: str, path: Path | None) -> list[CardRow]:
+    """Each row of a card, with what it would be as a label."""
+    texts = text.split("\n")
+    rows = []
+    fence, opened = "", 0
+    for index, row in enumerate(texts):
+        number = index + 1
+        if len(row) > MAX_ROW:
+            raise InputError(f"a line is over {MAX_ROW:,} characters; break it.", path, number)
+        set_apart = index == 0 or not texts[index - 1].strip()
+        if fence:
+            fence = "" if closes_fence(row, fence) else fence
+            rows.append(CardRow(number, row, fenced=True))
+        elif fence := fence_opened_by(row):
+            opened = number
+            rows.append(CardRow(number, row, fenced=True, set_apart=set_apart))
+        else:
+            below = texts[number].strip() if number < len(texts) else ""
+            rows.append(CardRow(number, row, False, set_apart, _label(row, below, set_apart)))
+    if fence:
+        raise InputError(f"this code fence is never closed; end it with {fence}.", path, opened)
+    return rows
+
+
+def fence_opened_by(row: str) -> str:
+    """The marks with which a row opens a code fence, or nothing."""
+    found = _FENCE.fullmatch(row)
+    return found["marks"] if found else ""
+
+
+def closes_fence(row: str, fence: str) -> bool:
+    return row.strip().startswith(fence) and not row.strip(" \t`~")
+
+
+def out_of_fence(text: str) -> str | None:
+    """What a code fence holds, if the text is that one fence and nothing else."""
+    first, *rest = text.split("\n")
+    fence = fence_opened_by(first)
+    if not fence or not rest:
+        return None
+    *inside, last = rest
+    if not closes_fence(last, fence) or any(closes_fence(row, fence) for row in inside):
+        return None
+    return "\n".join(inside)
+
+
+def is_underline(row: str) -> bool:
+    return bool(_UNDERLINE.fullmatch(row.strip()))
+
+
+def _label(row: str, below: str, set_apart: bool) -> Label | None:
+    words = " ".join(row.split())
+    name = _BEFORE_NAME.sub("", words).replace("**", "").rstrip(_AFTER_NAME).lower()
+    if not name:
+        return None
+    role, sure = _role_of(name)
+    markdown = _MARKDOWN_HEADING.match(row)
+    level = len(markdown["marks"]) if markdown else 0
+    pair = None if role else _pair(row, level)
+    if pair and (pair.role or not level):
+        return pair
+    if level:
+        return Label(name, "#" * level, role, sure, level)
+    if _BOLD.fullmatch(words):
+        return Label(name, "bold", role, sure)
+    # An item of a list or a quotation is a heading only by a name that leaves no doubt.
+    if (_LIST_ITEM.match(words) or words[0] in '>|"“') and not (sure and role == "truth"):
+        return None
+    if not (_SHORT.fullmatch(words) or role == "scoring" or (sure and role == "truth")):
+        return None
+    if is_underline(below):
+        return Label(name, f"underlined {below[0]}", role, sure)
+    return Label(name, "plain" if set_apart else "tight", role, sure)
+
+
+def _pair(row: str, level: int) -> Label | None:
+    found = _PAIR.fullmatch(row.rstrip())
+    if not found:
+        return None
+    name, separator = found["key"].strip().lower(), found["separator"]
+    role, sure = _role_of(name)
+    value = found["value"]
+    if "|" in separator:
+        style, value = "cell", value.rstrip("| \t")
+    elif "\t" in separator:
+        style = "tab"
+    elif ":" not in separator and not role:
+        return None  # Dashes and gaps are too common in prose to make an unknown key.
+    elif level:
+        style = "#" * level
+    else:
+        style = "bold key" if found["opening"].endswith(("**", "__")) else "key"
+    return Label(name, style, role, sure, level, value)
+
+
+def _role_of(name: str) -> tuple[Role | None, bool]:
+    """What a name announces, and whether that is sure."""
+    for names, sure in ((_SURE_NAMES, True), (_COMMON_NAMES, False)):
+        for role, pattern in names.items():
+            if re.fullmatch(pattern, name):
+                return role, sure
+    return None, False
