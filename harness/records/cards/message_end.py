@@ -22,6 +22,8 @@ _FOR_THE_GRADER = re.compile(
     r"|ground truth|graders?|grading|scoring|rubric|marking|pitfalls?|failure modes?|look for"
     r"|common (?:mistake|error)s?|pass(?:ing)? (?:criteria|if)|not (?:be )?sen[dt])\b"
 )
+# Common names that are at least as likely to be a section of the card as a part of its prompt.
+_OFTEN_THE_CARDS = re.compile(r"notes|rationale|purpose|why this .*")
 # What a rendered card hides: a comment, or a folded answer.
 _HIDDEN = re.compile(r"\s*(?:<!--|<details\b)")
 _OTHER_HTML = re.compile(r"<(?!details|summary)[a-z]+[ >]")
@@ -158,11 +160,15 @@ def _read_sure_heading(message: Section, label: Label, habits: Habits) -> Readin
 
 
 def _read_inner_heading(message: Section, row: CardRow, label: Label, habits: Habits) -> Reading:
-    """A heading that does not look like the card's own is text, unless it gives the answer away."""
+    """A heading that does not look like the card's own is text, unless it may be for the grader."""
+    stands_out = label.style != "tight"
     if label.role == "truth":
         is_cue = len(habits.rest_from(row)) == 1  # "Answer:", for the model to go on from
-        return Reading.TEXT if is_cue or habits.has_another(label) else Reading.DOUBT
-    if label.style != "tight" and _FOR_THE_GRADER.search(label.name) and not _announces(message):
+        leads_in = bool(label.level) or not stands_out or row.text.rstrip("*_ ").endswith(":")
+        is_example = leads_in and habits.has_another(label)
+        return Reading.TEXT if is_cue or is_example else Reading.DOUBT
+    is_for_grader = _FOR_THE_GRADER.search(label.name) or _OFTEN_THE_CARDS.fullmatch(label.name)
+    if is_for_grader and stands_out and not _announces(message, label):
         return Reading.DOUBT
     return Reading.TEXT
 

@@ -15,6 +15,7 @@ _PAGE_FURNITURE = re.compile(
     r"(?=.*(?:Raw|Blame|Permalink|Unescape|KiB))"
     r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])+"
 )
+_FEWEST_BUTTONS = 3
 # The names that end a rubric. Others, such as "Correct answer", may head a group of its lines.
 _ENDS_RUBRIC = re.compile(
     r"(?:ground truth|traps?|tools|grading|notes?|history|background|references?|purpose|setup"
@@ -39,7 +40,7 @@ def split_card(text: str, path: Path | None) -> list[Section]:
     sections = [Section("fact")]
     for row in rows:
         current = sections[-1]
-        if current.role not in SENT and not row.fenced and _PAGE_FURNITURE.fullmatch(row.text):
+        if _is_page_furniture(row, current):
             row = CardRow(row.number, "")
         role = None if row.fenced else _role_opened(sections, row, habits, path)
         if role == current.role == "prompt" and not current.body:  # Turn 1, right under Prompt
@@ -50,6 +51,13 @@ def split_card(text: str, path: Path | None) -> list[Section]:
             sections.append(Section(role, row.label))
         sections[-1].rows.append(row)
     return sections
+
+
+def _is_page_furniture(row: CardRow, section: Section) -> bool:
+    if row.fenced or not _PAGE_FURNITURE.fullmatch(row.text):
+        return False
+    # In a message, "Raw" or "4 KiB" may be a row of its own. A page's bar of buttons is longer.
+    return section.role not in SENT or len(row.text.split()) >= _FEWEST_BUTTONS
 
 
 def _with_scoring_named(rows: list[CardRow]) -> list[CardRow]:

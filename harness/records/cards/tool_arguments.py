@@ -30,6 +30,7 @@ _NAME = re.compile(r"(?P<parents>(?:\w+(?:\[\])?\.)*)(?P<own>[^\W\d]\w*)(?P<opti
 _TYPE_AND_DEFAULT = re.compile(rf"(?P<type>(?:{_QUOTED}|[^=])*)(?:=(?P<default>.*))?")
 _OPTION = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d+)?")
 _OPTIONS = re.compile(rf"(?:{_OPTION.pattern})(?:(?: *\| *| or )(?:{_OPTION.pattern}))*")
+_COLUMNS = 3  # argument, type and description
 _HEADER_ROWS = 2  # a table's titles and its rule
 _MEND = (
     f"write an argument as name or name: type, with one of {', '.join(_TYPES)}, "
@@ -47,7 +48,7 @@ def short_schema(in_heading: str, table: list[CardRow], path: Path | None) -> Sc
     for row in table[_HEADER_ROWS:]:
         cells = re.split(r"(?<!\\)\|", row.text.strip().removeprefix("|").removesuffix("|"))
         with located(path, row.number):
-            if len(cells) != len(("argument", "type", "description")):
+            if len(cells) != _COLUMNS:
                 raise InputError(r"give this row three cells, and write a bar inside one as \|.")
             name, kind, description = (cell.strip().replace("\\|", "|") for cell in cells)
             _add_argument(schema, name.strip("`"), kind.replace("`", ""), description)
