@@ -25,10 +25,15 @@ def sent_by(card: Card, settings: Settings) -> Iterator[str]:
     )
     for number, follow_up in enumerate(card.prompts[1:], 1):
         yield from _message(f"follow-up {number}", follow_up)
+    offered = _round_tools(settings)
     if card.tools is None:
-        yield f"  tools (the round's): {_round_tools(settings)}"
+        names = "those of the model in Open WebUI" if offered is None else ", ".join(offered)
+        yield f"  tools (the round's): {names or 'none'}"
     else:
         yield from _own_tools(card.tools)
+    is_known = offered is not None or card.tools is not None
+    if is_known and (warning := card.missing_tools_warning(offered or ())):
+        yield f"  Warning: {warning}"
 
 
 def _message(name: str, text: str) -> Iterator[str]:
@@ -41,12 +46,13 @@ def _message(name: str, text: str) -> Iterator[str]:
         yield f"    | {row}" if row else "    |"
 
 
-def _round_tools(settings: Settings) -> str:
+def _round_tools(settings: Settings) -> Sequence[str] | None:
+    """The names of the round's tools. None where only the server knows them."""
     from harness.backends.tools import CLOCK
 
     if settings.tools is not None:
-        return ", ".join(settings.tools) or "none"
-    return "those of the model in Open WebUI" if settings.backend == "openwebui" else CLOCK
+        return settings.tools
+    return None if settings.backend == "openwebui" else [CLOCK]
 
 
 def _own_tools(tools: Sequence[CardTool]) -> Iterator[str]:

@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 import harness
-from harness.cli import listing
+from harness.cli import listing, sent
 from harness.cli.common import (
     BAD_INPUT,
     Folder,
@@ -20,15 +20,23 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
+from harness.console import printable
 
 
 def init(
     context: typer.Context,
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or one with your cards.")],
     examples: Annotated[bool, Option("--examples", help="Add the example rounds.")] = False,
+    starter_cards: Annotated[
+        bool, Option("--starter-cards", help="Add the starter cards beside your own.")
+    ] = False,
 ) -> None:
-    """Make a workspace with the bundled cards and notebooks. Existing files are kept."""
-    workspace = harness.Workspace.create((context.obj or Path()) / folder, examples=examples)
+    """Make a workspace. A folder with no cards gets the starter cards. Existing files are kept."""
+    from harness.records.scaffold import make_workspace
+
+    root = ((context.obj or Path()) / folder).expanduser()
+    make_workspace(root, examples, starter_cards)
+    workspace = harness.Workspace(root)
     cards = ", ".join(card.name for card in workspace.cards())
     show(f"{workspace.root} is a workspace, with the cards {cards}.")
     show("Name your server in its harness.toml, then run `harness run` there.")
@@ -41,12 +49,17 @@ def check(
     model: Annotated[str | None, flag("--model", "NAME", "As for run.")] = None,
     folder: Folder = None,
 ) -> None:
-    """Check the cards, the stored rounds, the settings and the server, and say what to mend."""
+    """Show what each card sends, and say what to mend in cards, rounds, settings and server."""
     workspace = open_workspace(context, folder, backend=backend, base_url=base_url, model=model)
+    # A card that cannot be read is named once, among the problems below.
+    for card in harness.Workspace(workspace.root, say=lambda _: None).cards():
+        show(*listing.cards([card]))
+        for row in sent.sent_by(card, workspace.settings):
+            print(printable(row))  # `show` would shorten a long row.
     if problems := workspace.check():
         show(*problems)
         raise typer.Exit(BAD_INPUT)
-    show(*listing.cards(workspace.cards()), "Nothing to mend.")
+    show("Nothing to mend.")
 
 
 def lab(context: typer.Context, folder: Folder = None) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.records.files import read_text, write_text
+from harness.records.files import read_bytes, replace_bytes
 from harness.records.store import Store, bundled
 
 _SETTINGS = """\
@@ -35,7 +35,7 @@ def make_workspace(root: Path, examples: bool, starter_cards: bool = False) -> N
         own_notebook(root, notebook.name)
     if examples or starter_cards or not store.card_names():
         _add_cards(store, shipped, with_rounds=examples)
-    _write_if_absent(root / "harness.toml", _SETTINGS)
+    _write_if_absent(root / "harness.toml", _SETTINGS.encode())
 
 
 def _add_cards(store: Store, shipped: Store, with_rounds: bool) -> None:
@@ -45,14 +45,14 @@ def _add_cards(store: Store, shipped: Store, with_rounds: bool) -> None:
             continue
         sources = [shipped.folder / name / "card.md"]
         if with_rounds:
-            sources += (shipped.folder / name).glob("v*/*.*")
+            sources += (file for file in (shipped.folder / name).glob("v*/**/*") if file.is_file())
         for source in sources:
-            _write_if_absent(store.folder / source.relative_to(shipped.folder), read_text(source))
+            _write_if_absent(store.folder / source.relative_to(shipped.folder), read_bytes(source))
 
 
-def _write_if_absent(path: Path, text: str) -> None:
+def _write_if_absent(path: Path, data: bytes) -> None:
     if not path.exists():
-        write_text(path, text)
+        replace_bytes(path, None, data)
 
 
 def _holds_examples(store: Store, shipped: Store) -> bool:
@@ -68,5 +68,5 @@ def _holds_examples(store: Store, shipped: Store) -> bool:
 def own_notebook(root: Path, name: str) -> Path:
     """The workspace's copy of a bundled notebook, which is made if it has none."""
     path = root / "notebooks" / name
-    _write_if_absent(path, read_text(bundled("notebooks") / name))
+    _write_if_absent(path, read_bytes(bundled("notebooks") / name))
     return path

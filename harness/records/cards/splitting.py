@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.records.cards.labels import OTHER_SCORING_NAME, CardRow, Label, Role, read_rows
 from harness.records.cards.message_end import Habits, Reading, read_in_message
-from harness.records.cards.rubric_rows import heading_text, is_group_heading
+from harness.records.cards.rubric_rows import heading_text, is_group_heading, read_item
 from harness.records.cards.section import SENT, Section
 
 # What a git host shows around a file, such as "4.2 KiB Raw Blame History".
@@ -82,7 +82,7 @@ def _role_opened(
     if not row.label:
         return None
     if current.role == "scoring":
-        return _after_rubric(current, row, row.label)
+        return _after_rubric(current, row, row.label, habits)
     if row.label.value:
         return _opened_by_pair(sections, row.label, habits)
     if current.role == "fact":
@@ -113,7 +113,7 @@ def _after_message(
     return label.role if _gives_message(label) else "fact"
 
 
-def _after_rubric(rubric: Section, row: CardRow, label: Label) -> Role | None:
+def _after_rubric(rubric: Section, row: CardRow, label: Label, habits: Habits) -> Role | None:
     if label.role == "scoring" and not label.value:
         return "scoring"
     if is_group_heading(row.text) or label.level > rubric.heading.level > 0:
@@ -122,7 +122,15 @@ def _after_rubric(rubric: Section, row: CardRow, label: Label) -> Role | None:
     is_bare_name = words.lower().removesuffix(":") == label.name
     if _ENDS_RUBRIC.fullmatch(words) or (label.role in SENT and is_bare_name):
         return label.role
+    # A plain Scoring heading has no level to compare with, so what follows has to decide.
+    if not rubric.heading.level and _stands_over_item(row, habits):
+        return None
     return "notes" if label.level else None
+
+
+def _stands_over_item(heading: CardRow, habits: Habits) -> bool:
+    below = habits.rest_from(heading)[1:]
+    return bool(below) and read_item(below[0].text, "points") is not None
 
 
 def _opened_by_pair(sections: list[Section], label: Label, habits: Habits) -> Role | None:

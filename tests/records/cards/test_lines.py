@@ -78,7 +78,7 @@ def bind_all(data, path=PATH):
         "| Line | Points |\n|---|---|\n| Right | 2 |\n| Short |1|",
         "| # | Points | Line | Note |\n|---|---|---|---|\n| A | 2 | Right | |",
         "Line\tPoints\nRight\t2",
-        "Tool use (2) — one of:\n\n(2) Good\n(0) Bad\n\nDeductions\n−1 each slip\nautomatic fail: lies",
+        "Tools (2) — one of:\n\n(2) Ok\n(0) Bad\n\nDeductions\n−1 each slip\nautomatic fail: lies",
         "Correctness (4): Right.\n\nStyle (1)\n\nShort and\nkind",
         "### 1. Style (1)\n- (1) Kind",
         "- (1) Right\n\n### Automatic fail\n\n- Lies",

@@ -46,7 +46,7 @@ def test_a_less_usual_section_is_never_sent(name):
         try:
             assert card(text).prompts == (ASK,), text
         except InputError as error:
-            assert "cannot tell whether" in str(error) and prompt != other or "mistakes" in name
+            assert ("cannot tell whether" in str(error) and prompt != other) or "mistakes" in name
 
 
 @pytest.mark.parametrize(
