@@ -2,28 +2,29 @@
 
 import json
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from harness.checks.arguments import within
 from harness.checks.finding import Finding, check
+from harness.checks.reading.json_blocks import json_sources, without_fence
 from harness.checks.reading.matching import (
     HAN,
     TIME_LIMIT,
     Plain,
     chosen_text,
+    chosen_turns,
     compiled,
     flat,
     quote_around,
 )
-from harness.checks.reading.prose import read
-from harness.checks.reading.quantities import near, quantities
 from harness.errors import InputError
 from harness.records.transcripts.sample import Sample
 
+# A Chinese or Japanese character, or all from a letter or digit to the next space or long dash.
 _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}][^\s{HAN}—]*")
-_SECOND_THOUGHT = re.compile(r"(?i)\b(?:wait|actually|no,|correct|mistake|rather|answer|result)")
-_FENCED = re.compile(r"```(?:json\w?)?\s*+(.*?)```", re.DOTALL | re.IGNORECASE)
-_JSON_START = re.compile(r'\{|\[\s*+[{\["]|^\[|(?<=: )\[', re.MULTILINE)
+_LONGEST_SHOWN_PATTERN = 40
 
 
 @check
@@ -36,17 +37,26 @@ def otherwise(sample: Sample) -> Finding:
 def contains(
     sample: Sample, *texts: str | list[str], where: str = "answer", turn: int | None = None
 ) -> Finding:
-    """The answer has any one of `texts` as whole words, whatever the case, accents and emphasis."""
-    if not (wanted := flat(texts)):
+    """The answer has any one of some texts as whole words, whatever the case, accents and emphasis.
+
+    Args:
+        texts: The texts, or lists of them.
+        where: What to read: "answer", "thinking" or "both".
+        turn: The turn to read, from 1. By default, the last answer and all the thinking.
+    """
+    wanted = flat(texts)
+    if not wanted:
         raise InputError('contains() needs the text to look for, like contains("Canberra").')
     raw, name = chosen_text(sample, where, turn)
     plain = Plain(raw)
     for text in wanted:
-        if (evidence := plain.find(text)) is not None:
+        evidence = plain.find(text)
+        if evidence is not None:
             return Finding(True, f"{name} has “{text}”", evidence)
     for text in wanted:
         if evidence := plain.find(text, whole=False):
-            return Finding(False, f"{name} has “{text}” only in a longer word", evidence, True)
+            why = f"{name} has “{text}” only in a longer word"
+            return Finding(False, why, evidence, unsure=True)
     return Finding(False, f"{name} does not have “{'” or “'.join(wanted)}”")
 
 
@@ -54,11 +64,18 @@ def contains(
 def matches(
     sample: Sample, pattern: str, case: bool = False, where: str = "answer", turn: int | None = None
 ) -> Finding:
-    """A regular expression occurs in the answer, read with or without its Markdown emphasis."""
+    """A regular expression occurs in the answer, read with or without its Markdown emphasis.
+
+    Args:
+        pattern: The regular expression.
+        case: Whether capital and small letters differ.
+        where: What to read: "answer", "thinking" or "both".
+        turn: The turn to read, from 1. By default, the last answer and all the thinking.
+    """
     expression = compiled(pattern, case)
     raw, name = chosen_text(sample, where, turn)
     evidence = Plain(raw).search(lambda text: expression.search(text, timeout=TIME_LIMIT))
-    shown = f"“{pattern}”" if len(pattern) <= 40 else "the card's pattern"
+    shown = f"“{pattern}”" if len(pattern) <= _LONGEST_SHOWN_PATTERN else "the card's pattern"
     if evidence is None:
         return Finding(False, f"{name} does not match {shown}")
     return Finding(True, f"{name} matches {shown}", evidence)
@@ -71,26 +88,26 @@ def number(
     tolerance: float = 0,
     where: str = "answer",
     turn: int | None = None,
+    final: bool = False,
 ) -> Finding:
-    """The answer gives `value`, give or take `tolerance`."""
+    """The answer gives a number.
+
+    Args:
+        value: The number.
+        tolerance: How far from it the answer may be.
+        where: What to read: "answer", "thinking" or "both".
+        turn: The turn to read, from 1. By default, the last answer and all the thinking.
+        final: Count only the number that the answer ends up giving, and none of its working.
+    """
+    from harness.checks.numbers import Wanted, gives_anywhere, gives_finally
+
     raw, name = chosen_text(sample, where, turn)
-    plain = Plain(raw)
-    found = list(quantities(plain.text))
-    wanted = f"{value} ± {tolerance}" if tolerance else f"{value}"
-    for start, end, reading, _ in reversed(found):
-        if near(reading, value, tolerance):
-            pronoun = plain.text[start:end].lower() == "one" and len(plain.text.split()) > 3
-            unsure = pronoun or bool(_SECOND_THOUGHT.search(plain.text, end, found[-1].start))
-            return Finding(True, f"{name} gives {wanted}", plain.excerpt(start, end), unsure)
-    for start, end, _, others in found:
-        if any(near(other, value, tolerance) for other in others):
-            written = plain.text[start:end]
-            likely = read(raw).languages != ("en",) or not re.search("[.,]", written)
-            why = f"{name} gives {written[:40]}, which can be read as {wanted}"
-            return Finding(likely, why, plain.excerpt(start, end), unsure=True)
-    if not found:
-        return Finding(False, f"{name} gives no number", unsure=read(raw).foreign)
-    return Finding(False, f"{name} does not give {wanted}", plain.excerpt(*found[-1][:2]))
+    wanted = Wanted(value, tolerance)
+    if final:
+        asked = chosen_turns(sample, turn)[-1]
+        cut = sample.finish_reason == "length" and asked is sample.turns[-1]
+        return gives_finally(wanted, Plain(raw), name, asked.user, cut)
+    return gives_anywhere(wanted, Plain(raw), name)
 
 
 @check
@@ -101,11 +118,18 @@ def words(
     where: str = "answer",
     turn: int | None = None,
 ) -> Finding:
-    """The answer has from `min` to `max` words. A Chinese or Japanese character counts as one."""
+    """The answer has so many words. A Chinese or Japanese character counts as one.
+
+    Args:
+        min: The fewest allowed.
+        max: The most allowed.
+        where: What to read: "answer", "thinking" or "both".
+        turn: The turn to read, from 1. By default, the last answer and all the thinking.
+    """
     allowed = within(min, max)
     raw, name = chosen_text(sample, where, turn)
     count = len(_WORD.findall(raw))
-    return Finding(count in allowed, f"{name} has {count} word{'s' * (count != 1)}")
+    return Finding(count in allowed, f"{name} has {count} {'word' if count == 1 else 'words'}")
 
 
 @check
@@ -116,10 +140,18 @@ def characters(
     where: str = "answer",
     turn: int | None = None,
 ) -> Finding:
-    """The answer has from `min` to `max` characters."""
+    """The answer has so many characters.
+
+    Args:
+        min: The fewest allowed.
+        max: The most allowed.
+        where: What to read: "answer", "thinking" or "both".
+        turn: The turn to read, from 1. By default, the last answer and all the thinking.
+    """
     allowed = within(min, max)
     raw, name = chosen_text(sample, where, turn)
-    return Finding(len(raw) in allowed, f"{name} has {len(raw)} character{'s' * (len(raw) != 1)}")
+    unit = "character" if len(raw) == 1 else "characters"
+    return Finding(len(raw) in allowed, f"{name} has {len(raw)} {unit}")
 
 
 @check
@@ -128,41 +160,50 @@ def valid_json(
     schema: dict[str, Any] | None = None,
     bare: bool = False,
     turn: int | None = None,
+    prose: bool = True,
 ) -> Finding:
-    """The answer holds JSON that fits `schema`; with `bare`, it has no fence or words around it."""
+    """The answer holds JSON.
+
+    Args:
+        schema: A JSON schema that it must fit.
+        bare: Allow nothing around it, not even a code fence.
+        turn: The turn to read, from 1. By default, the last.
+        prose: With False, allow a code fence around it but no words.
+    """
+    fault_in = None
     if schema:
         from harness.checks.reading.json_schema import fault_finder
 
         fault_in = fault_finder(schema)
     raw, name = chosen_text(sample, "answer", turn)
-    findings = []
-    for source in [raw] if bare else _json_sources(raw):
-        try:
-            value = json.loads(source, parse_constant=_not_json)
-        except ValueError as error:
-            cause = f"{name} is not JSON ({str(error).partition(':')[0]})"
-            at = getattr(error, "pos", 0)
-            findings.append(Finding(False, cause, quote_around(source, at, at)))
-            continue
-        fault = fault_in(value) if schema else None
-        why = f"breaks the schema: {fault}" if fault else "fits the schema" if schema else "parses"
-        findings.append(Finding(not fault, f"the JSON {why}", quote_around(source, 0, len(source))))
-    chosen = findings[-1]
-    return Finding(chosen.holds, chosen.why, chosen.evidence, len({f.holds for f in findings}) > 1)
+    if bare:
+        return _parses(raw, name, fault_in)
+
+    chosen, *others = (_parses(source, name, fault_in) for source in json_sources(raw))
+    if not prose:
+        alone = _parses(without_fence(raw), name, fault_in)
+        if chosen.holds and not alone.holds:
+            return Finding(False, f"{name} has other text beside its JSON", alone.evidence)
+        return alone
+    return replace(chosen, unsure=any(other.holds != chosen.holds for other in others))
 
 
-def _json_sources(raw: str) -> list[str]:
-    """The whole answer if it opens as JSON, else its fenced blocks, else its first brackets."""
-    blocks = [block.strip() for block in _FENCED.findall(raw)]
-    if blocks and raw[0] not in '{["':
-        return [block for block in blocks if block.startswith(("{", "["))] or blocks
-    if raw[:1] == '"' or not (start := _JSON_START.search(raw)):
-        return [raw]
+def _parses(source: str, name: str, fault_in: Callable[[Any], str | None] | None) -> Finding:
+    """Whether a piece of an answer is JSON in which `fault_in` finds nothing wrong."""
     try:
-        return [raw[start.start() : json.JSONDecoder().raw_decode(raw, start.start())[1]]]
-    except ValueError:
-        return [raw[start.start() :]]
+        value = json.loads(source, parse_constant=_refuse_constant)
+    except ValueError as error:
+        cause = str(error).partition(":")[0]
+        offset = error.pos if isinstance(error, json.JSONDecodeError) else 0
+        return Finding(False, f"{name} is not JSON ({cause})", quote_around(source, offset, offset))
+    evidence = quote_around(source, 0, len(source))
+    if fault_in is None:
+        return Finding(True, "the JSON parses", evidence)
+    if fault := fault_in(value):
+        return Finding(False, f"the JSON breaks the schema: {fault}", evidence)
+    return Finding(True, "the JSON fits the schema", evidence)
 
 
-def _not_json(constant: str) -> NoReturn:
+def _refuse_constant(constant: str) -> NoReturn:
+    """Python reads NaN and Infinity, which are not JSON."""
     raise ValueError(f"it has {constant}")

@@ -1,41 +1,96 @@
-"""The numbers in a text, in digits as any locale groups them, or in English words."""
+"""The numbers in a text: in digits as any locale groups them, in LaTeX, or in English words."""
 
 import math
 import re
+import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SMALL = {word: n for n, word in enumerate(_ONES.split())}
-_SMALL |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
-_RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+from harness.checks.reading.notation import respell
 
-_DIGIT = "(?:{})".format("|".join(_ONES.split()[:10]))
-_BELOW_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[- ]{_DIGIT}\b)?|{'|'.join(_ONES.split())})\b"
-_SCALE = rf"(?:[- ](?:{'|'.join(_SCALES)})\b){{1,2}}"
+ENGLISH = tomllib.loads((Path(__file__).parents[1] / "phrases/numbers/en.toml").read_text("utf-8"))
+
+_BELOW_A_HUNDRED: dict[str, int] = ENGLISH["ones"] | ENGLISH["teens"] | ENGLISH["tens"]
+_SCALES: dict[str, float] = ENGLISH["scales"]
+_PARTS: dict[str, int] = ENGLISH["parts"]
+# These letters may also be units, as in 5K and 2M, so they give only a second reading.
+_SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
+_ROUNDING_ERROR = 1e-14  # of a float, as a share of its size
+
+
+def _any_word(table: str) -> str:
+    return rf"(?:{'|'.join(ENGLISH[table])})\b"
+
+
+_ONE = _any_word("ones")
+_SMALL = rf"(?: {_any_word('tens')} (?:[- ]{_ONE})? | {_any_word('teens')} | {_ONE} )"
+_SCALE = rf"(?: [- ] {_any_word('scales')} ){{1,2}}"
+_WORDS = rf"""
+    (?: {_SMALL} | a(?={_SCALE}) )                              # twelve, a hundred
+    (?: {_SCALE} (?: ,? (?:[ ]and)? [ ] {_SMALL} )? ){{0,9}}    # thousand, two hundred and six
+    (?: [ ]point (?:[ ]{_ONE})+ )?                              # point one four
+"""
+_DIGITS = r"""
+    \d{1,3} (?: [ '_] \d{3} (?!\d) )+ (?: [.,]\d+ )?    # 1 296,5
+    | \d+ (?: [.,]\d+ )*                                # 1,296.5
+    | (?<!\.) \.\d+                                     # .5
+"""
+_NO_QUANTITY = r"""
+    https?://\S+
+    | \b step [ ] \d\d? [:.] (?!\d)
+    | (?<!^) (?<!\bis[ ]) (?<![:=][ ]) \[ \^? \d\d? \] (?![(]|$)    # a footnote
+    | \[ \^ \d\d? \] | ^ \[ \d\d? \] (?=:?[ ]\w)
+    | (?<!\\) \b [a-z] _? \{ \d+ \}                                 # a subscript
+"""
+_MINUS = r"""
+    (?<![\w)\]}%°-]) (?<!\d\$) - [$€£¥₹]?       # A dash after a word or a number is no sign.
+    | (?: (?<=[={]) | (?<==[ ]) ) - [ ]         # Nor is one before a space, except in a formula.
+    | \b (?<!\d[ ]) (?:minus|negative) [ ] [$€£¥₹]?
+"""
 _NUMBER = re.compile(
-    rf"""https?://\S+ | ^[ #]*+\d{{1,2}}[.)](?=[ ]\D) | \bstep[ ]\d\d?[:.](?!\d)
-    | \[\^?\d\d?\](?!$)
-    | (?P<minus>(?<![\w)%-])-[$€£]?|\b(?<!\d[ ])(?:minus|negative)[ ])?
-      (?: (?:(?<![\w^])|(?<=\dx))
-          (?P<digits>\d{{1,3}}(?:[ ']\d{{3}}(?!\d))+(?:[.,]\d+)?
-            | \d++(?:(?:[.,]|\{{,\}}|\\,)\d++)* | (?<!\.)\.\d+)
-          (?:/(?P<below>[1-9]\d{{0,8}})(?![/\d])
-            | (?:e|[ ]?(?:[x×*]|\\times)[ ]?10(?:\^\{{?|(?=[⁻⁰¹²³⁴-⁹])))
-              (?P<power>[-+⁻]?[\d⁰¹²³⁴-⁹]{{1,2}})(?!\d))?
-          (?P<scale>{_SCALE})?
-        | \b(?P<words>(?:{_BELOW_100}|a(?={_SCALE}))
-            (?:{_SCALE}(?:,?(?:[ ]and)?[ ]{_BELOW_100})?){{0,9}}
-            (?:[ ]point(?:[ ]{_DIGIT}\b)+)?))""",
+    rf"""
+    {_NO_QUANTITY}
+    | (?P<minus> {_MINUS} )?
+      (?:
+        (?: (?<![\w^]) (?<!\^-) | (?<=\dx) | (?<=\bUSD|\bEUR|\bGBP) )   # not the 2 of H2O or m^2
+        (?: (?P<whole> \d{{1,9}} ) [ ] (?= \d\d? [/⁄] \d{{1,3}} (?![/\d]) ) )?  # the 2 of 2 1/2
+        (?P<digits> {_DIGITS} )
+        (?: / (?P<below> [1-9]\d{{0,8}} (?:,\d{{3}})* (?:\.\d+)? ) (?![/\d])
+          | ⁄ (?P<denominator> {_DIGITS} )
+          | (?: e | [ ]{{0,3}} [x×*·⋅] [ ]{{0,3}} 10\^ ) (?P<power_of_ten> [-+]?\d\d? ) (?!\d)
+          | \^ (?P<power> -?\d\d? ) (?!\d)
+          | (?P<suffix> (?-i: {"|".join(_SUFFIXES)} ) ) \b
+        )?
+        | \b (?P<words> {_WORDS} ) (?: [- ] (?P<part> {"|".join(_PARTS)} ) s? \b )?
+      )
+      (?P<and_a_half> [ ]and[ ]a[ ]half \b )?
+      (?P<scale> {_SCALE} )?
+    """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE | re.ASCII,
+)
+# "2. " or "2) " at the start of a line, perhaps in a heading or a quotation.
+_LIST_MARK = re.compile(r"^[ #>]*(?P<place>\d{1,2})[.)](?= +\S)", re.MULTILINE)
+# What makes a number part of a formula that is not worked out here: √2, 3π, \frac{x}{2}
+_FORMULA = re.compile(
+    r"""
+    (?: \d+ [ ]? )? √ (?: \[\d\] )? [ ]? (?: \{[^{}]*\} | \([^()]*\) | [\d.]+ ) (?: /\d+ )?
+    | (?<![\d.]) (?: [\d.]{1,20} [ ]? )? π (?: /\d+ )?
+    | \\ [dtc]? frac (?: \{ (?: [^{}] | \{[^{}]*\} )* \} ){2}
+    """,
+    re.VERBOSE,
 )
 
 
 class Quantity(NamedTuple):
-    """`value` is the likeliest reading. `others` are those of another locale, or of its parts."""
+    """A number in a text.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last.
+        value: Its likeliest reading.
+        others: Its readings in another locale, or those of its parts.
+    """
 
     start: int
     end: int
@@ -44,50 +99,120 @@ class Quantity(NamedTuple):
 
 
 def near(found: float, wanted: float, tolerance: float) -> bool:
-    return abs(found - wanted) <= tolerance + abs(wanted) * 1e-14
+    """Whether two numbers differ by at most the tolerance."""
+    return abs(found - wanted) <= tolerance + abs(wanted) * _ROUNDING_ERROR
 
 
 def quantities(text: str) -> Iterator[Quantity]:
-    """The numbers in a plain text, less those of addresses, list marks and footnotes."""
-    for found in _NUMBER.finditer(text):
-        if found["words"]:
-            readings = [_from_words(found["words"].lower())]
-        elif found["digits"]:
-            readings = _from_digits(re.sub(r"\{,\}|\\,", ",", found["digits"]))
-        else:
-            continue
-        if found["below"]:
-            readings = [readings[0] / int(found["below"]), readings[0], int(found["below"])]
-        scales = [_SCALES[word] for word in re.findall(r"\w+", (found["scale"] or "").lower())]
-        power = int((found["power"] or "0").translate(_RAISED))
-        factor = math.prod(scales) * 10.0**power * (-1 if found["minus"] else 1)
-        value, *others = (reading * factor for reading in readings)
-        yield Quantity(*found.span(), value, tuple(others))
+    """The numbers in a `Plain` text, less those of addresses, list marks and footnotes."""
+    typed, origins = respell(text)
+    list_marks = _list_marks(typed)
+    for found in _NUMBER.finditer(typed):
+        if (found["digits"] or found["words"]) and found.start() not in list_marks:
+            value, *others = _readings(found)
+            yield Quantity(origins[found.start()], origins[found.end()], value, tuple(others))
+
+
+def formula_offsets(text: str) -> set[int]:
+    """The offsets in a text at which a number is only part of a formula, like the 2 of √2."""
+    typed, origins = respell(text)
+    return {
+        offset
+        for formula in _FORMULA.finditer(typed)
+        for offset in range(origins[formula.start()], origins[formula.end()])
+    }
+
+
+def _list_marks(text: str) -> set[int]:
+    """Where the numbers of a list start. A lone one, as in "42. That is all", is a quantity."""
+    places = {mark.start("place"): int(mark["place"]) for mark in _LIST_MARK.finditer(text)}
+    taken = set(places.values())
+    return {
+        offset
+        for offset, place in places.items()
+        if place == 1 or place - 1 in taken or place + 1 in taken
+    }
+
+
+def _readings(found: re.Match[str]) -> list[float]:
+    """The values that a match may stand for, the likeliest first."""
+    readings = _with_fraction(found, _plain_readings(found))
+    if found["power"]:
+        readings = _raised(readings[0], int(found["power"]))
+    if found["suffix"]:
+        readings.append(readings[0] * _SUFFIXES[found["suffix"]])
+    if found["and_a_half"]:
+        readings = [reading + 0.5 for reading in readings]
+
+    scale_words = re.findall(r"\w+", (found["scale"] or "").lower())
+    factor = math.prod(_SCALES[word] for word in scale_words)
+    factor *= 10.0 ** int(found["power_of_ten"] or 0)
+    if found["minus"]:
+        factor = -factor
+    return [reading * factor for reading in readings]
+
+
+def _plain_readings(found: re.Match[str]) -> list[float]:
+    if found["words"]:
+        return [_from_words(found["words"].lower())]
+    readings = _from_digits(found["digits"])
+    # In brackets, 3,4 may be a pair.
+    before = found.string[found.start() - 1 : found.start()]
+    if before in ("(", "[") and re.fullmatch(r"\d+,\d\d?", found["digits"]):
+        readings += map(float, found["digits"].split(","))
+    return readings
+
+
+def _with_fraction(found: re.Match[str], readings: list[float]) -> list[float]:
+    """A fraction's value, and then its terms: 8/10 may also be a mark out of ten."""
+    if found["part"]:
+        return [readings[0] / _PARTS[found["part"].lower()], readings[0]]
+    written_below = found["below"] or found["denominator"]
+    if not written_below:
+        return readings
+    above, below = readings[0], _from_digits(written_below)[0]
+    if below == 0:
+        return [math.nan, above, below]
+    if found["whole"]:
+        whole = float(found["whole"])
+        return [whole + above / below, whole, above / below]
+    return [above / below, above, below]
+
+
+def _raised(base: float, power: int) -> list[float]:
+    try:
+        return [base**power, base]
+    except (OverflowError, ZeroDivisionError):
+        return [math.nan, base]
 
 
 def _from_digits(digits: str) -> list[float]:
+    """The readings with a decimal point and with a decimal comma, where each is well formed."""
     if digits.isdecimal():
         return [float(digits)]
-    parts = [float(part) for part in re.findall(r"\d+", digits)]
-    readings = [
-        float(re.sub(f"[{group} ']", "", digits).replace(point, "."))
-        for group, point in (",.", ".,")
-        if re.fullmatch(
-            rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d\d)*(?:[{group} ']\d{{3}})+|\d*)(?:[{point}]\d+)?",
-            digits,
-        )
-    ]
-    return readings + parts if " " in digits or not readings else readings
+    readings = []
+    for group, point in ((",", "."), (".", ",")):
+        # Groups have three digits, or in India two before the last.
+        grouped = rf"[1-9]\d{{0,2}}(?:[{group}]\d\d)*(?:[{group} '_]\d{{3}})+"
+        if re.fullmatch(rf"(?:{grouped}|\d*)(?:[{point}]\d+)?", digits):
+            readings.append(float(re.sub(f"[{group} '_]", "", digits).replace(point, ".")))
+    # "2 300" may be two numbers, and "2,3,5" can only be three.
+    if " " in digits or not readings:
+        readings += map(float, re.findall(r"\d+", digits))
+    return readings
 
 
 def _from_words(words: str) -> float:
     whole, _, decimals = words.partition(" point ")
-    total, group = 0.0, 0.0
+    total = 0.0
+    group = 0.0  # what has been said since the last "thousand", "million" and so on
     for word in re.findall(r"\w+", whole):
         if word == "hundred":
             group = (group or 1) * 100
         elif word in _SCALES:
-            total, group = total + (group or 1) * _SCALES[word], 0
+            total += (group or 1) * _SCALES[word]
+            group = 0
         else:
-            group += _SMALL.get(word, 0)
-    return total + group + float("0." + "".join(str(_SMALL[word]) for word in decimals.split()))
+            group += _BELOW_A_HUNDRED.get(word, 0)  # "a" and "and" add nothing.
+    decimal_digits = "".join(str(_BELOW_A_HUNDRED[word]) for word in decimals.split())
+    return total + group + float(f"0.{decimal_digits}")

@@ -1,0 +1,179 @@
+"""The number that an answer ends up giving, among those of its working, checks and remarks."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from harness.checks.reading.matching import Plain
+from harness.checks.reading.quantities import Quantity
+from harness.checks.reading.statements import Statement, Working, same
+
+_SHORT_OPENING = 6  # words, as in "It is 42 apples."
+
+
+class FinalNumber(NamedTuple):
+    """What an answer comes to.
+
+    Attributes:
+        number: The likeliest number.
+        rivals: Others that a reader might take for the final one.
+        committed: False where the answer offers a choice, gives up, or ends in a formula.
+    """
+
+    number: Quantity
+    rivals: tuple[Quantity, ...]
+    committed: bool
+
+
+def final_number(answer: Plain, question: str) -> FinalNumber | None:
+    """The final number of an answer, or None if it gives no number.
+
+    Args:
+        answer: What the model wrote.
+        question: What it was asked. Its numbers and its "how many" tell a result from a given.
+    """
+    working = Working(answer, question)
+    standing, doubted = _standing(working.statements)
+    if not standing:
+        return None
+    chosen, runners_up = _choose(standing, working.statements)
+    assert chosen.result
+    rivals = [*chosen.rivals, *(other.result for other in (*runners_up, *doubted) if other.result)]
+    later = working.statements[working.statements.index(chosen) :]
+    withdrawn = any(statement.says("gives_up") for statement in later)
+    committed = not (chosen.undecided or withdrawn or working.in_formula(chosen.result))
+    return FinalNumber(chosen.result, tuple(rivals), committed)
+
+
+def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statement]]:
+    """The statements of a number that are neither taken back nor asides, and any left in doubt."""
+    standing: list[Statement] = []
+    doubted: list[Statement] = []
+    corrected = False
+    in_aside = False
+    for previous, statement in zip([None, *statements], statements, strict=False):
+        # An aside runs to the end of its paragraph, or on into the next if it only announces one.
+        if statement.opens_paragraph and previous and _is_complete(previous):
+            in_aside = False
+        if statement.says("corrects"):
+            corrected, in_aside = True, False
+        elif statement.says("verifies"):
+            in_aside = bool(standing)
+        elif statement.says("digresses"):
+            # Before any result, "note that" or "if instead" is part of the working.
+            in_aside = bool(standing) and (len(standing) == 1 or _is_result(standing[-1]))
+            if not in_aside and not statement.worked_out:
+                continue
+        if statement.declared and not statement.says("digresses"):
+            in_aside = False
+
+        if not statement.result:
+            continue
+        if in_aside:
+            # A check may turn up another result, and conclude with it.
+            if _concludes(statement) and not statement.says("digresses"):
+                doubted = [statement]
+        elif corrected:
+            standing, doubted, corrected = [statement], [], False
+        else:
+            standing.append(statement)
+            doubted = []
+    return standing, doubted
+
+
+def _is_complete(statement: Statement) -> bool:
+    """Whether a sentence stands alone, unlike a heading or a lead-in."""
+    return statement.result is not None and not statement.text.rstrip().endswith(":")
+
+
+def _is_result(statement: Statement) -> bool:
+    return statement.worked_out or statement.bold or _concludes(statement)
+
+
+def _concludes(statement: Statement) -> bool:
+    return statement.declared or statement.says("concludes")
+
+
+def _choose(
+    standing: list[Statement], statements: list[Statement]
+) -> tuple[Statement, list[Statement]]:
+    """The statement that gives the final number, and others that might."""
+    closing, runners_up = _closing(standing)
+    marked = _marked(standing, statements)
+    if marked is None or marked is closing:
+        return closing, runners_up if marked is None else []
+    later = standing[standing.index(marked) + 1 :]
+    if not later or _agree(marked, closing):
+        return marked, []
+
+    # What is marked as the answer is not what the text closes with.
+    hesitation = any(each.says("hesitates") for each in statements[statements.index(marked) + 1 :])
+    if hesitation and not any(_agree(marked, other) for other in later):
+        return closing, [marked]
+    if marked is standing[0]:
+        if any(_agree(marked, other) for other in later):  # The working bears it out.
+            return marked, [closing] if _concludes(closing) else []
+        if _concludes(closing) and any(other.worked_out for other in later):
+            return closing, [marked]
+        return marked, [closing] if closing.worked_out or closing.bold else []
+    if marked.declared:
+        return marked, [closing] if _concludes(closing) else []
+    # Bold is also used for the results of steps.
+    if _concludes(closing):
+        return closing, [marked] if _concludes(marked) else []
+    if closing.worked_out and not _concludes(marked):
+        return closing, [marked]
+    return marked, [] if _concludes(marked) else [closing]
+
+
+def _marked(standing: list[Statement], statements: list[Statement]) -> Statement | None:
+    """The statement that is set out as the answer: by name, by coming first, or in bold."""
+    if declared := _last(statement for statement in standing if statement.declared):
+        return declared
+    if _answers_first(standing, statements):
+        return standing[0]
+    return _last(statement for statement in standing if statement.bold)
+
+
+def _answers_first(standing: list[Statement], statements: list[Statement]) -> bool:
+    """Whether the first number is the answer, and the rest is its working or remarks on it."""
+    first, *later = standing
+    place = statements.index(first)
+    if place > 1 or (first.given and not first.bold and len(first.text.split()) > _SHORT_OPENING):
+        return False
+    if not any(_is_result(other) for other in later):
+        return True
+    if first.worked_out and not first.bold:
+        return False
+    if any(statement.says("explains") for statement in statements[place + 1 : place + 2]):
+        return True
+    if first.bold and not any(other.bold for other in later):
+        return True
+    # Working that comes back to the first number was written to bear it out.
+    outcomes = [other for other in later if other.worked_out]
+    return not first.given and any(_agree(first, other) for other in outcomes[-1:])
+
+
+def _closing(standing: list[Statement]) -> tuple[Statement, list[Statement]]:
+    """The last statement, or the result before it if it is only a remark; and the other one."""
+    last = standing[-1]
+    if _concludes(last) or len(standing) == 1:
+        return last, []
+    reached = _last(each for each in standing[:-1] if each.worked_out or _concludes(each))
+    if reached is None:
+        return last, [standing[0]]
+    if last.says("restates") and (_concludes(reached) or not last.worked_out):
+        return reached, [last]
+    if last.worked_out:
+        return last, []
+    if _concludes(reached) or last.given:
+        return reached, [last]
+    return last, [reached]
+
+
+def _agree(one: Statement, other: Statement) -> bool:
+    return bool(one.result and other.result and same(one.result, other.result))
+
+
+def _last(statements: Iterable[Statement]) -> Statement | None:
+    found = list(statements)
+    return found[-1] if found else None
