@@ -68,7 +68,9 @@ def gives_finally(wanted: Wanted, plain: Plain, name: str, question: str, cut: b
     number = final.number
     holds = wanted.accepts(number.value)
     if not holds and any(map(wanted.accepts, number.others)):
-        return _other_reading(wanted, number, plain, name)
+        finding = _other_reading(wanted, number, plain, name)
+        # A result of 3/4 is far more often a fraction than a mark out of four.
+        return replace(finding, holds=False) if "/" in _written(number, plain) else finding
 
     evidence = _evidence(number, plain)
     disputing = [rival for rival in final.rivals if wanted.accepts(rival.value) != holds]

@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -162,6 +163,31 @@ def test_valid_json(answer, expected):
 def test_bare_json_has_nothing_around_it():
     assert verdict(valid_json, said("[1]"), bare=True) == "yes"
     assert verdict(valid_json, said("```json\n[1]\n```"), bare=True) == "no"
+
+
+@pytest.mark.parametrize("text", ["```py\nx = 1\n```", "a } b", "] [ {", '"{', "~~~", "\\"])
+@pytest.mark.parametrize(
+    "frame", ["#", "```json\n#\n```", "```json\r\n#\r\n```", "See [1]: # Bye.", "So:\n```\n#\n```"]
+)
+def test_fences_and_brackets_in_json_strings_are_text(text, frame):
+    answer = frame.replace("#", json.dumps({"note": text}))
+    assert verdict(valid_json, said(answer), {"const": {"note": text}}) == "yes"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("[1]", "yes"),
+        ('```json\n{"a": "```"}\n```', "yes"),
+        ("\n```\n[1]\n```\n", "yes"),
+        ("Here:\n```json\n[1]\n```", "no"),
+        ("```json\n[1]\n```\nDone.", "no"),
+        ("```json\n[1]\n```\n```json\n[2]\n```", "no"),
+        ("```json\n[1,]\n```", "no"),
+    ],
+)
+def test_json_may_have_a_fence_but_no_prose(answer, expected):
+    assert verdict(valid_json, said(answer), prose=False) == expected
 
 
 def test_a_schema_is_never_fetched():

@@ -7,6 +7,7 @@ from harness.checks.reading.matching import Plain
 from harness.checks.reading.quantities import Quantity
 from harness.checks.reading.statements import Statement, Working, same
 
+_HEADING = 3  # words, as in "### Quick check"
 _SHORT_OPENING = 6  # words, as in "It is 42 apples."
 
 
@@ -50,14 +51,16 @@ def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statem
     doubted: list[Statement] = []
     corrected = False
     in_aside = False
+    under_heading = False  # such as "Verification:", whose section may have many paragraphs
     for previous, statement in zip([None, *statements], statements, strict=False):
         # An aside runs to the end of its paragraph, or on into the next if it only announces one.
-        if statement.opens_paragraph and previous and _is_complete(previous):
+        if statement.opens_paragraph and previous and _is_complete(previous) and not under_heading:
             in_aside = False
         if statement.says("corrects"):
             corrected, in_aside = True, False
         elif statement.says("verifies"):
             in_aside = bool(standing)
+            under_heading = statement.result is None and len(statement.text.split()) <= _HEADING
         elif statement.says("digresses"):
             # Before any result, "note that" or "if instead" is part of the working.
             in_aside = bool(standing) and (len(standing) == 1 or _is_result(standing[-1]))
@@ -65,6 +68,7 @@ def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statem
                 continue
         if statement.declared and not statement.says("digresses"):
             in_aside = False
+        under_heading = under_heading and in_aside
 
         if not statement.result:
             continue
@@ -114,7 +118,9 @@ def _choose(
             return marked, [closing] if _concludes(closing) else []
         if _concludes(closing) and any(other.worked_out for other in later):
             return closing, [marked]
-        return marked, [closing] if closing.worked_out or closing.bold else []
+        only_by_place = not (_is_result(marked) or marked.on_topic or _is_terse(marked))
+        contested = closing.worked_out or closing.bold or (only_by_place and not closing.given)
+        return marked, [closing] if contested else []
     if marked.declared:
         return marked, [closing] if _concludes(closing) else []
     # Bold is also used for the results of steps.
@@ -138,19 +144,44 @@ def _answers_first(standing: list[Statement], statements: list[Statement]) -> bo
     """Whether the first number is the answer, and the rest is its working or remarks on it."""
     first, *later = standing
     place = statements.index(first)
-    if place > 1 or (first.given and not first.bold and len(first.text.split()) > _SHORT_OPENING):
+    if place > 1 or _repeats_question(first):
         return False
     if not any(_is_result(other) for other in later):
+        # With no working to go by, the answer is the sentence that names what was asked for.
+        if first.bold or _is_terse(first) or _names_the_result(first):
+            return True
+        return not _names_the_result(standing[-1])
+    if first.says("totals") and not first.given and all(map(_is_list_item, later)):
+        return True
+    if any(statement.says("explains") for statement in statements[place + 1 : place + 2]):
         return True
     if first.worked_out and not first.bold:
         return False
-    if any(statement.says("explains") for statement in statements[place + 1 : place + 2]):
-        return True
     if first.bold and not any(other.bold for other in later):
         return True
     # Working that comes back to the first number was written to bear it out.
     outcomes = [other for other in later if other.worked_out]
     return not first.given and any(_agree(first, other) for other in outcomes[-1:])
+
+
+def _repeats_question(statement: Statement) -> bool:
+    """Whether a sentence only sets out what was given, unlike a short "It is 9."."""
+    several_numbers = len(set(statement.rivals)) > 1
+    long = len(statement.text.split()) > _SHORT_OPENING
+    return statement.given and not statement.bold and (long or several_numbers)
+
+
+def _names_the_result(statement: Statement) -> bool:
+    return statement.on_topic or (statement.says("totals") and not statement.given)
+
+
+def _is_terse(statement: Statement) -> bool:
+    """Whether a sentence is a number and at most its unit, unlike a label such as "Sum: 27"."""
+    return len(statement.text.split()) <= 2 and ":" not in statement.text
+
+
+def _is_list_item(statement: Statement) -> bool:
+    return statement.text.startswith(("- ", "• ", " "))  # A * has gone with the emphasis.
 
 
 def _closing(standing: list[Statement]) -> tuple[Statement, list[Statement]]:
@@ -160,7 +191,7 @@ def _closing(standing: list[Statement]) -> tuple[Statement, list[Statement]]:
         return last, []
     reached = _last(each for each in standing[:-1] if each.worked_out or _concludes(each))
     if reached is None:
-        return last, [standing[0]]
+        return last, [] if last.on_topic else [standing[0]]
     if last.says("restates") and (_concludes(reached) or not last.worked_out):
         return reached, [last]
     if last.worked_out:

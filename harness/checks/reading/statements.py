@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from harness.checks.reading.matching import Plain
 from harness.checks.reading.notation import respell
@@ -23,7 +24,9 @@ _BOLD = re.compile(r"(?<!\d)\*\*(?=\S)[^\n]+?\*\*|__(?=\S)[^\n]+?__|\\(?:mathbf|
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~|\\cancel\{[^{}]*\}")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 # The marks that models are taught to put before an answer: #### 42, <answer>, "answer": 42
-_ANSWER_MARK = re.compile(r'####(?= *\W{0,2}\d[^\n.]{0,30}(?:\.\d+.{0,20})?\.?$)|<answer>|answer" ?:')
+_ANSWER_MARK = re.compile(
+    r'####(?= *\W{0,2}\d[^\n.]{0,30}(?:\.\d+.{0,20})?\.?$)|<answer>|answer" ?:'
+)
 _BRACKETS = re.compile(r"(?<!\\)\((?:[^()]|\([^()]*\))*\)")
 _CLAUSE_END = re.compile(r",(?!\d)|;|:(?!\d)|—| - ")
 _EQUALS = re.compile(r"[=≈→⇒]|\b(?:equals|is equal to)\b")
@@ -77,6 +80,7 @@ class Statement:
         bold: Whether its result is in bold.
         worked_out: Whether its result stands after an equals sign.
         given: Whether its result stands in the question.
+        on_topic: Whether it names what the question asks for.
         undecided: Whether it offers a choice or a range, like "41 or 42".
     """
 
@@ -88,6 +92,7 @@ class Statement:
     bold: bool = False
     worked_out: bool = False
     given: bool = False
+    on_topic: bool = False
     undecided: bool = False
 
     def says(self, name: str) -> bool:
@@ -105,8 +110,8 @@ class Working:
     def __init__(self, answer: Plain, question: str) -> None:
         self._text = answer.text
         self._given = {number.value for number in quantities(Plain(question).text)}
-        asked = cue("asks_for").findall(question)
-        self._counted = {word.lower().rstrip("s") for word in "".join(asked[-1:]).split()}
+        self._counted = _last_named("asks_for", question)
+        self._topic = _last_named("asks_about", question)
         self._worked_out: set[float] = set()
 
         numbers = list(quantities(answer.text))
@@ -180,6 +185,7 @@ class Working:
             bold=result in self._bold,
             worked_out=result == outcome,
             given=result.value in self._given,
+            on_topic=not self._topic.isdisjoint(_stems(text)),
             undecided=bool(choices),
         )
 
@@ -221,7 +227,7 @@ class Working:
 
     def _weight(self, number: Quantity) -> int:
         after = self._text[number.end : number.end + _NEARBY]
-        next_words = {word.rstrip("s") for word in re.findall(r"[a-z]+", after.lower())[:1]}
+        next_words = set(_stems(after)[:1])
         describes_noun = re.match(r"-[a-z]", after) or _ORDINAL.match(after)
         signs = (
             (number in self._bold, _BOLD_WEIGHT),
@@ -236,7 +242,7 @@ class Working:
     def _choices(self, result: Quantity, numbers: list[Quantity]) -> list[Quantity]:
         """The other end of "41 or 42", "between 41 and 42" or "41-42"."""
         choices = []
-        for first, second in zip(numbers, numbers[1:], strict=False):
+        for first, second in pairwise(numbers):
             if result not in (first, second):
                 continue
             between = self._text[first.end : second.start].strip("$€£ ")
@@ -248,9 +254,9 @@ class Working:
         return choices
 
     def _restatements(self, result: Quantity, numbers: list[Quantity]) -> list[Quantity]:
-        """The result in another unit, as in "180 minutes (3 hours)" or "180 minutes, or 3 hours"."""
+        """The result in another unit, as in "180 minutes (3 hours)" or "…, or 3 hours"."""
         restatements = []
-        for first, second in zip(numbers, numbers[1:], strict=False):
+        for first, second in pairwise(numbers):
             between = self._text[first.end : second.start]
             is_gloss = re.fullmatch(r"[^(\d]{0,20}\([$≈~ ]*", between) and re.match(
                 r"[^\d()]{0,20}\)", self._text[second.end : second.end + _NEARBY]
@@ -274,6 +280,17 @@ class Working:
     @staticmethod
     def _between(numbers: Sequence[Quantity], start: int, end: int) -> list[Quantity]:
         return [number for number in numbers if start <= number.start < end]
+
+
+def _stems(text: str) -> list[str]:
+    """The words of a text in small letters, with no plural ending."""
+    return [word.rstrip("s") for word in re.findall(r"[a-z]+", text.lower())]
+
+
+def _last_named(name: str, question: str) -> set[str]:
+    """The words in the group of a question's last phrase under a name."""
+    found = cue(name).findall(question)
+    return set(_stems(found[-1])) if found else set()
 
 
 def _marked(numbers: list[Quantity], markup: re.Pattern[str], answer: Plain) -> set[Quantity]:
