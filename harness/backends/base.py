@@ -34,7 +34,7 @@ class Question:
 
 
 class Backend(Protocol):
-    """A kind of server. The runner makes one with `(settings, say)`, then calls these in order.
+    """A kind of server. Its row in `table.py` makes one, and the runner calls these in order.
 
     Each worker has its own connection, to `settings.base_url` and with the user's key.
     """
@@ -50,6 +50,9 @@ class Backend(Protocol):
         A resumed round hands its stored set-up back as `wanted`, less a `system` or `tools` that
         came from the server. The runner compares the reply with what is stored.
         """
+
+    async def try_out(self, connection: Connection) -> None:
+        """For `harness check`: raise for any fault that only a request to the model shows."""
 
     def skips(self, card: Card) -> str | None:
         """Why this card cannot be asked here, as a clause such as "it has its own tools"."""

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+TIDYING_SECONDS = 1
+
 
 def block_on(work: Coroutine[Any, Any, T]) -> T:
     """Run `work` in a thread. An interrupt cancels it and waits; a second one stops waiting."""
@@ -20,7 +22,7 @@ def block_on(work: Coroutine[Any, Any, T]) -> T:
         try:
             with suppress(BaseException):  # The task keeps it for the caller.
                 loop.run_until_complete(task)
-            loop.run_until_complete(loop.shutdown_asyncgens())
+            loop.run_until_complete(_tidy_up())
         finally:
             loop.close()
             ended.set()
@@ -39,3 +41,19 @@ def block_on(work: Coroutine[Any, Any, T]) -> T:
         wait()
         raise
     return task.result()
+
+
+async def _tidy_up() -> None:
+    """Close what a reply that was left half read leaves open, or asyncio would complain of it."""
+    await asyncio.get_running_loop().shutdown_asyncgens()
+    while True:
+        await asyncio.sleep(0)  # A generator that was dropped gets its closing task a turn later.
+        left = asyncio.all_tasks() - {asyncio.current_task()}
+        if not left:
+            return
+        _, unfinished = await asyncio.wait(left, timeout=TIDYING_SECONDS)
+        for task in unfinished:
+            task.cancel()
+        if unfinished:
+            await asyncio.wait(unfinished, timeout=TIDYING_SECONDS)
+            return

@@ -5,46 +5,52 @@ import json
 import random
 import re
 import ssl
-import time
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
+from http import HTTPStatus
 from typing import Any, Self, TypeVar, cast
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
+from harness.backends import causes
+from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRefusal
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_NESTING = 100
-MAX_WAIT = 300  # the longest Retry-After that is waited out, in seconds
-FIRST_WAIT = 0.5
+MAX_QUOTED = 400  # characters of a server's message that are shown
+CONNECT_SECONDS = 15
+MAX_WAIT = 300  # the longest wait that a server may ask for, in seconds
+FIRST_WAIT = 0.5  # Where it asks for none, the wait starts here and doubles,
+LONGEST_BACKOFF = 30  # up to this.
+# A shorter key is a placeholder such as "ollama", which an answer may well contain.
+SHORTEST_SECRET = 8
 
-# Faults that every request would meet, whatever status they come under, and the mend for each.
-_KEY = "set {variable} to a key that it accepts"
-_MODEL = "name one of its models with --model"
-_ADDRESS = "check --base-url"
-_REFUSALS = {
-    r"(?:invalid|incorrect|missing) api.key|api.key (?:is )?(?:not valid|invalid)": _KEY,
-    r"\bmodel\b.{0,200}(?:not found|not exist)|(?:unknown|invalid) model|is pinned to": _MODEL,
-    r"not support tools|tool choice requires|requires --jinja": "enable tools or use --no-tools",
+# Causes that every request would meet, so that the run stops, and the mend for each.
+_MENDS = {
+    Cause.KEY: "set {variable} to a key that it accepts",
+    Cause.MODEL: "name one of its models with {flag}model",
+    Cause.ADDRESS: "check {flag}base-url",
+    Cause.NO_CREDIT: "add credit to the account, or raise its budget",
+    Cause.NO_TOOLS: "enable tools or use --no-tools",
 }
-_BY_STATUS = {401: _KEY, 402: "add credit to the account", 403: _KEY, 404: _ADDRESS, 405: _ADDRESS}
-# Asking again until the output parses would hide a weakness that may be the model's.
-_UNPARSED = re.compile(r"model produced output that|parse input at pos|error parsing tool call")
-_OVERFLOW = re.compile(r"context.(?:size|length|window)", re.I)
+# Causes that this one request would meet again, and how each is introduced.
+_FINAL = {
+    Cause.OVERFLOW: "the conversation is too long for the model",
+    Cause.MODERATION: "the provider's moderation refused it",
+    Cause.NO_STREAMING: "the server will not stream the reply",
+    # Asking again until the output parses would hide a weakness that may be the model's.
+    Cause.MALFORMED_OUTPUT: (
+        "the model's output could not be parsed, by its own fault or the server's"
+    ),
+}
 
 T = TypeVar("T")
 
 
 class Outage(ServerFault):
     """The server is out of reach, so the samples still to come would fail too."""
-
-
-class Overflow(ServerFault):
-    """The conversation does not fit the model's context."""
 
 
 class NotJSON(ServerFault):
@@ -59,20 +65,39 @@ class Connection:
     """One worker's client. A shared one costs several times the CPU, in httpcore's pool.
 
     It uses httpx's transport directly: cookies and redirects are unwanted here, and cost time.
+
+    Args:
+        base_url: The address that paths follow. A query on it goes with every request.
+        key: The API key, if the server wants one.
+        timeout: Seconds of silence from the server that count as a fault.
+        variable: The environment variable that advice about the key names.
+        flag: How the flags that advice names begin: "--", or "--judge-" for the judge's server.
     """
 
     def __init__(
-        self, base_url: str, key: str = "", timeout: float = 600, variable: str = "HARNESS_API_KEY"
+        self,
+        base_url: str,
+        key: str = "",
+        timeout: float = 600,
+        variable: str = "HARNESS_API_KEY",
+        flag: str = "--",
     ) -> None:
-        self.base_url = base_url
+        self.base_url, _, self.query = base_url.partition("?")
         self.timeout = timeout
+        self.flag = flag
         self._key = key
         self._variable = variable
-        self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-        self._headers["User-Agent"] = "roundbook"
+        self._headers = {
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+            "User-Agent": "roundbook",
+        }
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
-        self._extensions = {"timeout": httpx.Timeout(timeout, connect=min(timeout, 15)).as_dict()}
+        if key and self.query:  # Only Azure's deployments have a query, and they want it so.
+            self._headers["api-key"] = key
+        limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
+        self._extensions = {"timeout": limits.as_dict()}
         self._transport = transport(base_url)
 
     async def __aenter__(self) -> Self:
@@ -90,7 +115,7 @@ class Connection:
         if response.status_code in tolerate:
             return None
         if data.lstrip().startswith(b"<"):
-            raise WebPage(f"{response.url} is a web page, not an API; check --base-url.")
+            raise WebPage(f"{response.url} is a web page, not an API; check {self.flag}base-url.")
         return parse_json(data)
 
     async def table(self, path: str, *tolerate: int) -> dict[str, Any]:
@@ -103,7 +128,8 @@ class Connection:
         self, method: str, path: str, body: Any = None, *, tolerate: Sequence[int] = ()
     ) -> AsyncIterator[httpx.Response]:
         """A successful response, its body unread. `path` follows the base address, or is whole."""
-        url = _url(self.base_url + path if path.startswith("/") else path)
+        address = self.base_url + path if path.startswith("/") else path
+        url = _url(self.with_query(address))
         content = None if body is None else json.dumps(body).encode()
         request = httpx.Request(
             method, url, headers=self._headers, content=content, extensions=self._extensions
@@ -118,61 +144,79 @@ class Connection:
             finally:
                 await response.aclose()
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Outage(f"cannot connect ({self._cause(error)})") from None
+            raise Outage(f"cannot connect ({self._network_trouble(error)})") from None
         except httpx.TimeoutException:
             raise self.silence() from None
         except (httpx.HTTPError, ssl.SSLError) as error:
-            raise ServerFault(f"the connection broke ({self._cause(error)})") from None
+            raise ServerFault(f"the connection broke ({self._network_trouble(error)})") from None
+
+    def with_query(self, address: str) -> str:
+        """An address on this server, with the query that all of them need, if there is one."""
+        return f"{address}?{self.query}" if self.query else address
 
     def silence(self) -> ServerFault:
+        """The fault for a server that has gone quiet."""
         return ServerFault(f"the server said nothing for {self.timeout:g} s (the timeout setting)")
 
-    def _cause(self, error: Exception) -> str:
+    def _network_trouble(self, error: Exception) -> str:
         return self._quote(str(error).rstrip(".") or type(error).__name__)
 
     async def _explain(self, response: httpx.Response) -> ServerError:
-        if 300 <= response.status_code < 400:
+        status = response.status_code
+        if 300 <= status < 400:
             target = self._quote(response.headers.get("location", "").partition("?")[0])
-            return ServerRefusal(f"{response.url} redirects to {target}; correct --base-url.")
+            problem = f"{response.url} redirects to {target}; correct {self.flag}base-url."
+            return ServerRefusal(problem, status=status, cause=Cause.ADDRESS)
         text = (await _read(response)).decode(errors="replace")
         try:
             detail = parse_json(text)
         except ServerFault:
             detail = "an HTML page" if text.lstrip().startswith("<") else text
-        wait = retry_after(response.headers.get("retry-after", ""))
-        return self.failure(response.status_code, detail or response.reason_phrase, wait)
+        return self.failure(status, detail or response.reason_phrase, response.headers)
 
-    def failure(self, status: int | None, detail: Any, wait: float | None = None) -> ServerError:
+    def failure(
+        self, status: int | None, detail: Any, headers: Mapping[str, str] | None = None
+    ) -> ServerError:
         """The error for what a server said. One that came inside a stream may have no status."""
-        text = self._quote(error_text(detail))
-        said = f"HTTP {status}: {text}" if status else f"the server reported: {text}"
-        # OpenAI sends an empty account the status of a busy moment.
-        status = 402 if "insufficient_quota" in str(detail) else status or 500
-        if _UNPARSED.search(text):
-            blame = "the model's output could not be parsed, by its own fault or the server's"
-            return ServerFault(f"{blame} ({said})", passing=False)
-        mends = (mend for words, mend in _REFUSALS.items() if re.search(words, text, re.I))
-        busy = status == 429 or status > 500
-        if not busy and (mend := next(mends, _BY_STATUS.get(status))):
-            mend = mend.format(variable=self._variable)
-            return ServerRefusal(f"{self.base_url} refused the request ({said}); {mend}.")
+        said = self._quote(causes.message_of(detail))
+        quoted = f"HTTP {status}: {said}" if status else f"the server reported: {said}"
+        cause = causes.cause_of(status, detail)
+        facts: dict[str, Any] = {"status": status, "cause": cause, "said": said}
+        if cause in _MENDS:
+            mend = _MENDS[cause].format(variable=self._variable, flag=self.flag)
+            problem = f"{self.base_url} refused the request ({quoted}); {mend}."
+            return ServerRefusal(problem, **facts)
+        if cause in _FINAL:
+            return ServerFault(f"{_FINAL[cause]} ({quoted})", passing=False, **facts)
+        if cause is Cause.DAILY_LIMIT:
+            return Outage(f"the day's allowance is spent ({quoted})", passing=False, **facts)
+        wait = causes.wait_asked(headers or {}, detail)
         if wait and wait > MAX_WAIT:
-            return Outage(f"{said} (it asks for a wait of {wait:.0f} s)", passing=False)
-        if not busy and _OVERFLOW.search(text):
-            return Overflow(said, passing=False)
-        passing = status in (408, 429) or (status >= 500 and status != 501)
-        return ServerFault(said, passing=passing, retry_after=wait)
+            return Outage(f"{quoted} (it asks for a wait of {wait:.0f} s)", passing=False, **facts)
+        passing = cause is Cause.WAIT or _may_pass(status)
+        return ServerFault(quoted, passing=passing, retry_after=wait, **facts)
 
     def redact(self, text: str) -> str:
         """Pass through this whatever a server said, before it is shown or recorded."""
-        # A short key is a placeholder such as "ollama", which an answer may well contain.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        if len(self._key) < SHORTEST_SECRET:
+            return text
+        return text.replace(self._key, "[key]")
 
     def _quote(self, text: str) -> str:
-        text = self.redact(text)[:2000]
+        """A server's message made short and printable. Here even a short key is masked."""
+        text = self.redact(text)[: 5 * MAX_QUOTED]
         if self._key:
             text = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", text)
-        return "".join(filter(str.isprintable, text))[:300].rstrip(".")
+        return "".join(filter(str.isprintable, text))[:MAX_QUOTED].rstrip(".")
+
+
+def _may_pass(status: int | None) -> bool:
+    """Whether a failure of no known cause is worth another try."""
+    if status is None:  # It came inside a stream, so the request itself was accepted.
+        return True
+    if status == HTTPStatus.NOT_IMPLEMENTED:
+        return False
+    return status == HTTPStatus.REQUEST_TIMEOUT or status >= 500
 
 
 def transport(url: str) -> httpx.AsyncHTTPTransport:
@@ -197,7 +241,8 @@ def _url(text: str) -> httpx.URL:
 
 
 def _proxy(scheme: str, host: str) -> str | None:
-    if re.fullmatch(r"localhost|127[.\d]+|::1|0\.0\.0\.0", host) or proxy_bypass(host):
+    is_this_machine = re.fullmatch(r"localhost|127[.\d]+|::1|0\.0\.0\.0", host)
+    if is_this_machine or proxy_bypass(host):
         return None
     proxy = getproxies().get(scheme) or getproxies().get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
@@ -227,14 +272,17 @@ async def _read(response: httpx.Response) -> bytes:
 
 
 def too_large() -> ServerFault:
+    """The fault for a body, or one event of a stream, that is over the limit."""
     return ServerFault(f"the reply is over the limit of {MAX_BODY_BYTES >> 20} MiB", passing=False)
 
 
 def parse_json(data: bytes | str) -> Any:
+    """A server's JSON, which must not be so deep that later code would overflow the stack."""
     text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
     try:
         value = json.loads(text)
-        if text.count("{") + text.count("[") <= MAX_NESTING or _shallow(value):
+        # Counting brackets is much quicker than walking the value, and mostly settles it.
+        if text.count("{") + text.count("[") <= MAX_NESTING or _is_shallow(value):
             return value
     except ValueError:
         raise NotJSON("the reply is not JSON") from None
@@ -243,32 +291,17 @@ def parse_json(data: bytes | str) -> Any:
     raise ServerFault(f"the reply is nested over {MAX_NESTING} deep", passing=False)
 
 
-def _shallow(value: Any) -> bool:
+def _is_shallow(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        nests = [x.values() if isinstance(x, dict) else x for x in level if type(x) in (dict, list)]
-        level = [item for nest in nests for item in nest]
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                below += item.values()
+            elif isinstance(item, list):
+                below += item
+        level = below
     return not level
-
-
-def error_text(error: Any) -> str:
-    """The message in any of the shapes that servers give an error."""
-    while isinstance(error, dict):
-        keys = [key for key in ("error", "message", "detail", "content") if error.get(key)]
-        if not keys:
-            break
-        error = error[keys[0]]
-    return " ".join((error if isinstance(error, str) else json.dumps(error)).split())
-
-
-def retry_after(header: str) -> float | None:
-    """Retry-After, which is seconds or a date, in seconds."""
-    if re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?", header.strip()):
-        return float(header)
-    try:
-        return max(0, parsedate_to_datetime(header).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]], retries: int) -> T:
@@ -282,7 +315,8 @@ async def retrying(attempt: Callable[[], Awaitable[T]], retries: int) -> T:
             if not fault.passing or tries > retries:
                 fault.passing = False
                 raise
-            backoff = min(30, FIRST_WAIT * 2 ** (tries - 1)) * random.uniform(1, 1.25)
+            backoff = min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** (tries - 1))
+            backoff *= random.uniform(1, 1.25)  # so that workers do not all come back at once
             await asyncio.sleep(backoff if fault.retry_after is None else fault.retry_after)
 
 

@@ -1,26 +1,20 @@
-"""Chat completions from any OpenAI-compatible server."""
+"""Reading one chat completion off the wire, streamed or not."""
 
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from harness.backends.blocking import block_on
+from harness.backends.causes import status_in
 from harness.backends.connection import (
     MAX_BODY_BYTES,
     Connection,
     NotJSON,
-    Outage,
     chunks,
     parse_json,
-    retrying,
     too_large,
-    unreachable,
 )
 from harness.backends.openai.reply import Reply
-from harness.errors import ServerFault
-from harness.records.settings import api_key
+from harness.errors import Cause, ServerFault
 
 MAX_STREAM_BYTES = 128 * 2**20  # A streamed token takes about 250 bytes.
 
@@ -40,7 +34,7 @@ async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
         if events.failed or not reply.finish_reason:
             raise
     else:
-        events.end()
+        events.end(with_tools=bool(body.get("tools")))
     reply.close()
     return reply
 
@@ -49,23 +43,27 @@ class _Events:
     """Reads server-sent events, or the plain JSON that some servers send in their place."""
 
     def __init__(self, connection: Connection) -> None:
-        self.reply = Reply(connection.redact)
+        self.reply = Reply(connection)
         self.failed = False  # as opposed to a connection that broke after the reply was whole
         self._connection = connection
         self._line = bytearray()  # what follows the last line end
         self._event: list[str] = []  # the lines so far of an event that has several
-        self._other: list[str] = []
-        self._streamed = self._done = self._error_follows = False
-        self._received = self._unread = 0
+        self._other: list[str] = []  # lines that are no part of any event
+        self._streamed = False
+        self._done = False  # [DONE] has come.
+        self._error_follows = False
+        self._received = 0  # bytes in all
+        self._unread = 0  # bytes since the last whole chunk
         self._heard = time.monotonic()
 
     def feed(self, data: bytes) -> None:
+        """Take the next bytes of the body, which may end anywhere."""
         self._received += len(data)
         self._unread += len(data)
         self._line += data
         if b"\n" in data:
             lines, _, self._line = self._line.rpartition(b"\n")
-            self.failed = True
+            self.failed = True  # It stays so if one of the lines raises.
             for line in lines.decode(errors="replace").removeprefix("\ufeff").split("\n"):
                 self._take_line(line)
             self.failed = False
@@ -108,12 +106,12 @@ class _Events:
             raise ServerFault("the reply is not shaped like a chat completion")
         if chunk.get("error") or chunk.get("object") == "error" or self._error_follows:
             error = chunk.get("error") or chunk
-            code = error.get("code") if isinstance(error, dict) else None
-            raise self._connection.failure(code if code in range(400, 600) else None, error)
+            raise self._connection.failure(status_in(error), error)
         if not self.reply.cut:
             self.reply.take(chunk)
 
-    def end(self) -> None:
+    def end(self, with_tools: bool = False) -> None:
+        """The body has ended in good order. Raise unless the reply is whole."""
         reply = self.reply
         if reply.cut:
             return
@@ -124,32 +122,22 @@ class _Events:
                 raise ServerFault("the reply is an HTML page, not JSON")
             if not reply.finish_reason:
                 self._take(parse_json(body))
-        if not reply.started:
+        if not reply.has_message:
             raise ServerFault("the reply holds no message")
+        if reply.finish_reason:
+            return
+        if not self._streamed:
+            if reply.is_empty:
+                raise ServerFault("the reply holds no message")
+            return
         # A proxy may put [DONE] after a stream that was cut, but it has no counts to give.
-        if not (reply.finish_reason or (self._done and reply.usage) or not self._streamed):
-            raise ServerFault("the stream ended before the reply was finished")
-
-
-def complete_once(
-    base_url: str,
-    model: str,
-    messages: Sequence[Mapping[str, Any]],
-    extra: Mapping[str, Any] | None = None,
-    *,
-    key_variable: str = "HARNESS_API_KEY",
-    timeout: float = 600,
-    retries: int = 4,
-) -> tuple[str, str]:
-    """A reply's text and the model that gave it. `extra` joins the request's body."""
-    body = {"model": model, "messages": list(messages), "stream": True, **(extra or {})}
-
-    async def ask() -> Reply:
-        async with Connection(base_url, api_key(key_variable), timeout, key_variable) as connection:
-            return await retrying(partial(complete, connection, body), retries)
-
-    try:
-        reply = block_on(ask())
-    except Outage as outage:
-        raise unreachable(base_url, outage) from None
-    return reply.content, reply.model or model
+        if self._done and reply.usage:
+            return
+        if reply.from_ollama and with_tools:
+            # It may have crashed, but asking again until a call parses would hide a weakness.
+            raise ServerFault(
+                "Ollama ended the stream early, as it does when it cannot parse a tool call",
+                passing=False,
+                cause=Cause.MALFORMED_OUTPUT,
+            )
+        raise ServerFault("the stream ended before the reply was finished")

@@ -2,26 +2,34 @@
 
 import json
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.backends.base import MAX_REPLY_CHARACTERS
-from harness.errors import ServerFault
+from harness.backends.causes import cause_of, status_in
+from harness.backends.connection import Connection
+from harness.backends.openai.reasoning import ReasoningFields
+from harness.errors import ServerError, ServerFault
+from harness.records.transcripts.sample import ToolCall
 
 MAX_CALLS = 200
+MAX_NAME = 300  # characters of a tool's or a model's name, or of a finish reason
 
 _THINKING_KEYS = ("reasoning_content", "reasoning", "thinking")
 # vLLM, OpenRouter and DeepSeek end a failed generation as if it were whole, with one of these.
 _FAILED = ("abort", "error", "network_error", "insufficient_system_resource")
+# What Mistral, Anthropic and Gemini may say in place of "length".
+_OUT_OF_TOKENS = ("model_length", "max_tokens", "model_context_window_exceeded")
 
 
 @dataclass
 class Call:
+    """A tool call, whose arguments come in `pieces`."""
+
     id: str = ""
     name: str = ""
     pieces: list[str] = field(default_factory=list)
-    extra: Any = None  # Gemini's signature, which it wants back
+    reasoning_fields: ReasoningFields = field(default_factory=ReasoningFields)
 
     @property
     def arguments(self) -> str:
@@ -32,16 +40,18 @@ class Call:
 class Reply:
     """Takes a reply's chunks in order. A reply that was not streamed is one chunk."""
 
-    def __init__(self, redact: Callable[[str], str]) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.calls: list[Call] = []
-        self.thinking_key = ""
+        self.reasoning_fields = ReasoningFields()
         self.finish_reason = ""
         self.model = ""
-        self.fingerprint = ""
         self.usage: dict[str, int] = {}
-        self.started = False
+        self.logprobs: list[Any] = []  # an entry for each token, if they were asked for
+        self.from_ollama = False
+        self.thinks_in_content = False  # Mistral's thinking is a part of the content.
         self.cut = False  # by us, at one of our limits
-        self._redact = redact
+        self._connection = connection
+        self._message_came = False
         self._content: list[str] = []
         self._reasoning: list[str] = []
         self._by_index: dict[int, Call] = {}
@@ -49,36 +59,68 @@ class Reply:
 
     @property
     def content(self) -> str:
-        return self._redact(_joined(self._content))
+        return self._connection.redact(_joined(self._content))
 
     @property
     def reasoning(self) -> str:
-        return self._redact(_joined(self._reasoning))
+        text = _joined(self._reasoning) or self.reasoning_fields.text_in_blocks()
+        return self._connection.redact(text[:MAX_REPLY_CHARACTERS])
+
+    @property
+    def has_message(self) -> bool:
+        # Azure's filter and Gemini's token limit leave only a finish reason, which tells it all.
+        return self._message_came or self.finish_reason not in ("", "stop", "tool_calls")
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.calls or self.content.strip() or self.reasoning)
 
     def take(self, chunk: dict[str, Any]) -> None:
+        """Add the next chunk. This runs for every token, so it does as little as it can."""
         try:
             if model := chunk.get("model"):
                 self.model = str(model)
-            self.fingerprint = chunk.get("system_fingerprint") or self.fingerprint
+            if chunk.get("system_fingerprint") == "fp_ollama":
+                self.from_ollama = True
             if usage := chunk.get("usage"):
-                self.usage = {key: n for key, n in usage.items() if type(n) is int}
+                self.usage = {key: count for key, count in usage.items() if type(count) is int}
             for choice in chunk.get("choices") or ():
                 if not choice.get("index"):
-                    self.started = True
-                    self._take_delta(choice.get("delta") or choice.get("message") or {})
-                    self.finish_reason = str(choice.get("finish_reason") or self.finish_reason)
+                    self._take_choice(choice)
         except (AttributeError, TypeError, KeyError):
             raise ServerFault("the reply is not shaped like a chat completion") from None
-        if self.finish_reason in _FAILED:
-            raise ServerFault(f"the server gave up on the reply ({self.finish_reason})")
+
+    def _take_choice(self, choice: dict[str, Any]) -> None:
+        if delta := choice.get("delta") or choice.get("message"):
+            self._message_came = True
+            self._take_delta(delta)
+        elif choice.get("delta") is not None:  # An empty answer may be streamed as just this.
+            self._message_came = True
+        if logprobs := choice.get("logprobs"):
+            self.logprobs += logprobs.get("content") or ()
+        if reason := choice.get("finish_reason"):
+            self.finish_reason = str(reason)
+        if self.finish_reason in _FAILED or choice.get("error"):
+            raise self._failure(choice)
+
+    def _failure(self, choice: dict[str, Any]) -> ServerError:
+        """Why a generation failed. OpenRouter passes on the provider's own reason."""
+        native = choice.get("native_finish_reason")
+        if cause_of(None, native):
+            return self._connection.failure(None, native)
+        if error := choice.get("error"):
+            return self._connection.failure(status_in(error), error)
+        return ServerFault(f"the server gave up on the reply ({self.finish_reason})")
 
     def _take_delta(self, delta: dict[str, Any]) -> None:
         self._add_parts(self._content, delta.get("content") or delta.get("refusal") or "")
+        if len(delta) == 1 and "content" in delta:  # most of a stream
+            return
         for key in _THINKING_KEYS:
             if thinking := delta.get(key):  # Some servers send the same text under two names.
-                self.thinking_key = key
                 self._add_parts(self._reasoning, thinking)
                 break
+        self.reasoning_fields.take(delta)
         for fragment in delta.get("tool_calls") or ():
             self._take_call(fragment)
 
@@ -87,7 +129,9 @@ class Reply:
             self._add(pieces, parts)
             return
         for part in parts:
-            self._add_parts(self._reasoning, part.get("thinking") or "")
+            if thinking := part.get("thinking"):
+                self.thinks_in_content |= pieces is self._content
+                self._add_parts(self._reasoning, thinking)
             self._add_parts(pieces, part.get("text") or "")
 
     def _add(self, pieces: list[str], text: str) -> None:
@@ -112,9 +156,9 @@ class Reply:
         if index is not None:
             self._by_index[index] = call
         call.id = call.id or id
-        call.extra = call.extra or fragment.get("extra_content")
-        if name != call.name:
-            call.name = (call.name + name)[:200]
+        call.reasoning_fields.take(fragment)
+        if name != call.name:  # A name may be repeated, or come in pieces.
+            call.name = self._short(call.name + name)
         self._add(call.pieces, arguments)
 
     def _continued(self, index: int | None, id: str, name: str, arguments: str) -> Call | None:
@@ -124,24 +168,51 @@ class Reply:
         else:
             same_id = [call for call in self.calls if id and call.id == id]
             call = next(reversed(same_id or self.calls), None)
-        if call is None or not (name and call.name):
+        if call is None or not (name and call.name):  # Only a second name opens a second call.
             return call
         if id and call.id and id != call.id:
             return None
         if call.pieces:  # A name, once the arguments are whole, opens another call.
-            again = arguments.strip() or name != call.name
-            return None if again and _is_whole(call.pieces) else call
-        return None if index is None and not id else call
+            starts_anew = arguments.strip() or name != call.name
+            return None if starts_anew and _is_whole(call.pieces) else call
+        if index is None and not id:  # Nothing ties it to the call before, which had no arguments.
+            return None
+        return call
 
     def close(self) -> None:
-        """Give each call an id of its own. Mistral's template wants nine letters or digits."""
-        seen = {""}
+        """Mask the key in what will be recorded, and give each call an id of its own."""
+        taken = {""}
         for call in self.calls:
-            call.id = call.id if call.id not in seen else secrets.token_hex(5)[:9]
-            call.pieces = [self._redact(call.arguments)]
-            seen.add(call.id)
-        self.model = self._redact(self.model)[:300]
-        self.finish_reason = "length" if self.cut else self.finish_reason[:100]
+            if call.id in taken:
+                call.id = secrets.token_hex(5)[:9]  # Mistral wants nine letters or digits.
+            taken.add(call.id)
+            call.pieces = [self._connection.redact(call.arguments)]
+        self.model = self._short(self.model)
+        if self.cut or self.finish_reason.lower() in _OUT_OF_TOKENS:
+            self.finish_reason = "length"
+        self.finish_reason = self._short(self.finish_reason)
+
+    def _short(self, name: str) -> str:
+        return self._connection.redact(name)[:MAX_NAME]
+
+    def as_message(self) -> dict[str, Any]:
+        """The reply as the assistant's turn in the history, with its reasoning as it came."""
+        message = {"role": "assistant", "content": self.content, **self.reasoning_fields.whole()}
+        if self.thinks_in_content:
+            thought = {"type": "thinking", "thinking": [{"type": "text", "text": self.reasoning}]}
+            said = [{"type": "text", "text": self.content}] if self.content else []
+            message["content"] = [thought, *said]
+        if self.calls:
+            message["tool_calls"] = [_as_sent(call) for call in self.calls]
+        return message
+
+
+def _as_sent(call: Call) -> dict[str, Any]:
+    # Servers reject a history with bad arguments, which would turn a slip into an error.
+    is_sound = ToolCall(call.name, call.arguments).parsed_arguments
+    function = {"name": call.name, "arguments": call.arguments if is_sound else "{}"}
+    sent = {"id": call.id, "type": "function", "function": function}
+    return sent | call.reasoning_fields.whole()
 
 
 def _is_whole(pieces: list[str]) -> bool:

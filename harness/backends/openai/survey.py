@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,82 +11,136 @@ from typing import Any
 from urllib.parse import quote
 
 from harness.backends.connection import Connection, Outage, WebPage, retrying
-from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
+from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRefusal
+
+MODELS_SHOWN = 20
+MAX_RETRIES = 2  # What is asked here is not worth a long wait.
+LOADING_PAUSE = 0.5  # seconds between looks at a server that is loading its model
 
 
 @dataclass(frozen=True)
 class Survey:
-    base_url: str
+    """What is known of a server and the model to ask there."""
+
+    base_url: str  # corrected, if need be
     model: str
     choices: str = ""  # its models, for a message
     listed: bool = True  # false where it lists its models and this is not among them
     server: str = ""
     takes_tools: bool = True
     own_system: str = ""  # what it puts first when a request has no system prompt
+    answers_to_any_name: bool = False  # with whichever model it has loaded
 
 
 async def survey(
     connection: Connection, model: str, retries: int, say: Callable[[str], None]
 ) -> Survey:
-    base_url, entries = await _models(connection, retries, say)
-    ids = [str(entry["id"]) for entry in entries]
-    choices = connection.redact(", ".join(ids[:20]) + (", ..." if ids[20:] else ""))
+    """Look at a server, changing nothing on it. An empty `model` stands for its only one."""
+    retries = min(retries, MAX_RETRIES)
+    base_url, entries = await _models(connection, model, retries, say)
+    ids = [connection.redact(entry["id"]) for entry in entries]
+    choices = ", ".join(ids[:MODELS_SHOWN]) + (", ..." if ids[MODELS_SHOWN:] else "")
     if not model and len(ids) != 1:
         known = f"has {choices}" if ids else "lists no models (is it the right address?)"
-        raise InputError(f"{base_url} {known}; name one with --model.")
+        raise InputError(f"{base_url} {known}; name one with {connection.flag}model.")
     model = model or ids[0]
-    aliases = [name for entry in entries for name in _at(entry, "aliases", list)]
+    aliases = [name for entry in entries for name in field_of(entry, "aliases", list)]
     listed = not ids or short_name(model) in map(short_name, ids + aliases)
-    found = Survey(base_url, model, choices, listed)
-    probe = partial(_probe, connection, base_url.removesuffix("/v1"), retries)
+    found = Survey(connection.with_query(base_url), model, choices, listed)
 
+    ask = partial(probe, connection, base_url, retries)
     if entries and entries[0].get("owned_by") == "vllm":
-        return replace(found, server=f"vLLM {_at(await probe('/version'), 'version', str)}".strip())
-    if (props := await probe("/props")).keys() & {"build_info", "chat_template_caps"}:
-        if not listed:  # It would answer all the same, with the model that it has loaded.
-            raise ServerRefusal(
-                f"{base_url} has no model {model!r}; give --model one of {choices}."
-            )
-        if props.get("role") == "router":
-            props = await probe(f"/props?model={quote(model)}") or props
-        takes_tools = _at(props, "chat_template_caps", dict).get("supports_tools") is not False
-        server = f"llama.cpp {_at(props, 'build_info', str)}".strip()
-        return replace(found, server=server, takes_tools=takes_tools)
-    if version := _at(await probe("/api/version"), "version", str):
-        if shown := await probe("/api/show", {"model": model}):
-            takes_tools = "tools" in (_at(shown, "capabilities", list) or ["tools"])
-            found = replace(found, takes_tools=takes_tools, own_system=_at(shown, "system", str))
-        return replace(found, server=f"Ollama {version}") if shown else found
-    return found
+        found = await _as_vllm(found, ask)
+    else:
+        found = await _as_llama_cpp(found, ask) or await _as_ollama(found, ask) or found
+    server, own_system = connection.redact(found.server), connection.redact(found.own_system)
+    return replace(found, server=server, own_system=own_system)
+
+
+_Probe = Callable[..., Awaitable[dict[str, Any]]]
+
+
+async def _as_vllm(found: Survey, ask: _Probe) -> Survey:
+    version = field_of(await ask("/version"), "version", str)
+    return replace(found, server=f"vLLM {version}".strip())
+
+
+async def _as_llama_cpp(found: Survey, ask: _Probe) -> Survey | None:
+    props = await ask("/props")
+    if not props.keys() & {"build_info", "chat_template_caps"}:
+        return None
+    if props.get("role") == "router" and found.listed:  # It has several models.
+        props = await ask(f"/props?model={quote(found.model)}") or props
+    template = field_of(props, "chat_template_caps", dict)
+    return replace(
+        found,
+        server=f"llama.cpp {field_of(props, 'build_info', str)}".strip(),
+        takes_tools=template.get("supports_tools") is not False,
+        answers_to_any_name=True,
+    )
+
+
+async def _as_ollama(found: Survey, ask: _Probe) -> Survey | None:
+    version = field_of(await ask("/api/version"), "version", str)
+    shown = await ask("/api/show", {"model": found.model}) if version else None
+    if not shown:
+        return None
+    capabilities = field_of(shown, "capabilities", list)  # Old versions do not list them.
+    return replace(
+        found,
+        server=f"Ollama {version}",
+        takes_tools="tools" in capabilities or not capabilities,
+        own_system=field_of(shown, "system", str),
+    )
+
+
+def _addresses_to_try(given: str) -> list[str]:
+    """The address as given, and where the API would be if /v1 was left off."""
+    if given.endswith("/v1"):
+        return [given]
+    # Ollama's own API is at /api, beside /v1. OpenRouter's /v1 is below /api.
+    beside = re.sub(r"/api(?:/chat)?$", "", given)
+    return list(dict.fromkeys([given, f"{beside}/v1", f"{given}/v1"]))
 
 
 async def _models(
-    connection: Connection, retries: int, say: Callable[[str], None]
+    connection: Connection, model: str, retries: int, say: Callable[[str], None]
 ) -> tuple[str, list[dict[str, Any]]]:
     """The API's address, with /v1 if that was left off, and the models that it lists."""
-    given = connection.base_url
-    root = re.sub(r"/api(?:/chat)?$", "", given)
     is_page = False
-    for base_url in (given,) if given.endswith("/v1") else (given, f"{root}/v1"):
+    locked = []  # addresses whose list refused the key
+    for base_url in _addresses_to_try(connection.base_url):
         try:
-            listing = await retrying(partial(_listing, connection, base_url, say), min(retries, 2))
+            listing = await retrying(partial(_listing, connection, base_url, say), retries)
         except WebPage:
             is_page = True
+            continue
+        except ServerRefusal as refusal:
+            # Anthropic takes a bearer key for chat and not for its list. A chat request will tell.
+            if refusal.cause is not Cause.KEY or not model:
+                raise
+            locked.append(base_url)
             continue
         except Outage:
             raise
         except ServerFault:  # Not every server has a list.
             continue
-        if listing is not None:
-            entries = listing if isinstance(listing, list) else _at(listing, "data", list)
-            return base_url, [entry for entry in entries if _at(entry, "id", str)]
+        # LM Studio answers a path that it does not know with 200 and an error.
+        if listing is None or (isinstance(listing, dict) and listing.get("error")):
+            continue
+        entries = listing if isinstance(listing, list) else field_of(listing, "data", list)
+        return base_url, [entry for entry in entries if field_of(entry, "id", str)]
+    if locked:
+        return locked[0], []
     if is_page:
-        mend = "correct --base-url, or for Open WebUI add --backend openwebui"
-        raise ServerRefusal(f"{given} serves an HTML page, not an API; {mend}.")
-    return given, []
+        mend = f"correct {connection.flag}base-url, or for Open WebUI add --backend openwebui"
+        problem = f"{connection.base_url} serves an HTML page, not an API; {mend}."
+        raise ServerRefusal(problem, cause=Cause.ADDRESS)
+    return connection.base_url, []
 
 
 async def _listing(connection: Connection, base_url: str, say: Callable[[str], None]) -> Any:
+    """The list of models at this address, or None, once the server has loaded its own."""
     deadline = None
     while True:
         try:
@@ -95,33 +149,26 @@ async def _listing(connection: Connection, base_url: str, say: Callable[[str], N
             outage.passing = False
             raise
         except ServerFault as fault:
-            if "loading model" not in str(fault).lower():
+            if "loading model" not in fault.said.lower():
                 raise
             if deadline is None:
                 say("Waiting for the server to load its model.")
                 deadline = time.monotonic() + connection.timeout
             if time.monotonic() > deadline:
                 raise Outage("its model is still loading", passing=False) from None
-            await asyncio.sleep(fault.retry_after or 0.5)
+            await asyncio.sleep(fault.retry_after or LOADING_PAUSE)
 
 
-async def _probe(
-    connection: Connection, root: str, retries: int, path: str, body: Any = None
+async def probe(
+    connection: Connection, base_url: str, retries: int, path: str, body: Any = None
 ) -> dict[str, Any]:
-    """The answer at an address that only some servers have, or else nothing."""
+    """The answer at a path beside /v1 that only some servers have, or else nothing."""
+    address = base_url.removesuffix("/v1") + path
     with suppress(ServerError):
-        ask = partial(connection.json, "POST" if body else "GET", root + path, body)
-        if isinstance(answer := await retrying(ask, min(retries, 2)), dict):
+        ask = partial(connection.json, "POST" if body else "GET", address, body)
+        if isinstance(answer := await retrying(ask, retries), dict):
             return answer
     return {}
-
-
-async def ollama_context(connection: Connection, model: str) -> int:
-    """How many tokens Ollama has room for in a loaded model, or 0 if it does not say."""
-    loaded = await _probe(connection, connection.base_url.removesuffix("/v1"), 0, "/api/ps")
-    rows = _at(loaded, "models", list)
-    ours = (row for row in rows if short_name(_at(row, "name", str)) == short_name(model))
-    return int(_at(next(ours, None), "context_length", int))
 
 
 def short_name(model: object) -> str:
@@ -129,7 +176,7 @@ def short_name(model: object) -> str:
     return re.sub(r"^.*[/\\]|(?:\.gguf|:latest|@main)$", "", str(model)[:500].lower())
 
 
-def _at(table: Any, key: str, kind: type) -> Any:
-    """A value of this kind, or an empty one."""
+def field_of(table: Any, key: str, kind: type) -> Any:
+    """The value under `key` if it is of this kind, or else an empty one."""
     value = table.get(key) if isinstance(table, dict) else None
     return value if isinstance(value, kind) else kind()

@@ -29,10 +29,13 @@ from mock_server import (
 from harness.backends import connection
 from harness.backends.base import MAX_REPLY_CHARACTERS
 from harness.backends.blocking import block_on
-from harness.backends.connection import Connection, Outage, retry_after
+from harness.backends.causes import retry_after
+from harness.backends.connection import Connection, Outage
 from harness.backends.openai import completions as openai
-from harness.backends.openai.completions import complete, complete_once
+from harness.backends.openai.chat import Chat
+from harness.backends.openai.completions import complete
 from harness.backends.openai.reply import MAX_CALLS
+from harness.backends.openai.survey import Survey
 from harness.errors import ServerFault, ServerRefusal
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -51,6 +54,15 @@ def ask(response, key="", timeout=10):
 
     with MockServer(response) as server:
         return block_on(request(server.url))
+
+
+def ask_with_retries(url, body=None, key="", retries=4):
+    async def request():
+        async with Connection(url, key) as client:
+            chat = Chat(Survey(url, "mock"), retries)
+            return await chat.ask(client, {"messages": HELLO, **(body or {})})
+
+    return block_on(request())[0]
 
 
 def called(reply):
@@ -116,7 +128,7 @@ def test_captured_calls(server, case):
     ("name", "words", "passing"),
     [
         ("llamacpp.bad-json", "parse error", True),
-        ("llamacpp.history-args-empty", "tool call arguments", True),
+        ("llamacpp.history-args-empty", "tool call arguments", False),
         ("llamacpp.loading-503", "Loading model", True),
         ("llamacpp.overflow", "context size", False),
         ("llamacpp.overflow-stream", "context size", False),
@@ -125,7 +137,7 @@ def test_captured_calls(server, case):
         ("ollama.history-args-object", "cannot unmarshal", False),
         ("transformers.bad-json", "JSON decode error", False),
         ("xllamacpp.bad-json", "parse error", False),
-        ("xllamacpp.history-args-empty", "tool call arguments", True),
+        ("xllamacpp.history-args-empty", "tool call arguments", False),
         ("xllamacpp.overflow", "context size", False),
         ("xllamacpp.overflow-stream", "context size", False),
     ],
@@ -386,16 +398,15 @@ def test_the_key_and_escape_codes_are_kept_out_of_what_the_server_said():
 
 def test_retries_are_bounded():
     with MockServer(error(500)) as server, pytest.raises(ServerFault):
-        complete_once(server.url, "mock", HELLO, retries=2)
+        ask_with_retries(server.url, retries=2)
     assert len(server.requests) == 3
 
 
-def test_one_completion_after_faults(monkeypatch):
-    monkeypatch.setenv("HARNESS_API_KEY", KEY)
+def test_one_completion_after_faults():
     replies = error(429), cut(says("No")), says("Yes.", model="judge-1")
     with MockServer(*replies, key=KEY) as server:
-        answer = complete_once(server.url, "judge", HELLO, {"temperature": 0})
-    assert answer == ("Yes.", "judge-1")
+        answer = ask_with_retries(server.url, {"temperature": 0}, KEY)
+    assert (answer.content, answer.model) == ("Yes.", "judge-1")
     assert server.requests[-1]["temperature"] == 0
 
 
@@ -407,7 +418,7 @@ def test_retry_after_is_waited_out():
         return error(429, Retry_After="0.3") if len(times) == 1 else says("Yes.")
 
     with MockServer(busy_once) as server:
-        complete_once(server.url, "mock", HELLO)
+        ask_with_retries(server.url)
     assert times[1] - times[0] >= 0.29
 
 
@@ -429,8 +440,8 @@ def test_a_proxy_is_used_except_for_this_machine(monkeypatch):
     routes = {"http://models.test/v1/chat/completions": says("Relayed.")}
     with MockServer(routes=routes) as proxy, MockServer(says("Direct.")) as server:
         monkeypatch.setenv("http_proxy", proxy.root)
-        assert complete_once("http://models.test/v1", "mock", HELLO)[0] == "Relayed."
-        assert complete_once(server.url, "mock", HELLO)[0] == "Direct."
+        assert ask_with_retries("http://models.test/v1").content == "Relayed."
+        assert ask_with_retries(server.url).content == "Direct."
 
 
 def test_a_compressed_reply_is_read():

@@ -4,16 +4,18 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from harness.backends.openai.completions import complete_once
-from harness.errors import InputError, ServerError, ServerFault
+from harness.backends.blocking import block_on
+from harness.errors import ServerError
 from harness.grading.gradebook import Gradebook
+from harness.grading.judge.model import JudgeModel, reach_judge
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.figures import counted
-from harness.records.settings import Settings, api_key
+from harness.records.settings import Settings
 from harness.records.transcripts.sample import Sample, split_thinking
 from harness.records.worksheets.grade import Grade, Mark
 
@@ -49,7 +51,9 @@ def judge_pending(
                     entry.machine[line.id] = mark
         verdicts.clear()
 
+    stack = ExitStack()
     try:
+        judge.reached = stack.enter_context(reach_judge(book.settings, book.say))
         for grade, line in cases:
             progress(judge.asked, len(cases))
             verdicts.append((grade.sample, line, judge.decide(grade, line, result.card.truth)))
@@ -61,6 +65,7 @@ def judge_pending(
         left = counted(len(cases) - judge.asked, "line")
         book.say(f"The judge failed, leaving {left} of {result.card.name} pending: {error}")
     finally:
+        stack.close()
         save()
     tested = {result.setup.model, *(grade.transcript.model or "" for grade, _ in cases)}
     if set(map(_bare, tested)) & set(map(_bare, judge.names)):
@@ -85,16 +90,10 @@ def _bare(model: str) -> str:
 
 
 class _Judge:
+    reached: JudgeModel
+
     def __init__(self, settings: Settings) -> None:
-        suffix = "/api" if settings.backend == "openwebui" else ""
-        own = settings.base_url and settings.base_url.removesuffix(suffix) + suffix
-        if not (url := settings.judge_base_url or own):
-            raise InputError("the judge has no server; set judge_base_url or --judge-base-url.")
-        self._url, self._settings = url, settings
-        # The run's key goes to the run's server and to no other.
-        shared = url == own and not api_key("HARNESS_JUDGE_API_KEY")
-        self._key_variable = "HARNESS_API_KEY" if shared else "HARNESS_JUDGE_API_KEY"
-        self._constrained = True
+        self._settings = settings
         self.model = settings.judge_model or ""
         self.names = {self.model}
         self.asked = 0
@@ -128,24 +127,14 @@ class _Judge:
             "strict": True,
             "schema": schema | {"additionalProperties": False},
         }
-        extra = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": form}}
-        try:
-            return complete_once(
-                self._url,
-                self.model,
-                [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": case}],
-                extra if self._constrained else None,
-                key_variable=self._key_variable,
-                timeout=self._settings.timeout,
-                retries=self._settings.retries,
-            )
-        except ServerFault as fault:
-            if not (
-                self._constrained and re.search("response_format|schema|temperature", str(fault))
-            ):
-                raise
-            self._constrained = False  # Some servers refuse these. The reply is checked anyway.
-            return self._ask(case, verdicts)
+        wishes = {"response_format": {"type": "json_schema", "json_schema": form}}
+
+        async def ask() -> tuple[str, str]:
+            async with self.reached.connect() as connection:
+                reply = await self.reached.reply(connection, f"{_INSTRUCTIONS}\n\n{case}", wishes)
+            return reply.content, reply.model or self.model
+
+        return block_on(ask())
 
 
 def _parts(sample: Sample) -> Iterator[dict[str, Any]]:

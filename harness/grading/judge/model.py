@@ -1,0 +1,111 @@
+"""Reaching the judge's model, by the same road that a run takes to its own."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.backends.blocking import block_on
+from harness.backends.connection import Connection, Outage, unreachable
+from harness.backends.openai.chat import Chat
+from harness.backends.openai.reply import Reply
+from harness.backends.openai.survey import Survey, survey
+from harness.backends.table import OPENAI, kind_of
+from harness.errors import Cause, InputError, ServerFault
+from harness.records.settings import Settings, api_key
+from harness.records.transcripts.thinking import split_thinking
+
+Say = Callable[[str], None]
+
+_OWN_KEY = "HARNESS_JUDGE_API_KEY"
+_RUNS_KEY = "HARNESS_API_KEY"
+_FLAGS = "--judge-"
+
+
+@dataclass(frozen=True)
+class JudgeModel:
+    """The judge's model, ready to be asked.
+
+    Attributes:
+        chat: Asks it, in whatever form its server accepts.
+        connect: Makes a connection. Each worker needs its own.
+        workers: How many requests may be under way at once.
+    """
+
+    chat: Chat
+    connect: Callable[[], Connection]
+    workers: int
+
+    async def reply(self, connection: Connection, text: str, wishes: Mapping[str, Any]) -> Reply:
+        """Its reply to a text that it read whole. `wishes` are as for `Chat.ask`."""
+        # One user's message is all that every chat template accepts: some have no system role.
+        body = {"messages": [{"role": "user", "content": text}]}
+        reply, doubts = await self.chat.ask(connection, body, wishes={"temperature": 0, **wishes})
+        if doubts:  # A verdict on part of a transcript is worth nothing.
+            raise ServerFault("; ".join(doubts), passing=False, cause=Cause.OVERFLOW)
+        return reply
+
+    def ask(self, text: str) -> str:
+        """Its answer to `text`, without any thinking. A failure is a ServerError."""
+
+        async def asking() -> Reply:
+            async with self.connect() as connection:
+                return await self.reply(connection, text, {})
+
+        return split_thinking(block_on(asking()).content)[1].strip()
+
+
+@contextmanager
+def reach_judge(settings: Settings, say: Say) -> Iterator[JudgeModel]:
+    """Check the judge's server, which for a .gguf file runs for as long as the context lasts.
+
+    Raises InputError if no judge or no server is set, and ServerError if the server fails.
+    """
+    model = settings.judge_model
+    if not model:
+        raise InputError("no judge is set; give --judge-model, or set model under [judge].")
+    with ExitStack() as stack:
+        if _is_own_file(model, settings):
+            from harness.backends.embedded.server import serve
+
+            embedded = stack.enter_context(serve(Path(model).expanduser(), say))
+            address, model, workers = embedded.base_url, embedded.model, 1
+            key, variable = embedded.api_key, _OWN_KEY
+        else:
+            address, variable = _address_and_key_variable(settings)
+            key, workers = api_key(variable), settings.concurrency
+        connect = partial(
+            Connection, key=key, timeout=settings.timeout, variable=variable, flag=_FLAGS
+        )
+
+        async def look() -> Survey:
+            async with connect(address) as connection:
+                return await survey(connection, model, settings.retries, say)
+
+        try:
+            found = block_on(look())
+        except Outage as outage:
+            raise unreachable(address, outage) from None
+        yield JudgeModel(Chat(found, settings.retries), partial(connect, found.base_url), workers)
+
+
+def _is_own_file(model: str, settings: Settings) -> bool:
+    """A server may list its model by the file's name, so that name alone does not settle it."""
+    if settings.judge_base_url or not model.lower().endswith(".gguf"):
+        return False
+    return not settings.base_url or Path(model).expanduser().is_file()
+
+
+def _address_and_key_variable(settings: Settings) -> tuple[str, str]:
+    runs = settings.base_url or ""
+    if runs:
+        api_path = kind_of(settings.backend or OPENAI.name).api_path
+        runs = runs.removesuffix(api_path) + api_path
+    address = settings.judge_base_url or runs
+    if not address:
+        raise InputError("the judge has no server; set judge_base_url or --judge-base-url.")
+    # The run's key goes to the run's server and to no other.
+    is_runs_server = address.removesuffix("/v1") == runs.removesuffix("/v1")
+    return address, _RUNS_KEY if is_runs_server and not api_key(_OWN_KEY) else _OWN_KEY
