@@ -34,6 +34,12 @@ def otherwise(sample: Sample) -> Finding:
 
 
 @check
+def pending(sample: Sample) -> Finding:
+    """Leaves the line to a person or the judge, unless the rest of an `and` or `or` settles it."""
+    return Finding(None, "the checks cannot settle this sample")
+
+
+@check
 def contains(
     sample: Sample, *texts: str | list[str], where: str = "answer", turn: int | None = None
 ) -> Finding:

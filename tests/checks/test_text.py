@@ -4,7 +4,9 @@ import socket
 import pytest
 from findings import said, verdict
 
+from harness.checks.expression import parse_check
 from harness.checks.reading import json_schema as schema
+from harness.checks.registry import all_checks
 from harness.checks.text import characters, contains, matches, number, valid_json, words
 from harness.errors import InputError
 from harness.records.transcripts.sample import Sample, Step, Turn
@@ -128,6 +130,12 @@ def test_number(answer, value, expected):
 def test_tolerance_includes_its_edge():
     assert verdict(number, said("3.15"), 3.14, tolerance=0.01) == "yes"
     assert verdict(number, said("3.151"), 3.14, tolerance=0.01) == "no"
+
+
+def test_pending_decides_only_the_clear_side_of_a_line():
+    line = parse_check("not number(42) and pending()", all_checks())
+    assert line(said("42")).holds is False
+    assert line(said("41")).holds is None
 
 
 def test_length():

@@ -118,7 +118,9 @@ def _choose(
             return marked, [closing] if _concludes(closing) else []
         if _concludes(closing) and any(other.worked_out for other in later):
             return closing, [marked]
-        only_by_place = not (_is_result(marked) or marked.on_topic or _is_terse(marked))
+        only_by_place = not (
+            _is_result(marked) or _is_terse(marked) or _fit(marked) > _fit(closing)
+        )
         contested = closing.worked_out or closing.bold or (only_by_place and not closing.given)
         return marked, [closing] if contested else []
     if marked.declared:
@@ -144,19 +146,20 @@ def _answers_first(standing: list[Statement], statements: list[Statement]) -> bo
     """Whether the first number is the answer, and the rest is its working or remarks on it."""
     first, *later = standing
     place = statements.index(first)
-    if place > 1 or _repeats_question(first):
+    if place > 1 or _is_list_item(first) or _repeats_question(first):
         return False
     if not any(_is_result(other) for other in later):
         # With no working to go by, the answer is the sentence that names what was asked for.
-        if first.bold or _is_terse(first) or _names_the_result(first):
-            return True
-        return not _names_the_result(standing[-1])
+        return first.bold or _is_terse(first) or _fit(first) >= _fit(standing[-1])
     if first.says("totals") and not first.given and all(map(_is_list_item, later)):
         return True
     if any(statement.says("explains") for statement in statements[place + 1 : place + 2]):
         return True
     if first.worked_out and not first.bold:
         return False
+    stands_apart = statements[place + 1].opens_paragraph
+    if stands_apart and all(_fit(first) > _fit(other) for other in later):
+        return True
     if first.bold and not any(other.bold for other in later):
         return True
     # Working that comes back to the first number was written to bear it out.
@@ -171,8 +174,9 @@ def _repeats_question(statement: Statement) -> bool:
     return statement.given and not statement.bold and (long or several_numbers)
 
 
-def _names_the_result(statement: Statement) -> bool:
-    return statement.on_topic or (statement.says("totals") and not statement.given)
+def _fit(statement: Statement) -> int:
+    """How much a sentence is worded like a reply to the question. A given number is none."""
+    return 0 if statement.given else statement.echoes + statement.says("totals")
 
 
 def _is_terse(statement: Statement) -> bool:
@@ -191,10 +195,10 @@ def _closing(standing: list[Statement]) -> tuple[Statement, list[Statement]]:
         return last, []
     reached = _last(each for each in standing[:-1] if each.worked_out or _concludes(each))
     if reached is None:
-        return last, [] if last.on_topic else [standing[0]]
+        return last, [] if _fit(last) > _fit(standing[0]) else [standing[0]]
     if last.says("restates") and (_concludes(reached) or not last.worked_out):
         return reached, [last]
-    if last.worked_out:
+    if last.worked_out or _fit(last) > _fit(reached) + 1:  # One shared word may be chance.
         return last, []
     if _concludes(reached) or last.given:
         return reached, [last]

@@ -15,28 +15,29 @@ from referencing.jsonschema import DRAFT202012
 from harness.checks.reading.matching import TIME_LIMIT, compiled
 from harness.errors import InputError
 
+_LONGEST_NAME = 60  # characters of a value or a path, in a reason
+_LONGEST_CAUSE = 120  # characters of why a schema is refused
+_LONGEST_MESSAGE = 160  # characters from the end of a message, which starts with the whole value
+
 
 def fault_finder(schema: dict[str, Any]) -> Callable[[Any], str | None]:
     """A function that says how a value breaks the schema, if it does."""
     try:
         return _fault_finder(json.dumps(schema))
     except (ValidationError, Unresolvable, TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0][:120]
+        cause = str(error).partition("\n")[0][:_LONGEST_CAUSE]
         raise InputError(f"this is not a JSON schema that stands alone ({cause}).") from None
 
 
 @cache
 def _fault_finder(source: str) -> Callable[[Any], str | None]:
+    """The schema comes as text, because a dict cannot be the key of a cache."""
     schema = json.loads(source)
     base: Any = validators.validator_for(schema, Draft202012Validator)
     base(base.META_SCHEMA).validate(schema)
     schema.pop("$schema", None)  # It would make a reference to the root switch validators.
     _vet(schema, Registry().resolver_with_root(DRAFT202012.create_resource(schema)))
     deadline = 0.0
-
-    def pattern(_: Any, source: str, value: Any, __: Any) -> Iterator[ValidationError]:
-        if isinstance(value, str) and not compiled(source, True).search(value, timeout=TIME_LIMIT):
-            yield ValidationError(f"{value[:60]!r} does not match {source!r}")
 
     def timed(keyword: Callable[..., Any]) -> Callable[..., Any]:
         def apply(*arguments: Any) -> Any:
@@ -46,7 +47,8 @@ def _fault_finder(source: str) -> Callable[[Any], str | None]:
 
         return apply
 
-    keywords = {name: timed(rule) for name, rule in {**base.VALIDATORS, "pattern": pattern}.items()}
+    rules = {**base.VALIDATORS, "pattern": _pattern_keyword}
+    keywords = {name: timed(rule) for name, rule in rules.items()}
     extend: Callable[..., Any] = validators.extend
     validator = extend(base, keywords)(schema, registry=Registry())
 
@@ -54,9 +56,20 @@ def _fault_finder(source: str) -> Callable[[Any], str | None]:
         nonlocal deadline
         deadline = time.thread_time() + TIME_LIMIT
         error = best_match(validator.iter_errors(value))
-        return f"at {error.json_path[:60]}, {error.message[-160:]}" if error else None
+        if error is None:
+            return None
+        return f"at {error.json_path[:_LONGEST_NAME]}, {error.message[-_LONGEST_MESSAGE:]}"
 
     return fault
+
+
+def _pattern_keyword(
+    _validator: Any, pattern: str, value: Any, _schema: Any
+) -> Iterator[ValidationError]:
+    """The schema keyword `pattern`, with the time limit that the library's own lacks."""
+    expression = compiled(pattern, case=True)
+    if isinstance(value, str) and not expression.search(value, timeout=TIME_LIMIT):
+        yield ValidationError(f"{value[:_LONGEST_NAME]!r} does not match {pattern!r}")
 
 
 def _vet(node: Any, resolver: Any) -> None:
@@ -69,4 +82,4 @@ def _vet(node: Any, resolver: Any) -> None:
         elif key in ("$ref", "$dynamicRef"):
             resolver.lookup(value)
         elif key == "pattern" and isinstance(value, str):
-            compiled(value, True)
+            compiled(value, case=True)

@@ -74,7 +74,7 @@ _LIST_MARK = re.compile(r"^[ #>]*(?P<place>\d{1,2})[.)](?= +\S)", re.MULTILINE)
 # What makes a number part of a formula that is not worked out here: √2, 3π, \frac{x}{2}
 _FORMULA = re.compile(
     r"""
-    (?: \d+ [ ]? )? √ (?: \[\d\] )? [ ]? (?: \{[^{}]*\} | \([^()]*\) | [\d.]+ ) (?: /\d+ )?
+    (?: (?<!\d) \d+ [ ]? )? √ (?: \[\d\] )? [ ]? (?: \{[^{}]*\} | \([^()]*\) | [\d.]+ ) (?: /\d+ )?
     | (?<![\d.]) (?: [\d.]{1,20} [ ]? )? π (?: /\d+ )?
     | \\ [dtc]? frac (?: \{ (?: [^{}] | \{[^{}]*\} )* \} ){2}
     """,

@@ -80,7 +80,7 @@ class Statement:
         bold: Whether its result is in bold.
         worked_out: Whether its result stands after an equals sign.
         given: Whether its result stands in the question.
-        on_topic: Whether it names what the question asks for.
+        echoes: How many words it repeats of what the question asks.
         undecided: Whether it offers a choice or a range, like "41 or 42".
     """
 
@@ -92,7 +92,7 @@ class Statement:
     bold: bool = False
     worked_out: bool = False
     given: bool = False
-    on_topic: bool = False
+    echoes: int = 0
     undecided: bool = False
 
     def says(self, name: str) -> bool:
@@ -111,7 +111,7 @@ class Working:
         self._text = answer.text
         self._given = {number.value for number in quantities(Plain(question).text)}
         self._counted = _last_named("asks_for", question)
-        self._topic = _last_named("asks_about", question)
+        self._topic = _last_named("asks_about", question) - _FUNCTION_WORDS
         self._worked_out: set[float] = set()
 
         numbers = list(quantities(answer.text))
@@ -185,7 +185,7 @@ class Working:
             bold=result in self._bold,
             worked_out=result == outcome,
             given=result.value in self._given,
-            on_topic=not self._topic.isdisjoint(_stems(text)),
+            echoes=len(self._topic.intersection(_stems(text))),
             undecided=bool(choices),
         )
 
@@ -285,6 +285,9 @@ class Working:
 def _stems(text: str) -> list[str]:
     """The words of a text in small letters, with no plural ending."""
     return [word.rstrip("s") for word in re.findall(r"[a-z]+", text.lower())]
+
+
+_FUNCTION_WORDS = set(_stems(" ".join(ENGLISH["function_words"])))
 
 
 def _last_named(name: str, question: str) -> set[str]:
