@@ -13,18 +13,21 @@ from harness.records.times import parse_time
 
 T = TypeVar("T")
 
+# For a character class: controls, Unicode's line breaks, lone surrogates and the byte-order mark.
 UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff"
 _UNSAFE = re.compile(f"[{UNPRINTABLE}]")
 
 # Spaces, commas, comments and Markdown fences. "### USER" opens Open WebUI's text export.
 _GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*")
+# An object, or an array of objects or of nothing. "[saved by hand]" is neither.
+_JSON_OPENING = re.compile(r"\{|\[\s*+(?:[\[\]{]|$)")
 _DECODER = json.JSONDecoder(strict=False)
 _KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
 
 
 def looks_like_json(text: str) -> bool:
-    start = _skip(text, 0)
-    return bool(re.match(r"\{|\[\s*(?:[\[\]{]|$)", text[start : start + 1000]))
+    """Whether a file's text opens with a record, or with an array of them."""
+    return bool(_JSON_OPENING.match(text, _skip(text, 0)))
 
 
 def _skip(text: str, start: int) -> int:
@@ -34,11 +37,15 @@ def _skip(text: str, start: int) -> int:
 
 def records(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object and its line, whether they stand one a line, alone or in an array."""
-    start, line, counted, in_array = 0, 1, 0, False
+    start = counted_to = 0
+    line = 1
+    in_array = False
     while (start := _skip(text, start)) < len(text):
-        line, counted = line + text.count("\n", counted, start), start
+        line += text.count("\n", counted_to, start)
+        counted_to = start
         if text[start] == ("]" if in_array else "["):
-            start, in_array = start + 1, not in_array
+            in_array = not in_array
+            start += 1
             continue
         try:
             value, start = _DECODER.raw_decode(text, start)
@@ -56,9 +63,12 @@ def records(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _broken(error: json.JSONDecodeError, path: Path, first: int) -> InputError:
+    """The error for a record that starts on the line `first` and is not JSON."""
+    ends_early = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
     # The parser notices a line that was cut short only on the next, where another record begins.
-    cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-    if cut or (error.lineno > first and error.doc.startswith("{", error.pos - error.colno + 1)):
+    line_start = error.pos - error.colno + 1
+    meets_next_record = error.lineno > first and error.doc.startswith("{", line_start)
+    if ends_early or meets_next_record:
         return InputError(
             "the record that starts here is cut short; mend or remove it.", path, first
         )
@@ -79,6 +89,7 @@ def get(record: dict[str, Any], key: str, kind: type[T]) -> T:
 
 
 def objects(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    """The list of objects under a key, which is empty where the key is absent."""
     items = get(record, key, list)
     if not all(isinstance(item, dict) for item in items):
         raise InputError(f'each item of "{key}" must be {_KINDS[dict]}; mend or remove the record.')
@@ -98,6 +109,7 @@ def as_text(value: Any) -> str:
 
 
 def time_of(record: dict[str, Any], key: str) -> datetime | None:
+    """The instant under a key, as text or as Unix time."""
     value = record.get(key)
     return parse_time(as_text(value)) if value not in (None, "") else None
 

@@ -7,39 +7,60 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from harness.errors import InputError
 
-_UNIX = re.compile(r"[0-9]{9,19}(?:\.[0-9]+)?")
 _EXAMPLE = "write it like 2026-09-12T02:30:11Z."
+_LONGEST = 200  # characters of a time
 _YEARS = range(1970, 3000)
+_LATEST_SECONDS = 10**11  # A larger Unix time counts thousandths, millionths or billionths.
+# The hours east of UTC, for the abbreviations that are commonly taken for one zone.
 _HOURS = {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 _HOURS |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+# Two dates that differ in every part, to fill in what a text leaves out.
 _DEFAULTS = (datetime(4, 4, 4), datetime(8, 8, 8))  # noqa: DTZ001
+
+_UNIX = re.compile(r"[0-9]{9,19}(?:\.[0-9]+)?")
+_TIME_OF_DAY = re.compile(r"\d[:hT]\d|\d\s?[ap]\.?m", re.IGNORECASE)
+# JavaScript's remark in "GMT-0400 (Eastern Daylight Time)"
+_ZONE_IN_WORDS = re.compile(r"(?<=\d{4}) \([A-Z][a-z].*\)")
+_IANA_AT_END = re.compile(r"[ (\[]+(?P<zone>[A-Za-z]{2,}/[\w/+-]+)$")
+# 2026-09-12_02-30-11
+_AS_FILE_NAME = re.compile(r"(?<=-\d\d)[T_ ](?P<hour>\d\d)-(?P<minute>\d\d)-(?P<second>\d\d)")
+# 12.09.2026. Dots put the day first.
+_DOTTED_DATE = re.compile(r"^(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
 
 
 def parse_time(text: str, assume: tzinfo = UTC) -> datetime:
     """An instant in UTC. A time with no offset is taken to be in the zone `assume`."""
-    if len(text) > 200:
+    if len(text) > _LONGEST:
         raise InputError(f"cannot read the time {text[:60]!r}; {_EXAMPLE}")
-    text = re.sub(
-        r"(?<=\d{4}) \([A-Z][a-z].*\)", "", " ".join(text.split())
-    )  # as JavaScript has it
-    text = text.strip("[]()<>@:,|–—- ")
-    if named := re.search(r"[ (\[]+([A-Za-z]{2,}/[\w/+-]+)$", text):
-        text, assume = text[: named.start()], zone(named[1])
-    text = re.sub(r"(?<=-\d\d)[T_ ](\d\d)-(\d\d)-(\d\d)", r"T\1:\2:\3", text)  # as in a file name
-    text = re.sub(r"^(\d\d?)\.(\d\d?)\.(\d{4})", r"\3-\2-\1", text)  # Dots put the day first.
-    if _UNIX.fullmatch(text):
-        unit = next(10**n for n in (0, 3, 6, 9) if float(text) < 10 ** (11 + n))
-        moment = datetime.fromtimestamp(float(text) / unit, UTC)
-    elif not re.search(r"\d[:hT]\d|\d\s?[ap]\.?m", text, re.IGNORECASE):
-        raise InputError(f"{text[:60]!r} is not a date with a time of day; {_EXAMPLE}")
-    else:
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            moment = _parse_loosely(text)
+    text = _ZONE_IN_WORDS.sub("", " ".join(text.split())).strip("[]()<>@:,|–—- ")
+    if named := _IANA_AT_END.search(text):
+        assume = zone(named["zone"])
+        text = text[: named.start()]
+    text = _AS_FILE_NAME.sub(r"T\g<hour>:\g<minute>:\g<second>", text)
+    text = _DOTTED_DATE.sub(r"\g<year>-\g<month>-\g<day>", text)
+
+    moment = _from_unix(float(text)) if _UNIX.fullmatch(text) else _from_words(text)
     if moment.year not in _YEARS:
         raise InputError(f"the year of {text[:60]!r} is out of range; {_EXAMPLE}")
-    return (moment if moment.tzinfo else moment.replace(tzinfo=assume)).astimezone(UTC)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=assume)
+    return moment.astimezone(UTC)
+
+
+def _from_unix(count: float) -> datetime:
+    per_second = 1
+    while count >= _LATEST_SECONDS * per_second:
+        per_second *= 1000
+    return datetime.fromtimestamp(count / per_second, UTC)
+
+
+def _from_words(text: str) -> datetime:
+    if not _TIME_OF_DAY.search(text):
+        raise InputError(f"{text[:60]!r} is not a date with a time of day; {_EXAMPLE}")
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _parse_loosely(text)
 
 
 def _parse_loosely(text: str) -> datetime:
@@ -58,10 +79,8 @@ def _parse_loosely(text: str) -> datetime:
     year_first = bool(re.match(r"\s*\d{4}", plain))
     try:
         # Two defaults expose a missing part, and two orders an ambiguous date.
-        first, second = (
-            parser.parse(plain, default=default, dayfirst=swap, tzinfos=offset)
-            for default, swap in zip(_DEFAULTS, (False, not year_first), strict=True)
-        )
+        first = parser.parse(plain, default=_DEFAULTS[0], dayfirst=False, tzinfos=offset)
+        second = parser.parse(plain, default=_DEFAULTS[1], dayfirst=not year_first, tzinfos=offset)
         same = first.astimezone(UTC) == second.astimezone(UTC)
     except (ValueError, ArithmeticError):
         raise InputError(f"cannot read the time {text[:60]!r}; {_EXAMPLE}") from None
@@ -71,6 +90,7 @@ def _parse_loosely(text: str) -> datetime:
 
 
 def stamp(moment: datetime) -> str:
+    """An instant as our files hold it: 2026-09-12T02:30:11Z."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
@@ -78,7 +98,7 @@ def stamp(moment: datetime) -> str:
 def zone(name: str) -> ZoneInfo:
     """A zone by its IANA name, in any letter case."""
     wanted = name.strip().replace(" ", "_")
-    # "localtime" is a zone file too, but a different one on each machine.
+    # A name in its usual spelling is tried at once, because listing every zone is slow.
     if re.fullmatch(r"UTC|[A-Z][a-z]+(?:[/_][A-Z][a-z]+)+", wanted):
         try:
             return ZoneInfo(wanted)
@@ -91,4 +111,5 @@ def zone(name: str) -> ZoneInfo:
 
 @cache
 def _zone_names() -> dict[str, str]:
+    # "localtime" is a zone file too, but a different one on each machine.
     return {name.lower(): name for name in available_timezones() - {"localtime"}}

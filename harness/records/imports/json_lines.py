@@ -12,17 +12,22 @@ from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
 _SHAPE = '{"user": "the question", "steps": [{"content": "the answer"}]}'
 _NO_OFFSET = "its asked_at has no Z or offset, and was read as UTC"
 _KEYS = ("asked_at", "tool_calls", "finish_reason", "prompt_tokens", "completion_tokens")
+_LONGEST_ID = 200
 _SPELLINGS = {key.replace("_", ""): key for key in _KEYS}
 
 
 def parse_sample(record: dict[str, Any]) -> Sample:
-    """The id is empty where the record has none."""
+    """The sample in one record. Its id is empty where the record has none."""
     record = _plain_keys(record)
     parts = [_plain_keys(part) for part in objects(record, "turns")] or [record]
     error = as_text(record["error"]) if record.get("error") else None
     turns = tuple(_turn(part, failed=bool(error)) for part in parts)
     steps = [_plain_keys(step) for part in parts for step in objects(part, "steps")]
-    tools = None if record.get("tools") is None else tuple(map(_tool, get(record, "tools", list)))
+    if not error and not turns[-1].steps:
+        error = "the file holds no reply to the question"
+    tools = None
+    if record.get("tools") is not None:
+        tools = tuple(_tool_name(tool) for tool in get(record, "tools", list))
     place = get(record, "timezone", str).strip()
     return Sample(
         id=_id(record.get("id")),
@@ -36,7 +41,7 @@ def parse_sample(record: dict[str, Any]) -> Sample:
         completion_tokens=count_of(record, "completion_tokens"),
         finish_reason=get(record, "finish_reason", str) or None,
         flags=(_NO_OFFSET,) if any(map(_lacks_offset, parts)) else (),
-        error=error or (None if turns[-1].steps else "the file holds no reply to the question"),
+        error=error,
     )
 
 
@@ -48,19 +53,22 @@ def _plain_keys(record: dict[str, Any]) -> dict[str, Any]:
 
 def _lacks_offset(record: dict[str, Any]) -> bool:
     """A time lacks one if it would be another instant in another zone."""
-    moment, elsewhere = time_of(record, "asked_at"), timezone(timedelta(hours=1))
+    moment = time_of(record, "asked_at")
+    elsewhere = timezone(timedelta(hours=1))
     return bool(moment) and moment != parse_time(as_text(record["asked_at"]), elsewhere)
 
 
 def _id(value: Any) -> str:
     name = "" if value is None else as_text(value).strip()
-    if isinstance(value, dict | list) or len(name) > 200 or not name.isprintable():
-        raise InputError('"id" must be a name of up to 200 characters, on one line; shorten it.')
+    if isinstance(value, dict | list) or len(name) > _LONGEST_ID or not name.isprintable():
+        problem = f'"id" must be a name of up to {_LONGEST_ID} characters, on one line'
+        raise InputError(f"{problem}; shorten it.")
     return name
 
 
 def _turn(record: dict[str, Any], failed: bool) -> Turn:
-    for key in ("user",) if failed else ("user", "steps"):
+    required = ("user",) if failed else ("user", "steps")
+    for key in required:
         if record.get(key) is None:
             raise InputError(f'this record has no "{key}"; write each sample like {_SHAPE}.')
     steps = tuple(_step(_plain_keys(step)) for step in objects(record, "steps"))
@@ -77,12 +85,14 @@ def _step(step: dict[str, Any]) -> Step:
 def _call(call: dict[str, Any]) -> ToolCall:
     arguments = (get(call, "function", dict) or call).get("arguments")
     result = None if call.get("result") is None else as_text(call["result"])
-    return ToolCall(_tool(call), as_text(arguments or {}), result)
+    return ToolCall(_tool_name(call), as_text(arguments or {}), result)
 
 
-def _tool(tool: Any) -> str:
+def _tool_name(tool: Any) -> str:
     """A tool's name, given bare or in an OpenAI-style object."""
-    name = (get(tool, "function", dict) or tool).get("name") if isinstance(tool, dict) else tool
+    name = tool
+    if isinstance(tool, dict):
+        name = (get(tool, "function", dict) or tool).get("name")
     if not isinstance(name, str) or not name.strip():
         raise InputError('a tool has no "name"; give it one, like "get_current_timestamp".')
     return name.strip()

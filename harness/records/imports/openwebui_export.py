@@ -1,21 +1,28 @@
 """Picking, out of Open WebUI's exported chats, the ones that ask a card's prompt."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from harness.records.imports.openwebui_tree import Message, linked_messages
 from harness.records.json_values import get, text_of, time_of
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
 from harness.records.transcripts.sample import Sample, Turn
-
-Message = dict[str, Any]
 
 _ENDS = " .?!…¿¡。"
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
+class Exchange(NamedTuple):
+    """A user's message and one reply to it."""
+
+    question: Message
+    answer: Message
+
+
 def is_chat(record: dict[str, Any]) -> bool:
+    """Whether a record is one of Open WebUI's chats, and not a sample of JSON Lines."""
     wrapped = isinstance(record.get("chat"), dict) or isinstance(record.get("history"), dict)
     return wrapped and "steps" not in record
 
@@ -41,7 +48,8 @@ def as_sample(exchanges: Sequence[tuple[Turn, StoredReply]]) -> Sample:
 
 
 def _total(counts: list[int | None]) -> int | None:
-    return None if None in counts else sum(count or 0 for count in counts)
+    known = [count for count in counts if count is not None]
+    return sum(known) if len(known) == len(counts) else None
 
 
 class Chat:
@@ -50,12 +58,10 @@ class Chat:
     def __init__(self, record: dict[str, Any]) -> None:
         chat = get(record, "chat", dict) or record
         self._system = get(get(chat, "params", dict), "system", str) or get(chat, "system", str)
-        # The flat list beside the tree is often incomplete.
-        tree = get(get(chat, "history", dict), "messages", dict)
-        self._messages = [get(tree, key, dict) | {"id": key} for key in tree]
+        self._messages = linked_messages(chat)
         self._children: dict[str, list[Message]] = {}
         for message in self._messages:
-            self._children.setdefault(get(message, "parentId", str), []).append(message)
+            self._children.setdefault(message["parentId"], []).append(message)
 
     def system_after(self, models: str | None) -> str | None:
         """The whole system prompt, given the model's part, which no export holds."""
@@ -67,32 +73,45 @@ class Chat:
         """Whether the prompt is asked anywhere, at the start or not."""
         return any(_asks(message, prompt) for message in self._messages)
 
+    def count_lost(self) -> int:
+        """How many replies have no question, and how many that a question names are missing."""
+        ids = {message["id"] for message in self._messages}
+        named = {child for message in self._messages for child in message["childrenIds"]}
+        replies = (message for message in self._messages if message["role"] == "assistant")
+        return len(named - ids) + sum(reply["parentId"] not in ids for reply in replies)
+
     def samples(self, prompts: Sequence[str]) -> list[Sample]:
         """A sample for each branch that opens with these prompts, cut after the last of them."""
-        branches: list[list[tuple[Message, Message]]] = [[]]
+        branches: list[list[Exchange]] = [[]]
         for prompt in prompts:
-            branches = [
-                [*branch, (question, answer)]
-                for branch in branches
-                for question in self._children.get(branch[-1][1]["id"] if branch else "", [])
-                if _asks(question, prompt)
-                for answer in self._children.get(question["id"], [])
-                if answer.get("role") == "assistant"
-            ]
+            branches = [longer for branch in branches for longer in self._extended(branch, prompt)]
         return sorted(map(_sample, branches), key=lambda one: (str(one.asked_at), one.id))
+
+    def _extended(self, branch: list[Exchange], prompt: str) -> Iterator[list[Exchange]]:
+        """The branch with each reply that `prompt` got there."""
+        parent = branch[-1].answer["id"] if branch else ""
+        for question in self._children.get(parent, []):
+            if not _asks(question, prompt):
+                continue
+            for answer in self._children.get(question["id"], []):
+                if answer["role"] == "assistant":
+                    yield [*branch, Exchange(question, answer)]
 
 
 def _asks(message: Message, prompt: str) -> bool:
-    return message.get("role") == "user" and _plain(text_of(message, "content")) == _plain(prompt)
+    return message["role"] == "user" and _plain(text_of(message, "content")) == _plain(prompt)
 
 
-def _sample(branch: list[tuple[Message, Message]]) -> Sample:
-    exchanges = []
+def _sample(branch: list[Exchange]) -> Sample:
+    turns = []
     for question, answer in branch:
         # A reply may be regenerated days later, and the model is then told that day's date.
         asked_at = time_of(answer, "timestamp") or time_of(question, "timestamp")
-        exchanges.append((Turn(text_of(question, "content"), asked_at), read_reply(answer)))
-    sample, last = as_sample(exchanges), branch[-1][1]
+        turns.append((Turn(text_of(question, "content"), asked_at), read_reply(answer)))
+    sample = as_sample(turns)
     if any(question.get("files") for question, _ in branch):
         sample = replace(sample, flags=(*sample.flags, "its attached files were not read"))
-    return replace(sample, id=get(last, "id", str), model=get(last, "model", str) or None)
+    last = branch[-1].answer
+    # An arena's own name stands in `model`, and hides the one that answered.
+    model = get(last, "selectedModelId", str) or get(last, "model", str)
+    return replace(sample, id=last["id"], model=model or None)

@@ -8,7 +8,7 @@ from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
 
 # In JSON, in JSON that is escaped inside a string, or in a printed Python dict.
-_CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+((?:[\w/+-]|\\/)+)""")
+_CLOCK_ZONE = re.compile(r"""user_timezone[\\"']*+\s*+[:=]\s*+[\\"']*+(?P<zone>(?:[\w/+-]|\\/)+)""")
 
 
 def with_zone(sample: Sample, fallback: str | None) -> Sample:
@@ -17,10 +17,11 @@ def with_zone(sample: Sample, fallback: str | None) -> Sample:
 
 
 def clock_zone(sample: Sample) -> str | None:
+    """The first zone that a tool's result names as the user's."""
     for call in sample.calls:
         if found := _CLOCK_ZONE.search(call.result or ""):
             try:
-                return zone(found[1].replace("\\", "")).key
+                return zone(found["zone"].replace("\\", "")).key
             except InputError:
                 continue
     return None

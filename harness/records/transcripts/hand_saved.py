@@ -4,12 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.records.transcripts.markers import STAMP, find_markers, is_barred, name_of
-from harness.records.transcripts.openwebui_message import read_reply
+from harness.records.transcripts.openwebui_message import has_blocks, read_reply
 from harness.records.transcripts.sample import Sample, Step, content_id
 from harness.records.transcripts.sections import (
     NO_QUESTION,
@@ -56,16 +57,25 @@ def read_hand_saved(text: str, path: Path, line: int, twins: Counter[str]) -> li
             if section.kind in ("ASSISTANT", "THINKING"):
                 raise InputError(NO_QUESTION, path, section.line)
         return []
-    samples = [_sample(group, path) for group in _conversations(_tidied(sections))]
+    samples = _samples(sections, path)
+    # Stored marks hang on ids, and those were first made without the blank line under a label.
+    closed_up = _samples([section._replace(gap="\n") for section in sections], path)
+    ids = [content_id(sample, twins) for sample in closed_up]
+    if len(ids) != len(samples):  # Two questions differ in nothing but that blank line.
+        samples = closed_up
     # "TOOL CALLS: none" shows that calls were looked for, as much as a call does.
     first = next(n for n, section in enumerate(sections) if section.kind == "USER")
     shows_calls = any(sample.calls for sample in samples) or any(
         section.kind == "CALL" for section in sections[first:]
     )
     return [
-        _with_json_arguments(replace(sample, id=content_id(sample, twins), shows_calls=shows_calls))
-        for sample in samples
+        _with_json_arguments(replace(sample, id=name, shows_calls=shows_calls))
+        for sample, name in zip(samples, ids, strict=True)
     ]
+
+
+def _samples(sections: list[Section], path: Path) -> list[Sample]:
+    return [_sample(group, path) for group in _conversations(_tidied(sections))]
 
 
 def _tidied(sections: list[Section]) -> list[Section]:
@@ -112,7 +122,7 @@ def _with_inline_text(section: Section) -> Section:
     label = _LABEL_END.match(section.heading)
     if not label or (is_barred(section.marker) and section.text):
         return section
-    text = f"{label['text']}\n{section.text}".strip()
+    text = f"{label['text']}{section.gap}{section.text}".strip()
     return section._replace(heading=label["remark"] or "", text=text)
 
 
@@ -131,10 +141,8 @@ def _result_and_reply(result: Section) -> list[Section]:
     """A turn's last result, and the reply that follows it with no marker, if one can be told."""
     end = result.text.find("\n\n") if not is_barred(result.marker) else -1
     if result.text.startswith(("{", "[")):
-        try:
+        with suppress(ValueError, RecursionError):  # It may only begin with a bracket.
             _, end = json.JSONDecoder().raw_decode(result.text)
-        except (ValueError, RecursionError):
-            return [result]
     reply = result.text[end:].strip()
     if end < 0 or not reply or reply.startswith(("{", "[")):
         return [result]
@@ -149,9 +157,9 @@ def _conversations(sections: list[Section]) -> Iterator[list[Section]]:
         if group and _ends(group, section):
             yield system + group
             group = []
-        if group and group[-1].kind == "ASSISTANT" and not group[-1].text:
-            if section.kind != "USER":
-                group.pop()  # It only heads the sections under it.
+        follows_empty_reply = group and group[-1].kind == "ASSISTANT" and not group[-1].text
+        if follows_empty_reply and section.kind != "USER":
+            group.pop()  # It only heads the sections under it.
         if section.kind == "SYSTEM":
             system = [section]
         elif group or section.kind == "USER":  # What stands above a question is a title.
@@ -199,7 +207,7 @@ def _unfolded(steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """Steps with Open WebUI's <details> blocks read as the thinking and calls that they hold."""
     unfolded: list[Step] = []
     for step in steps:
-        if "<details type=" not in step.content or step.tool_calls:
+        if step.tool_calls or not has_blocks(step.content):
             unfolded.append(step)
             continue
         first, *later = read_reply({"content": step.content}).steps

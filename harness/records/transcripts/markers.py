@@ -12,9 +12,9 @@ Marker = re.Match[str]
 _NAMES = {
     "THINKING": r"(?:(?:assistant|model)[ (:-]{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
     "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use|request)\)?|call",
-    "FAILURE": r"(?:tool|function)[ _-]?(?:error|failure|failed)|(?-i:ERROR)",
+    "FAILURE": r"(?:tool|function)[ _-]?(?:error|failure|failed)|error",
     "RESULT": r"(?:tool|function)[ _-]?(?:result|response|output|return)s?|tool|result",
-    "USER": r"user|human|(?-i:PROMPT|QUESTION|FOLLOW[ -]?UP)",
+    "USER": r"user|human|me(?=\**:)|(?-i:PROMPT|QUESTION|FOLLOW[ -]?UP)",
     "ASSISTANT": r"assistant|(?:final )?(?:answer|response|reply)|model|content|(?-i:AI|OUTPUT)",
     "SYSTEM": r"system(?:[ _]prompt| message)?",
     "END": r"end(?! (?:of )?(?:think|reason|tool))|sample|(?:run|attempt)(?= #?\d)",
@@ -28,23 +28,26 @@ STAMP = r"\[?\d{4}-\d\d-\d\d[T ][\d:.+-]++[ ]?(?:Z|UTC)?\]?"
 # Each style is what comes before a section's name, and what must come after it.
 _WORD_END = r"(?![^\W\d])"
 _ICON = r"(?:[^\x00-\u2000\w]{1,3} ?)?"
+_BULLET = r"(?:[>*-] (?=\**(?:tool|function)[ _-]))?"  # Only a tool's note may stand in a list.
 _BARS = (r"={3,}+[ \t\xa0]*+", _WORD_END)  # === USER
 _DASHES = (r"(?:-{3,}+[ \t]*+|\[(?![^\]\n]*\]\())", _WORD_END)  # --- USER, or [user] but no link
 _HEADINGS = (rf"#{{1,4}} {_ICON}", r"(?=:?[ \t]*+$|:? [(\[\d`]|:? \w+_\w|: \w+$)")  # ### USER
 _LABELS = (  # **User:**, User (2026-09-12 02:30): or Tool call search_web:
-    rf"{_ICON}\**+",
+    rf"{_BULLET}{_ICON}\**+",
     r"(?=\**+(?::| [(\[]\d| \d+\**:| \(\w+\)\**:| `?\w+_\w+`?\**:))",
 )
+_BOLD_LINES = (rf"{_ICON}\*\*", r"(?=\*\*[ \t]*+$)")  # **User**
 _ANY_CAPITALS = "(?-i:[A-Z]{3,})"  # After bars, even an unknown name is a marker.
 
 # Signs that the sections under a barred marker are marked in a lighter style.
 _HAS_DASHES = re.compile(
     r"(?im)^[ \t]*+(?:-{3,}+[ \t]*+|\[)(?:think|reasoning|tool[ _-]?(?:call|result)|tool[:\]])"
 )
-_LABEL_PAIRS = (
-    ("CALL", r"tool[ _-]?call", r"tool[ _-]?(?:result|response|output|error)"),
-    ("THINKING", "thinking", "(?:final )?(?:answer|response)"),
+_HAS_CALL_LABEL = re.compile(  # "Tool call: search_web", or "Tool call:" over JSON
+    r"(?im)^[^\w\n]{0,8}(?:tool|function)[ _-]?calls?\b[^\n:]{0,60}:[\s*`]*+(?:\{|\w+[ ]?[({`\n])"
 )
+_HAS_THINKING_LABEL = re.compile(r"(?im)^[ \t*]*+thinking\b[^\n:]{0,60}:")
+_HAS_ANSWER_LABEL = re.compile(r"(?im)^[ \t*]*+(?:final )?(?:answer|response)\b[^\n:]{0,60}:")
 
 
 def find_markers(text: str) -> list[Marker]:
@@ -52,12 +55,13 @@ def find_markers(text: str) -> list[Marker]:
     barred = list(_pattern(_BARS).finditer(text))
     if _first_question(barred):
         return _without_lookalikes(_with_lighter_markers(barred, text), text)
-    styles = [list(_pattern(style).finditer(text)) for style in (_HEADINGS, _LABELS, _DASHES)]
+    lighter = (_HEADINGS, _LABELS, _DASHES, _BOLD_LINES)
+    styles = [list(_pattern(style).finditer(text)) for style in lighter]
     questions = [(found.start(), each) for each in styles if (found := _first_question(each))]
     if not questions:
         return next(filter(None, [barred, *styles]), [])
     _, earliest = min(questions, key=lambda question: question[0])
-    return _without_lookalikes(earliest, text)
+    return _without_lookalikes(_with_lighter_markers(earliest, text), text)
 
 
 def has_barred_question(text: str) -> bool:
@@ -89,27 +93,30 @@ def _first_question(markers: list[Marker]) -> Marker | None:
     return next((marker for marker in markers if marker.lastgroup == "USER"), None)
 
 
-def _with_lighter_markers(barred: list[Marker], text: str) -> list[Marker]:
+def _with_lighter_markers(main: list[Marker], text: str) -> list[Marker]:
     """Add the `--- thinking` or `Tool call:` lines that some people use within a reply."""
     if _HAS_DASHES.search(text):
         lighter = list(_pattern(_DASHES).finditer(text))
-    elif _has_labels(barred, text):
+        if "[/THINK]" in text:  # Then [THINK] is Mistral's own mark, which is read with the reply.
+            lighter = [marker for marker in lighter if not marker[0].lstrip().startswith("[THINK]")]
+    elif _has_labels(main, text):
         labels = _pattern(_LABELS).finditer(text)
         lighter = [label for label in labels if label.lastgroup not in ("USER", "SYSTEM", "END")]
     else:
-        return barred
-    return sorted(barred + lighter, key=lambda marker: marker.start())
+        return main
+    by_start = {marker.start(): marker for marker in lighter + main}
+    return [by_start[start] for start in sorted(by_start)]
 
 
-def _has_labels(barred: list[Marker], text: str) -> bool:
-    """Labels count in pairs, and only for a kind of section that bars never mark in this file."""
-    kinds = {marker.lastgroup for marker in barred}
-    for kind, *labels in _LABEL_PAIRS:
-        if kind not in kinds and all(
-            re.search(rf"(?im)^[ \t*]*+{label}\b[^\n:]{{0,60}}:", text) for label in labels
-        ):
-            return True
-    return False
+def _has_labels(main: list[Marker], text: str) -> bool:
+    """Labels count only for a kind of section that the main style never marks in this file."""
+    kinds = {marker.lastgroup for marker in main}
+    if "CALL" not in kinds and _HAS_CALL_LABEL.search(text):
+        return True
+    # Outside the barred style, an answer's own "Thinking:" and "Answer:" are likelier.
+    if "THINKING" in kinds or not is_barred(main[0]):
+        return False
+    return bool(_HAS_THINKING_LABEL.search(text) and _HAS_ANSWER_LABEL.search(text))
 
 
 def _without_lookalikes(markers: list[Marker], text: str) -> list[Marker]:
@@ -118,7 +125,7 @@ def _without_lookalikes(markers: list[Marker], text: str) -> list[Marker]:
     assert question
     kept: list[Marker] = []
     for marker in _outside_code(markers, question, text):
-        if marker.start() <= question.start() or not _is_text(marker, kept[-1], question):
+        if marker.start() <= question.start() or not _is_text(marker, kept[-1]):
             kept.append(marker)
     return kept
 
@@ -131,13 +138,15 @@ def _outside_code(markers: list[Marker], question: Marker, text: str) -> Iterato
             yield marker
 
 
-def _is_text(marker: Marker, previous: Marker, question: Marker) -> bool:
+def _is_text(marker: Marker, previous: Marker) -> bool:
     """Whether a heading or a label belongs to the reply that `previous` opened."""
-    if previous.lastgroup != "ASSISTANT" or marker["style"].startswith(("=", "-", "[")):
-        return False
     name = name_of(marker)
+    if name in ("Error", "error"):  # Results and answers often begin so.
+        return previous.lastgroup != "CALL"
+    if previous.lastgroup != "ASSISTANT" or marker["style"].startswith(("=", "--", "[")):
+        return False
     # Under "### ASSISTANT", a heading like "### Reasoning" is the answer's own.
-    if question["style"].startswith("#") and name_of(previous).isupper() and not name.isupper():
+    if marker["style"].startswith("#") and name_of(previous).isupper() and not name.isupper():
         return True
     # "Model: qwen3" names the model, and a bare "Assistant:" only heads what is under it.
     reply = marker.string[previous.end("ASSISTANT") : marker.start()]

@@ -1,27 +1,36 @@
 """One assistant message as Open WebUI stores it, in a live chat or an export."""
 
 import html
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.records.json_values import as_text, count_of, get, objects, text_of
+from harness.records.json_values import as_text, count_of, get, objects, text_of, unquoted
 from harness.records.transcripts.sample import Step, ToolCall
+from harness.records.transcripts.verbatim import Verbatim
 
 Item = dict[str, Any]
 
-# A model's own <details> has no such type. An open block runs to the next one, or the end.
-_OPENING = r'<details\s+type="(reasoning|tool_calls|code_interpreter)"([^>]*+)>'
-_BLOCK = re.compile(rf"{_OPENING}(?:\s*+<summary>[^<]*+</summary>)?(.*?)(?:</details>|\Z)", re.S)
-_ATTRIBUTE = re.compile(r'\s(\w++)="([^"]*+)"')
+# A model's own <details> has none of these types. A block that is left open runs to the end.
+_OPENING = re.compile(
+    r"""<details (?P<attributes> (?=[^<>]*?\stype="(?P<type>reasoning|tool_calls|code_interpreter)")
+                                 (?:\s++[\w-]++="[^"]*+")++ [^>]*+ ) >
+        (?:\s*+<summary>[^<]*+</summary>)?""",
+    re.VERBOSE,
+)
+_CLOSING = "</details>"
+_ATTRIBUTE = re.compile(r'\s(?P<name>\w++)="(?P<value>[^"]*+)"')
+_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
+_LONGEST_ERROR = 300
 _KNOWN = ("reasoning", "message", "function_call", "function_call_output")
 _AWAITS_PERSON = ("pending", "queued", "requires_approval")
 
 
 @dataclass(frozen=True)
 class StoredReply:
+    """What one assistant message holds. Its fields mean what those of `Sample` do."""
+
     steps: tuple[Step, ...]
     shows_calls: bool
     flags: tuple[str, ...]
@@ -32,6 +41,7 @@ class StoredReply:
 
 
 def read_reply(message: Item) -> StoredReply:
+    """A message of any version: with a list of `output` items, or with only its `content`."""
     output = objects(message, "output")
     # 0.10 leaves `content` empty, and later versions join every step's text in it.
     items = output or list(_from_content(message))
@@ -56,13 +66,11 @@ def read_reply(message: Item) -> StoredReply:
 
 def _ending(message: Item, items: list[Item], last: Step) -> tuple[str | None, str | None]:
     """The server's fault that ended the turn, or else how the model came not to finish it."""
-    if error := message.get("error"):
-        for key in ("content", "error", "message", "detail"):
-            error = error.get(key) or error if isinstance(error, dict) else error
-        said = " ".join(as_text(message.get("content") if error is True else error).split())
+    if message.get("error"):
+        said = _error_text(message)
         if said.startswith("Tool-call limit reached"):
             return None, "it kept calling tools until Open WebUI stopped it"
-        return f"Open WebUI reported: {said[:300]}", None
+        return f"Open WebUI reported: {said[:_LONGEST_ERROR]}", None
     if items and items[-1].get("status") in _AWAITS_PERSON:
         return None, "it ended on a tool call that waits for a person"
     if message.get("done") is False or (items and items[-1].get("status") == "incomplete"):
@@ -70,6 +78,17 @@ def _ending(message: Item, items: list[Item], last: Step) -> tuple[str | None, s
     if last.tool_calls:
         return "Open WebUI did not run the tool that the model called", None
     return None, None
+
+
+def _error_text(message: Item) -> str:
+    """An error is text, an object that wraps text, or `true` with the text as the content."""
+    error = message["error"]
+    for key in ("content", "error", "message", "detail"):
+        if isinstance(error, dict) and error.get(key):
+            error = error[key]
+    if error is True:
+        error = message.get("content")
+    return " ".join(as_text(error).split())
 
 
 def _steps(items: list[Item]) -> list[Step]:
@@ -96,35 +115,51 @@ def _steps(items: list[Item]) -> list[Step]:
     return steps
 
 
+def has_blocks(text: str) -> bool:
+    """Whether a reply holds thinking or calls as Open WebUI's <details> blocks."""
+    return _next_block(text, 0) is not None
+
+
+def _next_block(text: str, start: int) -> re.Match[str] | None:
+    """The next block's opening. One that a reply shows as code, or in JSON, is text."""
+    if not _OPENING.search(text, start):
+        return None
+    verbatim = Verbatim(text, start)
+    openings = _OPENING.finditer(text, start)
+    return next((opening for opening in openings if opening.start() not in verbatim), None)
+
+
 def _from_content(message: Item) -> Iterator[Item]:
     """The items that older versions wrote into the text, as <details> blocks."""
     text = text_of(message, "originalContent") or text_of(message, "content")
     start = 0
-    for block in _BLOCK.finditer(text):
-        if before := text[start : block.start()].strip():
+    while opening := _next_block(text, start):
+        if before := text[start : opening.start()].strip():
             yield {"type": "message", "content": before}
-        start, body = block.end(), html.unescape(block[3]).strip()
-        named = {key: html.unescape(value) for key, value in _ATTRIBUTE.findall(block[2])}
-        if block[1] == "reasoning":
-            yield {"type": "reasoning", "content": re.sub(r"(?m)^> ?", "", body)}
-        elif "name" not in named:
-            yield {"type": block[1]}
-        else:
-            call = {"call_id": str(start), "name": named["name"]}
-            yield call | {"type": "function_call", "arguments": _unwrap(named.get("arguments", ""))}
-            if "result" in named or named.get("done") == "true":
-                result = _unwrap(named.get("result", body))
-                yield call | {"type": "function_call_output", "output": result}
+        end = text.find(_CLOSING, opening.end())
+        if end < 0:
+            end = len(text)
+        yield from _block_items(opening, html.unescape(text[opening.end() : end]).strip())
+        start = end + len(_CLOSING)
     if rest := text[start:].strip():
         yield {"type": "message", "content": rest}
 
 
-def _unwrap(text: str) -> str:
-    """A block's attribute is JSON, and mostly the JSON of a string."""
-    try:
-        return str(json.loads(text)) if text.startswith('"') else text
-    except ValueError:
-        return text
+def _block_items(opening: re.Match[str], body: str) -> Iterator[Item]:
+    written = _ATTRIBUTE.findall(opening["attributes"])
+    attributes = {name: html.unescape(value) for name, value in written}
+    if opening["type"] == "reasoning":
+        yield {"type": "reasoning", "content": _QUOTE_MARK.sub("", body)}
+    elif "name" not in attributes:
+        yield {"type": opening["type"]}
+    else:
+        # An attribute is JSON, and mostly the JSON of a string.
+        call = {"call_id": str(opening.start()), "name": attributes["name"]}
+        arguments = unquoted(attributes.get("arguments", ""))
+        yield call | {"type": "function_call", "arguments": arguments}
+        if "result" in attributes or attributes.get("done") == "true":
+            result = unquoted(attributes.get("result", body))
+            yield call | {"type": "function_call_output", "output": result}
 
 
 def _chosen_beforehand(message: Item) -> Iterator[Step]:

@@ -207,10 +207,7 @@ def _setup(section: Section, path: Path) -> Setup:
 
 def _sample(frame: list[Section], setup: Setup, path: Path) -> Sample:
     head = frame[0]
-    body = [
-        Section(each.kind, _name(each), _unescape(each.text), each.line, each.marker)
-        for each in frame[1:]
-    ]
+    body = [each._replace(heading=_name(each), text=_unescape(each.text)) for each in frame[1:]]
     with located(path, head.line):
         keys = inherited_keys(setup) | read_keys(head.text, SAMPLE_KEYS)
         turns = build_turns(body, path)

@@ -26,6 +26,7 @@ class ToolCall:
 
     @property
     def parsed_arguments(self) -> dict[str, Any] | None:
+        """The arguments, or None if they are not a JSON object."""
         try:
             value = json.loads(self.arguments or "{}")
         except (ValueError, RecursionError):
@@ -62,6 +63,7 @@ class Turn:
 
     @property
     def answer(self) -> str:
+        """The visible text of the last step."""
         return self.steps[-1].visible if self.steps else ""
 
     @property
@@ -140,12 +142,12 @@ class Sample:
 
 def content_id(sample: Sample, seen: Counter[str]) -> str:
     """An id for a sample that came with none: the same on every reading, and new for a twin."""
-    said = [
-        [turn.user, turn.asked_at and turn.asked_at.timestamp(), step.reasoning, step.content]
-        + [[call.name, call.arguments, call.result] for call in step.tool_calls]
-        for turn in sample.turns
-        for step in turn.steps or (Step(),)
-    ]
+    said = []  # Stored marks hang on these ids, so what goes into them must not change.
+    for turn in sample.turns:
+        asked_at = turn.asked_at.timestamp() if turn.asked_at else None
+        for step in turn.steps or (Step(),):
+            calls = [[call.name, call.arguments, call.result] for call in step.tool_calls]
+            said.append([turn.user, asked_at, step.reasoning, step.content, *calls])
     digest = hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12]
     seen[digest] += 1
     return digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"

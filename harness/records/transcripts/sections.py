@@ -27,6 +27,7 @@ class Section(NamedTuple):
         text: What stands below the marker.
         line: The marker's line in the file.
         marker: The match of the marker's line.
+        gap: What parts that line from the text below: a line end, or a blank line too.
     """
 
     kind: str
@@ -34,6 +35,7 @@ class Section(NamedTuple):
     text: str
     line: int
     marker: re.Match[str]
+    gap: str
 
 
 def sections_at(markers: Iterable[re.Match[str]], text: str, line: int = 1) -> list[Section]:
@@ -47,7 +49,9 @@ def sections_at(markers: Iterable[re.Match[str]], text: str, line: int = 1) -> l
         line += text.count("\n", counted_to, marker.start())
         counted_to = marker.start()
         heading = text[marker.end(kind) : marker.end()]
-        sections.append(Section(kind, heading, text[marker.end() : end], line, marker))
+        below = text[marker.end() : end]
+        gap = "\n\n" if below.startswith("\n\n") else "\n"
+        sections.append(Section(kind, heading, below, line, marker, gap))
     return sections
 
 

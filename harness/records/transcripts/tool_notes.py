@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from harness.records.json_values import as_text
-from harness.records.transcripts.markers import STAMP, is_barred, name_of
+from harness.records.transcripts.markers import STAMP, name_of
 from harness.records.transcripts.sample import ToolCall
 from harness.records.transcripts.sections import Section
 
@@ -20,7 +20,7 @@ _HEADING = re.compile(
     (?: \#?\d{{1,2}} (?: [:.)]\**\ + | \ (?=\w+_) ) )?
     (?: \(?(?:id[=:]\ ?)?call_\w+\)?:?\ + (?=\w) )?
     (?: (?:from|for|of|to)\ (?=\W?\w+_) | name[=:]\ ? )?
-    [`(\["]? (?P<name>{_NAME})? (?(name)[`)\]:*"]*+|[`)\]:]*+)
+    (?: [`(\["]? (?P<name>{_NAME}) [`)\]:*"]*+ )?
     (?P<inline>.*)""",
     re.DOTALL | re.VERBOSE,
 )
@@ -38,6 +38,7 @@ _RESULT_LEAD = re.compile(
     rf"|^[ \t]*+(?:{_ARROW}|(?:result|output|response|returned|returns):|(?=error:))\s*+",
     re.IGNORECASE | re.MULTILINE,
 )
+_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|(?<![\w"])'(?:[^'\\\n]|\\.)*+\'""")
 _NAME_ROW = re.compile(r"(?i)\A\s*(?:name|tool|function):\s*")
 _ARGUMENTS_ROW = re.compile(r"(?i)\A(?:arguments|args|input|parameters|params)\s*[:=]\s*")
 _LONGEST_PYTHON = 2000  # characters of arguments that are tried as Python
@@ -55,8 +56,8 @@ def tool_sections(section: Section, called: Collection[str]) -> Iterator[Section
     if _NO_CALLS.fullmatch(f"{section.heading} {section.text}") and section.kind == "CALL":
         return
     reply = ""
-    if not is_barred(section.marker) and _WHOLE_NOTE.fullmatch(section.heading):
-        reply, section = section.text, section._replace(text="")
+    if section.marker["style"] == "[":
+        section, reply = _out_of_brackets(section)
     section = section._replace(text=_FENCE_LINES.sub("", section.text))
     if section.text and _NUMBER_ONLY.fullmatch(section.heading):
         section = section._replace(heading="")
@@ -71,6 +72,18 @@ def tool_sections(section: Section, called: Collection[str]) -> Iterator[Section
             yield section._replace(kind="RESULT", heading=name, text=result)
     if reply:
         yield section._replace(kind="ASSISTANT", text=reply)
+
+
+def _out_of_brackets(note: Section) -> tuple[Section, str]:
+    """A note like `[tool result: 11]`, and the reply that goes on below it, if there is one."""
+    heading = note.heading
+    if heading.endswith("]") and heading.count("]") > heading.count("[") and heading[0] != "]":
+        note = note._replace(heading=heading.removesuffix("]"))
+        _, inline = _name_and_rest(note.heading)
+        is_whole = bool(inline) and not (note.kind == "CALL" and note.text.startswith(("{", "[")))
+    else:
+        is_whole = bool(_WHOLE_NOTE.fullmatch(heading))
+    return (note._replace(text=""), note.text) if is_whole else (note, "")
 
 
 def as_json_arguments(arguments: str) -> str:
@@ -90,6 +103,11 @@ def as_json_arguments(arguments: str) -> str:
         return arguments
 
 
+def _result_lead(note: str) -> re.Match[str] | None:
+    """Where a call ends and its result begins. An arrow in a string is part of an argument."""
+    return _RESULT_LEAD.search(_STRING.sub(lambda string: "_" * len(string[0]), note))
+
+
 def _name_and_rest(heading: str) -> tuple[str, str]:
     found = _HEADING.fullmatch(heading)
     assert found  # Every part of the pattern is optional.
@@ -99,7 +117,7 @@ def _name_and_rest(heading: str) -> tuple[str, str]:
 def _holds_its_call(section: Section, called: Collection[str]) -> bool:
     """Whether a section like `TOOL search({...})` has the call as well as its result."""
     name, inline = _name_and_rest(section.heading)
-    if inline.startswith("(") and _RESULT_LEAD.search(inline) and name not in called:
+    if inline.startswith("(") and _result_lead(inline) and name not in called:
         return True
     if name_of(section.marker).lower() != "tool":
         return False
@@ -112,7 +130,7 @@ def _holds_its_call(section: Section, called: Collection[str]) -> bool:
 def _calls(section: Section) -> Iterator[ToolCall]:
     name, inline = _name_and_rest(section.heading)
     if name:
-        yield _call(name, inline, section.text)
+        yield _call(name, inline, section.text, section.gap)
         return
     body = f"{inline}\n{section.text}".strip()
     if records := _json_calls(body):
@@ -124,14 +142,14 @@ def _calls(section: Section) -> Iterator[ToolCall]:
         yield ToolCall("")
 
 
-def _call(name: str, inline: str, below: str) -> ToolCall:
+def _call(name: str, inline: str, below: str, gap: str = "\n") -> ToolCall:
     """A call from what follows the tool's name on its line, and from what stands below."""
     is_arguments = inline.startswith(("{", "({", "()")) or bool(re.match(r"\(?\w+=", inline))
     if below and (not is_arguments or inline.startswith(("id=", "(id="))):
         inline = ""  # It is a remark, such as an id or a duration.
-    body = _ARGUMENTS_ROW.sub("", f"{inline}\n{below}".strip())
+    body = _ARGUMENTS_ROW.sub("", f"{inline}{gap}{below}".strip())
     result = None
-    if lead := _RESULT_LEAD.search(body):
+    if lead := _result_lead(body):
         body, result = body[: lead.start()], body[lead.end() :]
     elif below and inline.endswith((")", "}")) and inline.count("{") == inline.count("}"):
         if not below.startswith("{") or inline != "()":
@@ -173,16 +191,21 @@ def _results(section: Section, called: Collection[str]) -> Iterator[tuple[str, s
         yield from several
         return
     if name and name not in called and _is_first_word(name, inline, section, called):
-        name, inline = "", section.heading.strip(" \t:*]")
+        name, inline = "", section.heading.lstrip(" \t:*]").rstrip()
     failed = section.kind == "FAILURE"
     if not section.text:
         result = inline
-    elif inline.endswith(("{", "[")) or (inline and not is_barred(section.marker)):
-        result = f"{inline}\n{section.text}"
+    elif inline.endswith(("{", "[")) or (inline and not _is_heading(section)):
+        result = f"{inline}{section.gap}{section.text}"
     else:  # Whatever follows the name is a remark on the result, such as "(failed)".
         failed = failed or bool(_FAILED.match(inline))
         result = section.text
     yield name, f"Error: {result}" if failed and not _FAILED.match(result) else result
+
+
+def _is_heading(section: Section) -> bool:
+    """Whether a marker stands over its text, where a label would stand before it."""
+    return section.marker["style"].startswith(("=", "#", "--"))
 
 
 def _is_first_word(word: str, inline: str, section: Section, called: Collection[str]) -> bool:
