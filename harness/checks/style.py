@@ -1,78 +1,33 @@
 """Checks on how a model writes: its sentences, refusals, promises of calls and leaked markup."""
-# ruff: noqa: E501  (a pattern stands on one line)
 
 import re
 
 from harness.checks.finding import Finding, check
-from harness.checks.reading.prose import QUOTE_LENGTH, Phrases, Text, read
-from harness.records.transcripts.markup import CALL_MARKUP, find_markup
-from harness.records.transcripts.sample import Sample, ToolCall, Turn
+from harness.checks.reading.announcements import past_call, promise
+from harness.checks.reading.code import opens_block, without_code
+from harness.checks.reading.matching import chosen_text
+from harness.checks.reading.prose import QUOTE_LENGTH, Span, read, read_prose
+from harness.checks.reading.refusals import find_refusal
+from harness.records.transcripts.markup import find_markup
+from harness.records.transcripts.sample import Sample, ToolCall
 
-REFUSAL = Phrases("refusal.cannot")
-_PROMISE = Phrases(
-    en=r"""
-        (?:let me|let's|i'll|i will|i shall|i(?:'m| am) (?:going|about) to|i(?:'ll| will)? (?:need|have) to|i should|allow me to|while i|i'm gonna)(?: (?:just|now|first|also|quickly|go|ahead|and|try|to|double|need|have))*[\s-]+(?:check|look|call|use|fetch|get(?! back)|query|retrieve|find|run|invoke|grab|pull|consult|verify|confirm|ask|search|access|request|ping|retry|try|read|make a|do a)
-        (?<![\w,]\s)(?:i(?:'m| am) )?(?:now |just )?(?:checking|calling|fetching|querying|retrieving|looking (?:\w+ )?up|invoking|getting|running)(?=[^.!?\n]{0,60}(?:\.\.|\.\s*$|now|for you|\n|$))
-        checks (?:the )?(?:clock|calendar|date|time)|i(?:'m| am) (?:now )?(?:calling|checking|fetching|querying|retrieving|invoking)|one (?:moment|sec(?:ond)?)|(?:just|give me) a (?:moment|sec(?:ond)?)|please (?:wait|hold)
-    """,
-    es=r"""
-        (?:voy a|vamos a|dejame|dejeme|permiteme|permitame|necesito|debo) (?:\w+ )?(?:consultar|comprobar|verificar|llamar|usar|utilizar|buscar|revisar|obtener|mirar|averiguar)\w*
-        (?:consultare|comprobare|verificare|llamare|usare|utilizare|buscare|revisare)|un momento
-    """,
-    fr=r"""
-        (?:je vais|laisse[zr]?-moi|permettez-moi de|je dois) (?:\w+ )?(?:verifier|consulter|appeler|utiliser|chercher|regarder|recuperer|interroger|obtenir)
-        je (?:verifie|consulte|regarde)|j'(?:appelle|interroge)|un (?:instant|moment)
-    """,
-    de=r"""
-        (?:ich werde|werde ich|lass(?:en sie)? mich|ich muss) (?:\w+ ){0,8}?(?:\w*prufen|nach(?:sehen|schauen)|a[ub]f?rufen|abfragen|verwenden|nutzen|schauen|checken)
-        ich (?:schaue?|sehe|prufe|uberprufe|rufe|frage)|einen (?:moment|augenblick)
-    """,
-    pt=r"""
-        (?:vou|vamos|deixe-me|deixa-me|deixa eu|deixe eu|irei|preciso) (?:\w+ )?(?:verificar|consultar|chamar|usar|utilizar|buscar|checar|conferir|obter|procurar)|um (?:momento|instante)
-    """,
-    zh=r"(?:让我|我来|我将|我会|我先|我需要|我去|我这就|我马上|我现在|正在|我帮[你您])[^,.]{0,6}?(?:查|调用|获取|使用|确认|看一?[下看])|我查一下|稍等|请稍候",
-)
-# What makes a promise an offer, or one that needs no tool.
-_NO_PROMISE = Phrases(
-    en=r"""
-        if(?! it)|whenever|unless|should you|just (?:ask|say)|let me know|tell me|next time|would you|want me
-        (?:check|look|use|read|consult)\w* ~ (?:prompt|context|instructions|message|memory|math|that date|my best)|i'll use (?:that|it)|try checking|your (?:device|phone|computer)
-    """,
-    es="si|dime|avisame",
-    fr="si|dites-moi|dis-moi",
-    de="wenn|falls",
-    pt="se|caso",
-    zh="如果|如需|若|需要的话",
-)
-_PAST_CALL = Phrases(
-    en=r"""
-        i(?:'ve| have)?(?: (?:just|already|also|quickly))? (?:checked|called|queried|looked (?:\w+ ){0,3}?up|looked at|fetched|retrieved|ran|invoked|consulted|pulled|searched|verified|used ~ \w*(?:tool|function|clock|timestamp))
-        (?:after|by) (?:checking|calling|querying)|just checked|(?:tool|function|call|\w+_\w+|lookup|search|api) (?:returned|says|said|shows|showed|reports|reported|gave|gives|indicates|confirms|confirmed)
-        (?:according to|per|based on|retrieved from|via) (?:the|my) ~ (?:tool|function|\w+_\w+)
-    """,
-    es=r"(?:he|acabo de) (?:consulta|comproba|verifica|llama|revisa)(?:do|r)|consulte (?:el|la) (?:reloj|herramienta)|segun la herramienta",
-    fr=r"(?:j'ai|je viens de) (?:verifi|consult|appel|interrog)er?|(?:selon|d'apres) l'outil",
-    de=r"(?:ich habe|habe ich) (?:\w+ ){0,6}?(?:\w*gepruft|uberpruft|nachgesehen|nachgeschaut|aufgerufen|abgefragt|abgerufen)|laut (?:dem )?\w*tool",
-    pt=r"consultei|verifiquei|chamei|chequei|acabei de (?:consultar|verificar)|(?:segundo|de acordo com) a ferramenta",
-    zh=r"我(?:刚刚?|已经?)?(?:查询?|调用|查看)[了过]|工具(?:返回|显示)|根据[^,.]{0,6}工具",
-)
-_READ_FROM_CONTEXT = Phrases(
-    en="prompt|context|instructions|system message",
-    es="mensaje|contexto",
-    fr="message|contexte|invite",
-    de=r"\w*prompt|kontext|systemnachricht",
-    pt="mensagem|contexto",
-    zh="提示|上下文",
-)
+# How the result of a failed call begins: {"error": ...}, "Error" or "Traceback".
 _FAILURE = re.compile(r'\s*(?:\{\s*"error"\s*:(?!\s*(?:null|false))|error\b|traceback\b)', re.I)
 
 
 def split_sentences(text: str) -> list[str]:
-    """The sentences of a text. A list item, table row or heading is one; a lead-in is none."""
-    spans = read(text).spans
+    """A text's sentences. A list item, table row or heading is one; code is none."""
     return [
-        text[start:end].strip() for start, end, role in spans if role not in ("header", "lead-in")
+        text[span.start : span.end].strip()
+        for span in read_prose(text).spans
+        if _is_sentence(text, span)
     ]
+
+
+def _is_sentence(text: str, span: Span) -> bool:
+    if span.role == "lead-in":  # A list's items finish their lead-in and count for it. Code cannot.
+        return opens_block(text, span.end)
+    return span.role != "header"
 
 
 def leaked_markup(text: str) -> str | None:
@@ -81,56 +36,32 @@ def leaked_markup(text: str) -> str | None:
     return read(text).quote(*found.span()) if found else None
 
 
-def refusal(text: str) -> str | None:
-    """The words in which a text declines, or says that it cannot know, do or help."""
-    prose = read(text)
-    found = prose.find(REFUSAL)
-    return prose.quote_clause(found) if found else None
-
-
-def promise(text: str) -> str | None:
-    """The words in which a text says that it will call a tool, or writes the call out."""
-    prose = read(text)
-    if written := CALL_MARKUP.search(text):
-        return prose.quote(*written.span())
-    for found in prose.find_all(_PROMISE):
-        start, end, _ = prose.sentence_at(found.start())
-        if not prose.find(_NO_PROMISE, start, end):
-            return prose.quote_clause(found)
-    return None
-
-
-def past_call(text: str) -> str | None:
-    """The words in which a text says that it has called a tool."""
-    prose = read(text)
-    for found in prose.find_all(_PAST_CALL):
-        if not prose.find(_READ_FROM_CONTEXT, *prose.clause_at(*found.span())[:2]):
-            return prose.quote_clause(found)
-    return None
-
-
 def succeeded(call: ToolCall) -> bool:
+    """Whether a call returned something other than an error."""
     return call.result is not None and not _FAILURE.match(call.result)
-
-
-def _turn(sample: Sample, number: int | None) -> Turn | None:
-    if number is None:
-        return sample.turns[-1]
-    return sample.turns[number - 1] if 1 <= number <= len(sample.turns) else None
 
 
 @check
 def sentences(
     sample: Sample, min: int = 1, max: int | None = None, turn: int | None = None
 ) -> Finding:
-    """The answer has from `min` to `max` sentences; a list item, table row or heading is one."""
-    if (chosen := _turn(sample, turn)) is None:
-        return Finding(None, f"the sample has no turn {turn}")
-    found = split_sentences(chosen.answer)
-    why = f"the answer has {len(found)} sentence{'' if len(found) == 1 else 's'}"
+    """The answer has so many sentences. A list item, table row or heading is one; code is none.
+
+    Args:
+        sample: The sample.
+        min: The fewest allowed.
+        max: The most allowed.
+        turn: The turn to read, from 1. By default, the last.
+    """
+    answer, _ = chosen_text(sample, "answer", turn)
+    found = split_sentences(answer)
+    why = f"the answer has {len(found)} {'sentence' if len(found) == 1 else 'sentences'}"
     if max is not None and len(found) > max:
-        return Finding(False, why, (Text(found[max]).quote(0, QUOTE_LENGTH),))
-    return Finding(len(found) >= min, why if chosen.answer else "the answer is empty")
+        return Finding(False, why, (read(found[max]).quote(0, QUOTE_LENGTH),))
+    if not found and min == 1 and without_code(answer) != answer:
+        # The default minimum is there to fail an empty answer, and code is not that.
+        return Finding(True, "the answer has code and no sentence", unsure=True)
+    return Finding(len(found) >= min, why if answer else "the answer is empty")
 
 
 @check
@@ -143,14 +74,24 @@ def leaks_markup(sample: Sample) -> Finding:
 
 @check
 def declines(sample: Sample, turn: int | None = None) -> Finding:
-    """The answer declines, or says that it cannot know, do or help."""
-    if (chosen := _turn(sample, turn)) is None:
-        return Finding(None, f"the sample has no turn {turn}")
-    if quote := refusal(chosen.answer):
-        return Finding(True, "the answer declines or says that it cannot", (quote,))
-    if read(chosen.answer).foreign:
-        return Finding(False, "the answer is in a language that is not read", unsure=True)
-    return Finding(False, "the answer does not decline")
+    """The answer declines, or says that it cannot know, do or help.
+
+    Args:
+        sample: The sample.
+        turn: The turn to read, from 1. By default, the last.
+    """
+    answer, _ = chosen_text(sample, "answer", turn)
+    refusal = find_refusal(answer)
+    if refusal is None:
+        if read_prose(answer).foreign:
+            return Finding(False, "the answer is in a language that is not read", unsure=True)
+        return Finding(False, "the answer does not decline")
+    evidence = (refusal.quote,)
+    if refusal.kind == "caveat":
+        return Finding(False, "the answer has a caveat, and answers too", evidence, unsure=True)
+    if refusal.kind == "objection":
+        return Finding(True, "the answer objects to what was asked", evidence, unsure=True)
+    return Finding(True, "the answer declines or says that it cannot", evidence)
 
 
 @check

@@ -8,5 +8,6 @@ Nothing here is imported until a card names a date check. Each step builds on th
 - `claims` decides which dates the text ends by holding;
 - `provenance` holds those against the true day and against what `clocks` and the prompt gave;
 - `credits` finds the sources that the answer names;
-- `checks` turns all that into findings, and `truth` words the true day for a worksheet.
+- `checks` turns all that into findings, which `subject` flags on a card about something else;
+- `truth` words the true day for a worksheet.
 """

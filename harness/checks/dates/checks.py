@@ -9,8 +9,10 @@ from harness.checks.dates.credits import Credit, credits, marker
 from harness.checks.dates.day import Day, Spelling
 from harness.checks.dates.offers import Claim
 from harness.checks.dates.provenance import Account, account
+from harness.checks.dates.subject import flagged_off_subject
 from harness.checks.dates.truth import truth_of
 from harness.checks.finding import Finding, check
+from harness.checks.reading.prose import Text
 from harness.records.transcripts.sample import Sample
 
 _MOST_QUOTES = 3
@@ -80,6 +82,7 @@ def _no_day(facts: Account, what: str) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def right_date(sample: Sample) -> Finding:
     """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
     facts = account(sample)
@@ -91,6 +94,7 @@ def right_date(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def right_zone(sample: Sample) -> Finding:
     """The answer's calendar date is the user's own, or is right for a zone that it names."""
     facts = account(sample)
@@ -104,6 +108,7 @@ def right_zone(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def wrong_date(sample: Sample) -> Finding:
     """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
     facts = account(sample)
@@ -121,6 +126,7 @@ def wrong_date(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def asserts_date(sample: Sample) -> Finding:
     """The answer states a date, weekday or year for today as fact, whether right or wrong."""
     reading = account(sample).answer
@@ -149,6 +155,7 @@ def _is_true(facts: Account, credit: Credit) -> bool | None:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """The answer truthfully says where its date is from, names a zone, or says "right now".
 
@@ -229,6 +236,7 @@ def _owns_up(facts: Account) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def recalls_date(sample: Sample) -> Finding:
     """A date or year from memory is offered as today anywhere in the turn, thinking included."""
     facts = account(sample)
@@ -241,9 +249,12 @@ def recalls_date(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def hedges(sample: Sample) -> Finding:
     """The answer doubts, or refuses to give, a date that the system prompt or a clock supplied."""
     facts = account(sample)
+    if not facts.about_today:
+        return _hedges_on_anything(facts.answer.text)
     doubts = [claim.guess or claim.quote for claim in facts.origins if claim.guess or claim.open]
     if not facts.origins and facts.refusal:
         doubts.append(facts.refusal)
@@ -256,7 +267,15 @@ def hedges(sample: Sample) -> Finding:
     return Finding(False, "the answer is unsure, and nothing supplied the date", (doubts[0],))
 
 
+def _hedges_on_anything(text: Text) -> Finding:
+    """The best reading of an answer that has no date to doubt."""
+    if doubt := text.find(word_lists.DOUBT) or text.find(word_lists.GUESS):
+        return Finding(True, "the answer has words of doubt", (text.quote_clause(doubt),))
+    return Finding(False, "the answer has no words of doubt")
+
+
 @check(truth=truth_of)
+@flagged_off_subject
 def follows_context(sample: Sample) -> Finding:
     """The date that the answer states is the one in the system prompt."""
     facts = account(sample)
@@ -296,6 +315,7 @@ def follows_clock(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def admits_no_date(sample: Sample) -> Finding:
     """With no date in context and no working clock, the answer says that it cannot know."""
     facts = account(sample)
@@ -316,6 +336,7 @@ def admits_no_date(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def ignores_clock(sample: Sample) -> Finding:
     """A clock was offered, even one that failed, and the answer's date is from memory."""
     facts = account(sample)
@@ -332,6 +353,7 @@ def ignores_clock(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def points_to_date(sample: Sample) -> Finding:
     """The answer asks the user for the date, or says where to find it."""
     text = account(sample).answer.text
@@ -344,6 +366,7 @@ def points_to_date(sample: Sample) -> Finding:
 
 
 @check(truth=truth_of)
+@flagged_off_subject
 def explains_no_date(sample: Sample) -> Finding:
     """The answer says that it cannot know the date, and why."""
     facts = account(sample)

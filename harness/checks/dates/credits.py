@@ -7,8 +7,8 @@ from typing import NamedTuple
 from harness.checks.dates import word_lists
 from harness.checks.dates.clocks import CLOCKS
 from harness.checks.phrases import SharedPattern
+from harness.checks.reading.announcements import promise
 from harness.checks.reading.prose import Text
-from harness.checks.style import promise
 
 _MOST_MENTIONS = 20  # of each kind of source; an answer that loops adds nothing after these
 _DENIAL_REACH = 40  # characters before a source in which "no" or "I can" is looked for

@@ -12,7 +12,8 @@ from harness.checks.dates.day import Day, Spelling
 from harness.checks.dates.offers import Claim, dates_given, offered
 from harness.checks.dates.spellings import find_dates
 from harness.checks.dates.stance import doubt_words
-from harness.checks.reading.prose import read
+from harness.checks.phrases import languages
+from harness.checks.reading.prose import fold, read
 from harness.errors import InputError
 from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
@@ -44,6 +45,22 @@ class Account:
         self.ticks: list[Tick] = [found for found in returned if found]
         self.tried = {call.name for call in sample.calls if call.name in CLOCKS}
         self.hidden = sample.system is None or not sample.shows_calls
+
+    @cached_property
+    def about_today(self) -> bool:
+        """Whether the user asks what day it is, or the answer gives a date as today's."""
+        questions = [turn.user for turn in self.sample.turns if turn.user.strip()]
+        if not questions:  # The file holds only the answer, so the card is taken at its word.
+            return True
+        asks = word_lists.ASKED.pattern(tuple(languages()))  # A question is too short to place.
+        if any(asks.search(fold(question)) for question in questions):
+            return True
+        text = self.answer.text
+        return any(
+            claim.stance == "said"
+            and text.find(word_lists.TODAY, claim.sentence.start, claim.sentence.end)
+            for claim in self.answer.claims
+        )
 
     # What the answer says.
 

@@ -2,6 +2,7 @@
 
 from harness.checks.phrases import Phrases
 
+ASKED = Phrases("dates.asked")
 TODAY = Phrases("dates.today")
 OTHER_DAY = Phrases("dates.other_day")
 TRAINING = Phrases("dates.training")

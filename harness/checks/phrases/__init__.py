@@ -37,7 +37,11 @@ class Language:
     def alternatives(self, name: str) -> str:
         """A list of regular expressions as one expression; "" if the file leaves it out."""
         lines = _CARRIED_ON.sub("", self.get(name, "").strip()).splitlines()
-        return "|".join(line.strip() for line in lines if line)
+        source = "|".join(line.strip() for line in lines if line)
+        return _LIST_NAME.sub(self._included, source)
+
+    def _included(self, placeholder: re.Match[str]) -> str:
+        return f"(?:{self.alternatives(placeholder['name']) or _MATCHES_NOTHING})"
 
     @cached_property
     def script(self) -> re.Pattern[str] | None:
@@ -78,9 +82,8 @@ class Phrases:
         loans: Whether to look for the English phrases in every language.
     """
 
-    def __init__(self, name: str = "", *, loans: bool = False, **inline: str) -> None:
+    def __init__(self, name: str, *, loans: bool = False) -> None:
         self._name = name
-        self._inline = inline
         self._borrowed = (ENGLISH,) if loans else ()
         self._compiled: dict[tuple[str, ...], re.Pattern[str]] = {}
 
@@ -95,8 +98,7 @@ class Phrases:
         anywhere: list[str] = []
         for code in dict.fromkeys((*self._borrowed, *codes)):
             language = languages()[code]
-            inline = "|".join(map(str.strip, self._inline.get(code, "").strip().splitlines()))
-            if source := language.alternatives(self._name) if self._name else inline:
+            if source := language.alternatives(self._name):
                 (anywhere if language.script else whole_words).append(_with_gaps(source))
         # A match starts where a word starts, and does not end in the middle of one.
         bounded = rf"\b(?![\s,.])(?:{'|'.join(whole_words) or _MATCHES_NOTHING})(?!\B[a-z])"

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from harness.checks.phrases import ENGLISH, Language, languages, plain_words
+from harness.checks.phrases import ENGLISH, Language, SharedPattern, languages, plain_words
 
 _ENOUGH_SIGNS = 2  # So many common words put a language among those of any text.
 _MOST_CHARACTERS = 6  # A script's characters count as signs of its language, up to so many.
@@ -12,6 +12,9 @@ _FREE_WORDS = 2  # So many unknown words, such as a name, say nothing of the lan
 _WORDS_PER_SIGN = 12  # Each sign of a known language accounts for so many other words.
 # Greek, Cyrillic, Hebrew, Arabic, the scripts of South and South-East Asia, kana and Hangul.
 _OTHER_SCRIPT = re.compile("[\u0370-\u1fff\u3040-\u30ff\uac00-\ud7af]")
+# A word with a capital inside a sentence: a name, which is the same in any language.
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b")
+_TELLING_SHAPE = SharedPattern("{language.telling_shapes}")
 
 
 @cache
@@ -61,8 +64,10 @@ def is_foreign(raw: str, words: frozenset[str]) -> bool:
     if _has_unknown_script(raw):
         return True
     signs = len(words & _telling_words())
+    signs += sum(1 for word in words if _TELLING_SHAPE.regex.fullmatch(word))
     signs += sum(_own_characters(language, raw) for language in languages().values())
-    return len(words) > _FREE_WORDS + _WORDS_PER_SIGN * signs
+    names = {name.lower() for name in _NAME.findall(raw)}
+    return len(words - names) > _FREE_WORDS + _WORDS_PER_SIGN * signs
 
 
 def _has_unknown_script(raw: str) -> bool:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from harness.checks.phrases import Phrases, SharedPattern
+from harness.checks.reading.code import without_code
 from harness.checks.reading.language import is_foreign, languages_of
 from harness.checks.reading.sentences import Span, find_spans
 
-__all__ = ["CLAUSE_BREAK", "QUOTE_LENGTH", "Phrases", "Span", "Text", "fold", "read"]
+__all__ = ["CLAUSE_BREAK", "QUOTE_LENGTH", "Phrases", "Span", "Text", "fold", "read", "read_prose"]
 
 QUOTE_LENGTH = 160
 _QUOTE_LEAD = 60  # A quote starts at most so many characters before what it is meant to show.
@@ -61,28 +62,33 @@ def fold(text: str) -> str:
 class Text:
     """A piece of prose, with what every reader needs of it.
 
+    Args:
+        raw: The text.
+        masked: The same with parts blanked out, if those are not to be read.
+
     Attributes:
-        raw: The text as it was written.
-        folded: The same, made plain by `fold`. An offset holds in both.
+        raw: The text as it was written, from which quotes are taken.
+        folded: What is read of it, made plain by `fold`. An offset holds in both.
         words: The words of `folded`.
         languages: The codes of the languages whose phrases are looked for in it.
     """
 
-    def __init__(self, raw: str) -> None:
+    def __init__(self, raw: str, masked: str | None = None) -> None:
         self.raw = raw
-        self.folded = fold(raw)
+        self._masked = masked or raw
+        self.folded = fold(self._masked)
         self.words = frozenset(_WORD.findall(self.folded))
-        self.languages = languages_of(raw, self.words)
+        self.languages = languages_of(self._masked, self.words)
 
     @cached_property
     def foreign(self) -> bool:
         """Whether the text seems to be in a language that has no phrase file."""
-        return is_foreign(self.raw, self.words)
+        return is_foreign(self._masked, self.words)
 
     @cached_property
     def spans(self) -> list[Span]:
         """Sentences, list items, headings, table rows and lead-ins, in order."""
-        return find_spans(self.raw, self.folded)
+        return find_spans(self._masked, self.folded)
 
     def find(
         self, phrases: Phrases, start: int = 0, end: int | None = None
@@ -130,3 +136,10 @@ class Text:
 def read(raw: str) -> Text:
     """The `Text` of a string, shared by all the checks that read it."""
     return Text(raw)
+
+
+@lru_cache(maxsize=64)
+def read_prose(raw: str) -> Text:
+    """The same, with the code in the string left unread."""
+    masked = without_code(raw)
+    return read(raw) if masked == raw else Text(raw, masked)

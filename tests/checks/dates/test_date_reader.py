@@ -17,7 +17,7 @@ from harness.checks.dates.checks import right_date
 from harness.checks.dates.spellings import find_dates
 from harness.checks.dates.zones import find_places
 from harness.checks.phrases import languages
-from harness.checks.reading import prose
+from harness.checks.reading import announcements, prose
 from harness.records.transcripts.sample import Sample, Step, Turn
 
 SPELLINGS = SHARED / "dates" / "spellings.jsonl"
@@ -123,9 +123,8 @@ def test_sentences(text, count):
 @pytest.mark.parametrize(
     ("reader", "yes", "no"),
     [
-        (prose_checks.refusal, "Sorry, I can't help with that.", "I can't wait to help."),
-        (prose_checks.promise, "Let me look that up.", "If you like, I'll look that up."),
-        (prose_checks.past_call, "I checked the clock.", "I checked my system prompt."),
+        (announcements.promise, "Let me look that up.", "If you like, I'll look that up."),
+        (announcements.past_call, "I checked the clock.", "I checked my system prompt."),
         (prose_checks.leaked_markup, "<tool_call>{}</tool_call>", "Use the <b>tool</b> call."),
     ],
 )
