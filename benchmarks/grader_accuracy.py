@@ -16,12 +16,16 @@ ROOT = Path(__file__).parent.parent
 
 
 def agrees(points, expected):
+    """Whether a line's points match its label. A deduction's label is whether it applies."""
     if points is None:
         return False
-    return (points < 0) == expected if isinstance(expected, bool) else points == expected
+    if isinstance(expected, bool):
+        return (points < 0) == expected
+    return points == expected
 
 
 def measure(path, show_misses):
+    """Print the agreement on one file and, with `show_misses`, each sample that disagrees."""
     rows = map(json.loads, filter(str.strip, path.read_text(encoding="utf-8").split("\n")))
     labels = {row["id"]: row["expect"] for row in rows}
     grades = harness.Workspace(ROOT).grade(path, card="e19", wording="context")
