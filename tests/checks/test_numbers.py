@@ -10,6 +10,8 @@ from harness.checks.text import number
 
 ANSWERS = tomllib.loads(Path(__file__).with_name("final_numbers.toml").read_text("utf-8"))
 CASES = [["Well?", *case] for case in ANSWERS["cases"]] + ANSWERS["asked"]
+KNOWN_MISS = pytest.mark.xfail(reason="the wording misleads the reader", strict=True)
+CASES += [pytest.param(*case, marks=KNOWN_MISS) for case in ANSWERS["misread"]]
 GSM8K = SHARED / "public/checks/gsm8k/dev.jsonl"
 
 

@@ -153,6 +153,8 @@ def _answers_first(standing: list[Statement], statements: list[Statement]) -> bo
         return first.bold or _is_terse(first) or _fit(first) >= _fit(standing[-1])
     if first.says("totals") and not first.given and all(map(_is_list_item, later)):
         return True
+    if not first.bold and _ends_by_spelling_out(later) and not _agree(first, later[-1]):
+        return False
     if any(statement.says("explains") for statement in statements[place + 1 : place + 2]):
         return True
     if first.worked_out and not first.bold:
@@ -172,6 +174,12 @@ def _repeats_question(statement: Statement) -> bool:
     several_numbers = len(set(statement.rivals)) > 1
     long = len(statement.text.split()) > _SHORT_OPENING
     return statement.given and not statement.bold and (long or several_numbers)
+
+
+def _ends_by_spelling_out(statements: list[Statement]) -> bool:
+    """Whether the last sentence puts the outcome of a sum into words."""
+    *earlier, last = statements
+    return not last.worked_out and any(each.worked_out and _agree(each, last) for each in earlier)
 
 
 def _fit(statement: Statement) -> int:

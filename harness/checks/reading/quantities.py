@@ -4,12 +4,12 @@ import math
 import re
 import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from harness.checks.phrases import FOLDER
 from harness.checks.reading.notation import respell
 
-ENGLISH = tomllib.loads((Path(__file__).parents[1] / "phrases/numbers/en.toml").read_text("utf-8"))
+ENGLISH = tomllib.loads((FOLDER / "numbers" / "en.toml").read_text("utf-8"))
 
 _BELOW_A_HUNDRED: dict[str, int] = ENGLISH["ones"] | ENGLISH["teens"] | ENGLISH["tens"]
 _SCALES: dict[str, float] = ENGLISH["scales"]

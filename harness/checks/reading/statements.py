@@ -111,7 +111,7 @@ class Working:
         self._text = answer.text
         self._given = {number.value for number in quantities(Plain(question).text)}
         self._counted = _last_named("asks_for", question)
-        self._topic = _last_named("asks_about", question) - _FUNCTION_WORDS
+        self._topic = _last_named("asks_about", question)
         self._worked_out: set[float] = set()
 
         numbers = list(quantities(answer.text))
@@ -291,9 +291,9 @@ _FUNCTION_WORDS = set(_stems(" ".join(ENGLISH["function_words"])))
 
 
 def _last_named(name: str, question: str) -> set[str]:
-    """The words in the group of a question's last phrase under a name."""
+    """The telling words in the group of a question's last phrase under a name."""
     found = cue(name).findall(question)
-    return set(_stems(found[-1])) if found else set()
+    return set(_stems(found[-1])) - _FUNCTION_WORDS if found else set()
 
 
 def _marked(numbers: list[Quantity], markup: re.Pattern[str], answer: Plain) -> set[Quantity]:
