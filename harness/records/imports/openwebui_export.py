@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from harness.records.imports.openwebui_tree import Message, linked_messages
 from harness.records.json_values import get, text_of, time_of
+from harness.records.transcripts.keys import as_label
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
 from harness.records.transcripts.sample import Sample, Turn
 
@@ -114,4 +115,4 @@ def _sample(branch: list[Exchange]) -> Sample:
     last = branch[-1].answer
     # An arena's own name stands in `model`, and hides the one that answered.
     model = get(last, "selectedModelId", str) or get(last, "model", str)
-    return replace(sample, id=last["id"], model=model or None)
+    return replace(sample, id=as_label(last["id"]), model=model or None)

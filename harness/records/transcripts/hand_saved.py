@@ -59,7 +59,8 @@ def read_hand_saved(text: str, path: Path, line: int, twins: Counter[str]) -> li
         return []
     samples = _samples(sections, path)
     # Stored marks hang on ids, and those were first made without the blank line under a label.
-    closed_up = _samples([section._replace(gap="\n") for section in sections], path)
+    without_gaps = [section._replace(gap="\n") for section in sections]
+    closed_up = samples if without_gaps == sections else _samples(without_gaps, path)
     ids = [content_id(sample, twins) for sample in closed_up]
     if len(ids) != len(samples):  # Two questions differ in nothing but that blank line.
         samples = closed_up
@@ -139,7 +140,12 @@ def _with_its_time(question: Section) -> Section:
 
 def _result_and_reply(result: Section) -> list[Section]:
     """A turn's last result, and the reply that follows it with no marker, if one can be told."""
-    end = result.text.find("\n\n") if not is_barred(result.marker) else -1
+    end = -1
+    if not is_barred(result.marker):
+        end = result.text.find("\n\n")
+        first_line = result.text.partition("\n")[0]
+        if end < 0 and result.marker[0].rstrip().endswith(first_line):
+            end = len(first_line)  # The result stood on its label's line.
     if result.text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):  # It may only begin with a bracket.
             _, end = json.JSONDecoder().raw_decode(result.text)

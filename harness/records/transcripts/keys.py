@@ -9,6 +9,7 @@ from types import NoneType
 from typing import Any
 
 from harness.errors import InputError
+from harness.records.files import as_bytes
 from harness.records.json_values import quoted
 from harness.records.times import parse_time, stamp, zone
 from harness.records.transcripts.sample import Setup
@@ -80,12 +81,20 @@ def read_keys(body: str, types: KeyTypes) -> dict[str, Any]:
         key, _, written = line.partition(":")
         key = key.strip().lower()
         if key in types:
-            found[key] = _read_value(key, written.strip(), types[key])
+            value = _read_value(key, written.strip(), types[key])
+            found[key] = value if key == "system" else as_label(value)
     if found.get("timezone"):
         found["timezone"] = zone(found["timezone"]).key
     if found.get("recorded_at"):
         found["recorded_at"] = parse_time(found["recorded_at"])
     return found
+
+
+def as_label(value: Any) -> Any:
+    """A value with half surrogate pairs spelt out, as no table, chart or notebook can hold one."""
+    if isinstance(value, tuple):
+        return tuple(as_label(item) for item in value)
+    return as_bytes(value).decode() if isinstance(value, str) else value
 
 
 def _is_json(written: str) -> bool:

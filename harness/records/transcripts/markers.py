@@ -11,14 +11,17 @@ Marker = re.Match[str]
 # What each kind of section may be called. The first that fits is taken.
 _NAMES = {
     "THINKING": r"(?:(?:assistant|model)[ (:-]{1,3})?(?:thinking|reasoning|think|thoughts?)\)?",
-    "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use|request)\)?|call",
+    "CALL": r"(?:assistant[ (:-]{1,3})?(?:tool|function)[ _-]?(?:calls?|use|request)\)?|call"
+    r"|(?<=\[)call(?:ed|ing)(?= \w+[({])",
     "FAILURE": r"(?:tool|function)[ _-]?(?:error|failure|failed)|error",
     "RESULT": r"(?:tool|function)[ _-]?(?:result|response|output|return)s?|tool|result",
-    "USER": r"user|human|me(?=\**:)|(?-i:PROMPT|QUESTION|FOLLOW[ -]?UP)",
+    "USER": r"user|human|(?-i:PROMPT|QUESTION|FOLLOW[ -]?UP)",
     "ASSISTANT": r"assistant|(?:final )?(?:answer|response|reply)|model|content|(?-i:AI|OUTPUT)",
     "SYSTEM": r"system(?:[ _]prompt| message)?",
     "END": r"end(?! (?:of )?(?:think|reason|tool))|sample|(?:run|attempt)(?= #?\d)",
 }
+# Everyday words, which name a question and a reply only in a file that has no plainer marker.
+_LOOSE_NAMES = {"USER": r"(?:me|you|q)(?=\**:)", "ASSISTANT": r"(?:a|bot)(?=\**:)"}
 # Names that an answer may use as its own labels or headings, as in "Result: 42".
 _EVERYDAY_NAME = re.compile(r"(?i)error|result|(?:final )?(?:answer|response)|model|content|output")
 _TOOL_NAME = re.compile(r"\w[_(]|\{")  # as in search_web, clock() or {"name": ...}
@@ -30,18 +33,22 @@ _WORD_END = r"(?![^\W\d])"
 _ICON = r"(?:[^\x00-\u2000\w]{1,3} ?)?"
 _BULLET = r"(?:[>*-] (?=\**(?:tool|function)[ _-]))?"  # Only a tool's note may stand in a list.
 _BARS = (r"={3,}+[ \t\xa0]*+", _WORD_END)  # === USER
-_DASHES = (r"(?:-{3,}+[ \t]*+|\[(?![^\]\n]*\]\())", _WORD_END)  # --- USER, or [user] but no link
+# --- USER, [user] but no link, or (tool call: ...)
+_DASHES = (r"(?:-{3,}+[ \t]*+|\[(?![^\]\n]*\]\()|\((?=tool[ _-]?\w+:))", _WORD_END)
 _HEADINGS = (rf"#{{1,4}} {_ICON}", r"(?=:?[ \t]*+$|:? [(\[\d`]|:? \w+_\w|: \w+$)")  # ### USER
 _LABELS = (  # **User:**, User (2026-09-12 02:30): or Tool call search_web:
     rf"{_BULLET}{_ICON}\**+",
     r"(?=\**+(?::| [(\[]\d| \d+\**:| \(\w+\)\**:| `?\w+_\w+`?\**:))",
 )
+_OTHER_BARS = (r"(?:==|>>>|\*\*\*) ", _WORD_END)  # == User, or >>> USER
+_CAPITALS = (r"(?=(?-i:[A-Z]{4}))", r"(?=[ \t]*+$| \w+_\w+$| \d{4}-)")  # USER, alone on its line
 _BOLD_LINES = (rf"{_ICON}\*\*", r"(?=\*\*[ \t]*+$)")  # **User**
 _ANY_CAPITALS = "(?-i:[A-Z]{3,})"  # After bars, even an unknown name is a marker.
 
 # Signs that the sections under a barred marker are marked in a lighter style.
 _HAS_DASHES = re.compile(
-    r"(?im)^[ \t]*+(?:-{3,}+[ \t]*+|\[)(?:think|reasoning|tool[ _-]?(?:call|result)|tool[:\]])"
+    r"(?im)^[ \t]*+(?:-{3,}+[ \t]*+|\[)(?:think|reasoning|tool[ _-]?(?:call|result)|tool[:\]]"
+    r"|call(?:ed|ing) \w+[({])|^\(tool[ _-]?call:"
 )
 _HAS_CALL_LABEL = re.compile(  # "Tool call: search_web", or "Tool call:" over JSON
     r"(?im)^[^\w\n]{0,8}(?:tool|function)[ _-]?calls?\b[^\n:]{0,60}:[\s*`]*+(?:\{|\w+[ ]?[({`\n])"
@@ -55,13 +62,25 @@ def find_markers(text: str) -> list[Marker]:
     barred = list(_pattern(_BARS).finditer(text))
     if _first_question(barred):
         return _without_lookalikes(_with_lighter_markers(barred, text), text)
-    lighter = (_HEADINGS, _LABELS, _DASHES, _BOLD_LINES)
-    styles = [list(_pattern(style).finditer(text)) for style in lighter]
-    questions = [(found.start(), each) for each in styles if (found := _first_question(each))]
-    if not questions:
-        return next(filter(None, [barred, *styles]), [])
-    _, earliest = min(questions, key=lambda question: question[0])
-    return _without_lookalikes(_with_lighter_markers(earliest, text), text)
+    usual = [list(_pattern(style).finditer(text)) for style in (_HEADINGS, _LABELS, _DASHES)]
+    main = _earliest(usual) or _earliest(_in_rarer_styles(text))
+    if not main:
+        return next(filter(None, [barred, *usual]), [])
+    return _without_lookalikes(_with_lighter_markers(main, text), text)
+
+
+def _in_rarer_styles(text: str) -> list[list[Marker]]:
+    """The markers of each rarer style that shows a reply too, which a stray note does not."""
+    patterns = [_pattern(style) for style in (_BOLD_LINES, _OTHER_BARS, _CAPITALS)]
+    patterns.append(_pattern(_LABELS, loose=True))
+    styles = [list(pattern.finditer(text)) for pattern in patterns]
+    return [markers for markers in styles if any(m.lastgroup == "ASSISTANT" for m in markers)]
+
+
+def _earliest(styles: list[list[Marker]]) -> list[Marker]:
+    """The markers of the style whose question comes first, or none if no style has one."""
+    by_start = {found.start(): each for each in styles if (found := _first_question(each))}
+    return by_start[min(by_start)] if by_start else []
 
 
 def has_barred_question(text: str) -> bool:
@@ -80,9 +99,12 @@ def name_of(marker: Marker) -> str:
 
 
 @cache
-def _pattern(style: tuple[str, str]) -> re.Pattern[str]:
+def _pattern(style: tuple[str, str], loose: bool = False) -> re.Pattern[str]:
     before, after = style
-    names = [f"(?P<{kind}>{name})" for kind, name in _NAMES.items()]
+    known = dict(_NAMES)
+    if loose:
+        known |= {kind: f"{_NAMES[kind]}|{name}" for kind, name in _LOOSE_NAMES.items()}
+    names = [f"(?P<{kind}>{name})" for kind, name in known.items()]
     if style == _BARS:
         names.append(f"(?P<OTHER>{_ANY_CAPITALS})")
     line = rf"^[ \t]*+(?P<style>{before})(?P<time>{STAMP} *+)?(?:{'|'.join(names)}){after}[^\n]*+"
@@ -143,7 +165,7 @@ def _is_text(marker: Marker, previous: Marker) -> bool:
     name = name_of(marker)
     if name in ("Error", "error"):  # Results and answers often begin so.
         return previous.lastgroup != "CALL"
-    if previous.lastgroup != "ASSISTANT" or marker["style"].startswith(("=", "--", "[")):
+    if previous.lastgroup != "ASSISTANT" or marker["style"].startswith(("=", "--", "[", "(")):
         return False
     # Under "### ASSISTANT", a heading like "### Reasoning" is the answer's own.
     if marker["style"].startswith("#") and name_of(previous).isupper() and not name.isupper():

@@ -41,6 +41,7 @@ _RESULT_LEAD = re.compile(
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|(?<![\w"])'(?:[^'\\\n]|\\.)*+\'""")
 _NAME_ROW = re.compile(r"(?i)\A\s*(?:name|tool|function):\s*")
 _ARGUMENTS_ROW = re.compile(r"(?i)\A(?:arguments|args|input|parameters|params)\s*[:=]\s*")
+_CLOSERS = {"[": "]", "(": ")"}
 _LONGEST_PYTHON = 2000  # characters of arguments that are tried as Python
 
 
@@ -56,7 +57,7 @@ def tool_sections(section: Section, called: Collection[str]) -> Iterator[Section
     if _NO_CALLS.fullmatch(f"{section.heading} {section.text}") and section.kind == "CALL":
         return
     reply = ""
-    if section.marker["style"] == "[":
+    if section.marker["style"] in _CLOSERS:
         section, reply = _out_of_brackets(section)
     section = section._replace(text=_FENCE_LINES.sub("", section.text))
     if section.text and _NUMBER_ONLY.fullmatch(section.heading):
@@ -77,8 +78,11 @@ def tool_sections(section: Section, called: Collection[str]) -> Iterator[Section
 def _out_of_brackets(note: Section) -> tuple[Section, str]:
     """A note like `[tool result: 11]`, and the reply that goes on below it, if there is one."""
     heading = note.heading
-    if heading.endswith("]") and heading.count("]") > heading.count("[") and heading[0] != "]":
-        note = note._replace(heading=heading.removesuffix("]"))
+    opener = note.marker["style"]
+    closer = _CLOSERS[opener]
+    closes_at_end = heading.endswith(closer) and heading.count(closer) > heading.count(opener)
+    if closes_at_end and not heading.startswith(closer):
+        note = note._replace(heading=heading.removesuffix(closer))
         _, inline = _name_and_rest(note.heading)
         is_whole = bool(inline) and not (note.kind == "CALL" and note.text.startswith(("{", "[")))
     else:
@@ -178,7 +182,8 @@ def _json_call(record: Any) -> ToolCall | None:
     call = record.get("function", record) if isinstance(record, dict) else None
     if not isinstance(call, dict) or not (call.get("name") or call.get("tool")):
         return None
-    arguments = next(filter(None, map(call.get, ("arguments", "args", "parameters", "input"))), {})
+    given = (call[key] for key in ("arguments", "args", "parameters", "input") if call.get(key))
+    arguments: Any = next(given, {})
     result = record.get("result", record.get("output"))
     name = as_text(call.get("name") or call["tool"])
     return ToolCall(name, as_text(arguments), None if result is None else as_text(result))
@@ -205,7 +210,7 @@ def _results(section: Section, called: Collection[str]) -> Iterator[tuple[str, s
 
 def _is_heading(section: Section) -> bool:
     """Whether a marker stands over its text, where a label would stand before it."""
-    return section.marker["style"].startswith(("=", "#", "--"))
+    return section.marker["style"].startswith(("=", "#", "--", ">>>"))
 
 
 def _is_first_word(word: str, inline: str, section: Section, called: Collection[str]) -> bool:

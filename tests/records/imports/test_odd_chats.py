@@ -112,3 +112,9 @@ def test_thinking_is_parted_alike(read, kind, thinking):
 def test_a_mark_in_code_or_json_is_text_in_every_file(read, kind, answer):
     (sample,) = read(FILES[kind](answer))
     assert (sample.thinking, sample.answer) == ("", answer)
+
+
+def test_half_a_surrogate_pair_in_a_stored_name_is_spelt_out(read):
+    text = recorded("Friday \ud83d").replace("=== USER", 'model: "m\\ud83d"\n=== USER')
+    (sample,) = read(text)
+    assert (sample.model, sample.answer) == ("m\\ud83d", "Friday \ud83d")

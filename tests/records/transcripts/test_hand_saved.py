@@ -79,6 +79,14 @@ STYLES = {
     "named in the label": "USER: $Q\nTOOL CALL (search_web): $ARGS\n"
     "TOOL RESULT (search_web): $HITS\nTOOL CALL (fetch_url): $URL\n"
     "TOOL RESULT (fetch_url): Error: 403\nASSISTANT: $REPLY",
+    "bare capitals": "USER\n$Q\n\nTOOL CALL search_web\n$ARGS\n\nTOOL RESULT search_web\n$HITS\n\n"
+    "TOOL CALL fetch_url\n$URL\n\nTOOL ERROR\n403\n\nASSISTANT\n$REPLY",
+    "angles": ">>> USER\n$Q\n>>> TOOL CALL search_web\n$ARGS\n>>> TOOL RESULT\n$HITS\n"
+    ">>> TOOL CALL fetch_url\n$URL\n>>> TOOL RESULT\nError: 403\n>>> ASSISTANT\n$REPLY",
+    "called": "Q: $Q\nA:\n[called search_web($ARGS) -> $HITS]\n"
+    "[called fetch_url($URL) -> Error: 403]\n$REPLY",
+    "parentheses": "=== USER\n$Q\n=== ASSISTANT\n(tool call: search_web $ARGS)\n"
+    "(tool result: $HITS)\n(tool call: fetch_url $URL)\n(tool result: Error: 403)\n$REPLY",
     "quoted notes": "=== USER\n$Q\n=== ASSISTANT\n> Tool call: search_web($ARGS)\n"
     "> Tool result: $HITS\n> Tool call: fetch_url($URL)\n> Tool result: Error: 403\n\n$REPLY",
     "bulleted notes": "User: $Q\n\n- Tool call: search_web($ARGS)\n- Tool result: $HITS\n"
@@ -105,6 +113,7 @@ def test_calls_results_and_failures_are_read(style):
         "Six times seven.\nResult: 42",
         "It printed this.\nError: no such file\nOutput: none",
         "A log reads:\n```\nTool call: clock()\nTool result: 11\n```",
+        "A quiz.\nQ: Why?\nA: Because.\nYou: Ah.",
         "Use these.\nTool: a hammer\nCall: the plumber",
         "Two steps.\n\n**Reasoning**\nIt is odd.\n\n**Answer**\nSeven.",
         "See [tool call](https://a.example).\n- Model: T\n- User: Ada",

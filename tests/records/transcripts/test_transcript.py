@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from harness.errors import InputError
 from harness.records import files
 from harness.records.times import parse_time
+from harness.records.transcripts.keys import as_label
 from harness.records.transcripts.reader import parse_transcript, read_transcript
 from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup, Step, ToolCall, Turn
@@ -58,7 +59,8 @@ few = {"max_size": 3}
 calls = st.builds(ToolCall, texts, texts, maybe)
 steps = st.builds(Step, texts, texts, st.lists(calls, **few).map(tuple))
 turns = st.builds(Turn, texts, st.sampled_from([None, ASKED]), st.lists(steps, **few).map(tuple))
-names = st.lists(texts, **few).map(tuple)
+labels = texts.map(as_label)
+names = st.lists(labels, **few).map(tuple)
 samples = st.builds(
     Sample,
     id=texts,
@@ -67,14 +69,14 @@ samples = st.builds(
     tools=st.none() | names,
     timezone=st.sampled_from([None, "Asia/Tokyo"]),
     shows_calls=st.booleans(),
-    model=maybe,
+    model=st.none() | labels,
     recorded_at=st.sampled_from([None, ASKED.replace(microsecond=7)]),
     seconds=st.none() | st.floats(0, 1e4),
     flags=names,
-    error=maybe,
+    error=st.none() | labels,
 )
 setups = st.builds(
-    Setup, note=texts, system=maybe, sampler=st.dictionaries(texts, texts, **few), cards=names
+    Setup, note=labels, system=maybe, sampler=st.dictionaries(texts, texts, **few), cards=names
 )
 
 
