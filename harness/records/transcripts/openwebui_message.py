@@ -15,7 +15,7 @@ Item = dict[str, Any]
 # A model's own <details> has none of these types. A block that is left open runs to the end.
 _OPENING = re.compile(
     r"""<details (?P<attributes> (?=[^<>]*?\stype="(?P<type>reasoning|tool_calls|code_interpreter)")
-                                 (?:\s++[\w-]++="[^"]*+")++ [^>]*+ ) >
+                                 (?:\s++[\w-]++="[^"]*+")+ [^>]*+ ) >
         (?:\s*+<summary>[^<]*+</summary>)?""",
     re.VERBOSE,
 )
