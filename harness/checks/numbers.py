@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.checks.finding import Finding
+from harness.checks.phrases import plain_words
 from harness.checks.reading.matching import Plain
 from harness.checks.reading.prose import read
-from harness.checks.reading.quantities import ENGLISH, Quantity, formula_offsets, near, quantities
+from harness.checks.reading.quantities import Quantity, formula_offsets, near, quantities
 
-_SECOND_THOUGHT = re.compile(rf"\b(?:{'|'.join(ENGLISH['second_thoughts'])})", re.IGNORECASE)
+_SECOND_THOUGHTS = "|".join(sorted(plain_words("quantities.second_thoughts")))
+_SECOND_THOUGHT = re.compile(rf"\b(?:{_SECOND_THOUGHTS})", re.IGNORECASE)
 _FRACTION = re.compile(r"frac|\\over|[⁄¼-¾⅐-⅞]")  # unlike 8/10, these can be nothing else
 _LONGEST_SHOWN = 40  # characters of a number as it is written
 _TERSE = 3  # words, in an answer whose "one" can only be the number

@@ -2,25 +2,24 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.checks.phrases import FOLDER
+from harness.checks.phrases import ENGLISH, languages
 from harness.checks.reading.notation import respell
 
-ENGLISH = tomllib.loads((FOLDER / "numbers" / "en.toml").read_text("utf-8"))
+_NAMES = languages()[ENGLISH].tables["quantities"]
 
-_BELOW_A_HUNDRED: dict[str, int] = ENGLISH["ones"] | ENGLISH["teens"] | ENGLISH["tens"]
-_SCALES: dict[str, float] = ENGLISH["scales"]
-_PARTS: dict[str, int] = ENGLISH["parts"]
+_BELOW_A_HUNDRED: dict[str, int] = _NAMES["ones"] | _NAMES["teens"] | _NAMES["tens"]
+_SCALES: dict[str, float] = _NAMES["scales"]
+_PARTS: dict[str, int] = _NAMES["parts"]
 # These letters may also be units, as in 5K and 2M, so they give only a second reading.
 _SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 _ROUNDING_ERROR = 1e-14  # of a float, as a share of its size
 
 
 def _any_word(table: str) -> str:
-    return rf"(?:{'|'.join(ENGLISH[table])})\b"
+    return rf"(?:{'|'.join(_NAMES[table])})\b"
 
 
 _ONE = _any_word("ones")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
+from harness.checks.phrases import ENGLISH, languages, plain_words
 from harness.checks.reading.matching import Plain
 from harness.checks.reading.notation import respell
-from harness.checks.reading.quantities import ENGLISH, Quantity, formula_offsets, near, quantities
+from harness.checks.reading.quantities import Quantity, formula_offsets, near, quantities
 
 # A sentence ends at a line break, or at a stop that is no list mark's or abbreviation's.
 _SENTENCE_END = re.compile(
@@ -55,7 +56,8 @@ _CLEAR_LEAD = 2
 @cache
 def cue(name: str) -> re.Pattern[str]:
     """A list of phrases from the data file, as one pattern."""
-    return re.compile(rf"(?<!\w)(?:{'|'.join(ENGLISH['final'][name])})(?!(?<=\w)\w)", re.IGNORECASE)
+    phrases = "|".join(languages()[ENGLISH].get(f"final_number.{name}"))
+    return re.compile(rf"(?<!\w)(?:{phrases})(?!(?<=\w)\w)", re.IGNORECASE)
 
 
 @cache
@@ -287,7 +289,7 @@ def _stems(text: str) -> list[str]:
     return [word.rstrip("s") for word in re.findall(r"[a-z]+", text.lower())]
 
 
-_FUNCTION_WORDS = set(_stems(" ".join(ENGLISH["function_words"])))
+_FUNCTION_WORDS = set(_stems(" ".join(plain_words("quantities.function_words"))))
 
 
 def _last_named(name: str, question: str) -> set[str]:
