@@ -38,7 +38,7 @@ _RESULT_LEAD = re.compile(
     rf"|^[ \t]*+(?:{_ARROW}|(?:result|output|response|returned|returns):|(?=error:))\s*+",
     re.IGNORECASE | re.MULTILINE,
 )
-_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|(?<![\w"])'(?:[^'\\\n]|\\.)*+\'""")
+_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|(?<![\w"])'(?:[^'\\\n]|\\.)*\'""")
 _NAME_ROW = re.compile(r"(?i)\A\s*(?:name|tool|function):\s*")
 _ARGUMENTS_ROW = re.compile(r"(?i)\A(?:arguments|args|input|parameters|params)\s*[:=]\s*")
 _CLOSERS = {"[": "]", "(": ")"}
