@@ -15,13 +15,13 @@ from statistics import fmean, median
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.analysis.change import Change
+from harness.analysis.intervals import estimate
+from harness.analysis.scores import Scores
 from harness.analysis.statistics import (
     ALPHA,
-    Change,
-    Scores,
     compare,
     compare_each,
-    estimate,
     suite_p_values,
 )
 

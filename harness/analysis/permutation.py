@@ -11,13 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.analysis.scores import TINY
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _MAX_STEPS = 50  # Scores that need a finer ruler than this are rounded to it.
 _MAX_ADDITIONS = 30_000_000  # Where counting costs more, the normal curve is a close fit.
 _TIE = 1 + 1e-7  # Chances this close are equal but for floating-point error.
-_NEGLIGIBLE = 1e-12
+_NEGLIGIBLE = 1e-12  # No chance is given as less than this.
+_STEPS_IN_A_DEVIATION = 50  # how finely a sum of differences is counted
+_OFF_THE_RULER = 1e-6  # A score this far from a whole step does not fit the ruler.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Shuffles:
 
     @property
     def varies(self) -> bool:
+        """Whether any deal gives another difference."""
         return len(self.differences) > 1
 
     def rarities(self) -> Floats:
@@ -43,7 +48,7 @@ class Shuffles:
 def shuffle(a: Sequence[float], b: Sequence[float]) -> Shuffles:
     """The permutation distribution of mean(b) - mean(a)."""
     pooled = np.array([*a, *b], dtype=float)
-    if not len(a) or not len(b) or np.ptp(pooled) < 1e-9:
+    if not len(a) or not len(b) or np.ptp(pooled) < TINY:
         return Shuffles(np.zeros(1), np.ones(1), 0)
     if len(a) < len(b):  # It is cheaper to count the ways to deal the smaller side.
         other = shuffle(b, a)
@@ -56,17 +61,20 @@ def shuffle(a: Sequence[float], b: Sequence[float]) -> Shuffles:
     possible = chances > _NEGLIGIBLE**2
     possible[seen] = True
     sums = np.flatnonzero(possible)
+    # mean(b) - mean(a), written in terms of b's sum, and taken from steps back to points
     differences = (sums * len(pooled) - marks.sum() * len(b)) * (step / (len(a) * len(b)))
     return Shuffles(differences, chances[sums], int(np.searchsorted(sums, seen)))
 
 
 def add(parts: Sequence[Shuffles]) -> Shuffles:
     """The distribution of the sum of the differences, each part shuffled on its own."""
-    step = math.sqrt(sum(part.chances @ part.differences**2 for part in parts)) / 50
+    deviation = math.sqrt(sum(part.chances @ part.differences**2 for part in parts))
+    step = deviation / _STEPS_IN_A_DEVIATION
     marks = [np.rint(part.differences / step).astype(np.int64) for part in parts]
     lowest = sum(int(mark[0]) for mark in marks)
     width = sum(int(mark[-1]) for mark in marks) - lowest + 1
-    padded = 1 << width.bit_length()
+    # The distribution of a sum is a convolution, which is a product of Fourier transforms.
+    padded = 2 ** width.bit_length()
     spectrum = np.ones(padded // 2 + 1, dtype=complex)
     for part, mark in zip(parts, marks, strict=True):
         spectrum *= np.fft.rfft(np.bincount(mark - mark[0], part.chances), padded)
@@ -89,7 +97,9 @@ def p_values(tests: Sequence[Shuffles], weights: Sequence[float]) -> list[float]
         order = np.argsort(rarity, kind="stable")
         running = np.concatenate([[0.0], np.cumsum(test.chances[order])])
         as_rare = running[np.searchsorted(rarity[order], seen * _TIE, side="right")]
+        # Stepping down: a test is not charged to those whose results are less rare than its own.
         charged += np.where(seen <= own * _TIE, as_rare, 0)
+    # A less rare result never gets a smaller p-value.
     order = np.argsort(seen, kind="stable")
     charged[order] = np.maximum.accumulate(charged[order])
     return [float(f"{p:.6g}") for p in np.clip(charged, _NEGLIGIBLE, 1)]
@@ -100,7 +110,7 @@ def _on_a_ruler(values: Floats) -> tuple[Integers, float]:
     span = float(np.ptp(values))
     shares = (values - values.min()) / span
     rulers = np.outer(np.arange(1, _MAX_STEPS + 1), np.unique(shares))
-    fits = np.abs(rulers - np.rint(rulers)).max(axis=1) < 1e-6
+    fits = np.abs(rulers - np.rint(rulers)).max(axis=1) < _OFF_THE_RULER
     steps = int(fits.argmax()) + 1 if fits.any() else _MAX_STEPS
     return np.rint(shares * steps).astype(np.int64), span / steps
 
@@ -125,6 +135,7 @@ def _chances_of_sums(marks: Integers, dealt: int) -> Floats:
         used = min(reach, most * mark + 1)
         ways[1:, mark:used] += ways[:-1, : used - mark]
     chances = np.zeros(width + reach)
+    # A hand takes some marks from the rest, and is filled up from the pile of the commonest.
     pile, deals = size - len(rest), math.comb(size, dealt)
     for taken in range(max(0, dealt - pile), most + 1):
         start = (dealt - taken) * commonest
