@@ -59,7 +59,9 @@ def settle(a: Suite, b: Suite, start: int, random: Random, compare_first: bool =
     def revealed(name: str) -> CardEvidence:
         asks = [Ask(name, side) for side in SIDES]
         out_of = a[int(name)].out_of
-        return CardEvidence(*(Scores(tapes[x][: counts[x]].tolist(), out_of, 0, start) for x in asks))
+        return CardEvidence(
+            *(Scores(tapes[x][: counts[x]].tolist(), out_of, 0, start) for x in asks)
+        )
 
     cards = {name: revealed(name) for name in names}
     early_alarm = False

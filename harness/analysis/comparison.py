@@ -1,27 +1,28 @@
 """Whether one round is really better or worse than another, by card and by line."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from xml.etree import ElementTree
 
-from harness.analysis import setups
-from harness.analysis.statistics import Change, Verdict, compare, compare_each
-from harness.analysis.tally import LineTally, Tally, figure, line_tallies, scale, scores_of
-from harness.console import printable
-from harness.errors import InputError
+from harness.analysis import sequential, setups, statistics, telling
+from harness.analysis.change import Change, Verdict
+from harness.analysis.junit import junit_xml
+from harness.analysis.pairing import Paired, pair_cards
+from harness.analysis.sequential import CardEvidence, SuiteEvidence
+from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.grading.gradebook import Gradebook
-from harness.grading.rescoring import regraded
 from harness.grading.result import Result
-from harness.records.figures import counted
+from harness.records.cards.rubric import Line
+from harness.records.settled import Terms, terms_between
 from harness.records.store import Store
 from harness.records.worksheets.grade import Grade
 
 
 @dataclass(frozen=True)
 class LineChange:
+    """One line in round A (`before`) and round B (`after`), and the verdict on it."""
+
     before: LineTally
     after: LineTally
     change: Change
@@ -29,115 +30,131 @@ class LineChange:
 
 @dataclass(frozen=True)
 class CardChange:
-    """`result` is the later round's, and `before` stands under its wording."""
+    """One card in round A (`before`) and round B (`after`), and the verdict on it.
+
+    Attributes:
+        result: Round B's result.
+        earlier: Round A's result, under the wording of `result`.
+        open_lines: The lines that are left out, as they are not decided in both rounds.
+    """
 
     before: Tally
     after: Tally
     change: Change
     result: Result
+    earlier: Result
+    open_lines: tuple[str, ...]
 
 
-def compare_rounds(book: Gradebook, a: str, b: str) -> "Comparison":
-    """Stored grades that have drifted are graded afresh, so that one grader marks both rounds."""
-    notes = []
+@dataclass(frozen=True)
+class Movement:
+    """A card that clearly moved, or that has a line which did, traced to the answers.
 
-    def current(result: Result) -> Result:
-        if not (drift := book.drift(result)):
-            return result
-        stale = f"{counted(len(drift), 'stored grade')} in {result.round} would now differ"
-        notes.append(f"{result.card.name}: {stale}; only this comparison uses the new points.")
-        sheet = regraded(result.sheet, result.transcript.samples, result.wording, book.scorer)
-        return replace(result, sheet=sheet)
+    Attributes:
+        card: The card's name.
+        verdict: The card's, or where that is unclear the line's.
+        line: The line that moved most that way. It is None if only a person's totals show it.
+        before: Round A's grades that show it. For a fall, these met the line.
+        after: Round B's grades that show it. For a fall, these lost points on the line.
+    """
 
-    comparison = Comparison(book, a, b, *([*map(current, book.results(r))] for r in (a, b)))
-    comparison.notes += notes
-    return comparison
-
-
-def previous_round(store: Store, round: str) -> str | None:
-    """The latest earlier round that asked any of this round's cards."""
-    rounds, cards = store.rounds(), store.cards_in(round)
-    earlier = reversed(rounds[: rounds.index(round)])
-    return next((r for r in earlier if any(store.result_path(c, r).exists() for c in cards)), None)
-
-
-def prompt_changed(a: Result, b: Result) -> bool:
-    """Whether the rounds share no prompt, going by what was asked and not by today's card."""
-
-    def asked(result: Result) -> set[tuple[str, ...]]:
-        samples = (sample for sample in result.transcript.samples if not sample.error)
-        return {tuple(" ".join(turn.user.split()) for turn in sample.turns) for sample in samples}
-
-    old, new = asked(a), asked(b)
-    return bool(old and new) and old.isdisjoint(new)
+    card: str
+    verdict: Verdict
+    line: Line | None
+    before: list[Grade]
+    after: list[Grade]
 
 
 class Comparison:
     """Round `b` against round `a`, both under b's wording of each card. Nothing is written.
 
-    `left_out` says why each other card is not in `cards`, and `notes` what regrading `a` did.
+    Args:
+        book: The workspace's grades.
+        a: The name of the round before.
+        b: The name of the round after.
+        before: The results of `a` to compare.
+        after: The results of `b` to compare.
+        afresh: Grade drifted grades again, so that one grader marks both rounds.
+        among: How many comparisons share the allowance of false alarms. Two rounds that were
+            settled keep their verdict, and so an allowance of their own.
+
+    Attributes:
+        before: The compared cards in `a`, on the lines decided in both rounds.
+        after: The same in `b`.
+        change: The suite's change, or None where no card could be compared.
+        cards: Each compared card's change.
+        left_out: Why each other card is not compared.
+        notes: What a reader should know of how the rounds were made comparable.
+        note: The user's note on `b`.
+        setup: What differs in the set-up.
+        setup_remark: A sentence on the set-ups where nothing differs or something is unknown.
+        terms: What `settle` was asked to decide, if these rounds have been through it.
+        sequential: Whether the test is the one that holds whenever the sampling stopped.
+        margin: The points within which the means count as the same, if they were settled.
     """
 
     def __init__(
-        self, book: Gradebook, a: str, b: str, before: Sequence[Result], after: Sequence[Result]
+        self,
+        book: Gradebook,
+        a: str,
+        b: str,
+        before: Sequence[Result],
+        after: Sequence[Result],
+        *,
+        afresh: bool = False,
+        among: int = 1,
     ) -> None:
         self.a, self.b = a, b
         self.note = setups.note_of(after)
         self.setup = setups.differences(before, after)
-        self.left_out: dict[str, str] = {}
-        self.notes: list[str] = []
-        self._pairs: dict[str, tuple[Result, Result]] = {}
-        self._pending: list[tuple[Result, Result]] = []
-        old, new = ({result.card.name: result for result in side} for side in (before, after))
-        for name in new | old:
-            if name in old and name in new:
-                self._pair(book, old[name], new[name])
-            else:
-                self.left_out[name] = f"no samples in {b if name in old else a}"
-        scores = {name: (scores_of(x), scores_of(y)) for name, (x, y) in self._pairs.items()}
-        suite, changes = compare(scores)
-        self._pairs = {n: pair for n, pair in self._pairs.items() if n not in self.left_out}
+        self.setup_remark = setups.remark({a: before, b: after}, self.setup)
+        self.terms: Terms | None = None
+        with book.noting_problems():
+            self.terms = terms_between(book.store, a, b)
+        self._among = 1 if self.terms else among
+
+        tested, self.left_out = pair_cards(book, a, b, before, after, afresh=afresh)
+        self.sequential = bool(self.terms) or any(p.has_chosen_samples for p in tested.values())
+        self.margin: float | None = None
+        suite, changes = self._test(tested)
+
+        # A card of errors was in the test, where they may put the verdict in doubt.
+        self.left_out |= {name: why for name, pair in tested.items() if (why := _unscored(pair))}
+        self._pairs = {name: pair for name, pair in tested.items() if name not in self.left_out}
+        bases = {name: pair.basis for name, pair in self._pairs.items()}
         self.cards = {
-            name: CardChange(Tally([x]), Tally([y]), changes[name], y)
-            for name, (x, y) in self._pairs.items()
+            name: CardChange(
+                before=Tally([pair.old], bases),
+                after=Tally([pair.new], bases),
+                change=changes[name],
+                result=pair.new,
+                earlier=pair.old,
+                open_lines=pair.basis.open_lines,
+            )
+            for name, pair in self._pairs.items()
         }
-        self.before = Tally([x for x, _ in self._pairs.values()])
-        self.after = Tally([y for _, y in self._pairs.values()])
-        self.change = self._doubted(suite) if self.cards else None
+        self.before = Tally([pair.old for pair in self._pairs.values()], bases)
+        self.after = Tally([pair.new for pair in self._pairs.values()], bases)
+        self.change = suite if self.cards else None
+        self.notes = [note for pair in tested.values() for note in pair.notes]
+        self.notes += telling.notes(self)
 
-    def _pair(self, book: Gradebook, stored: Result, new: Result) -> None:
-        name = new.card.name
-        if prompt_changed(stored, new):
-            self.left_out[name] = "its prompt changed"
-            return
-        try:
-            old = book.under(stored, new.wording)
-        except InputError as error:
-            self.left_out[name] = f"{self.a} cannot be graded under {new.wording.id} ({error})"
-            return
-        self.notes += _regrading_notes(book, stored, old)
-        tallies = {self.a: Tally([old]), self.b: Tally([new])}
-        if waiting := [f"{t.pending:,} in {round}" for round, t in tallies.items() if t.pending]:
-            lines = (n for r in (old, new) for n, t in line_tallies(r).items() if t.pending)
-            named = ", ".join(dict.fromkeys(lines))
-            self.left_out[name] = f"it has samples pending on {named} ({' and '.join(waiting)})"
-            self._pending.append((old, new))
-            return
-        # A card of errors stays in the test, where they may put the verdict in doubt.
-        if failed := [round for round, tally in tallies.items() if not tally.graded]:
-            self.left_out[name] = f"every sample in {' and '.join(failed)} is an error"
-        self._pairs[name] = old, new
+    def _test(self, pairs: Mapping[str, Paired]) -> tuple[Change, dict[str, Change]]:
+        if not self.sequential:
+            return statistics.compare({n: pair.scores for n, pair in pairs.items()}, self._among)
+        cards = {name: pair.evidence for name, pair in pairs.items()}
+        if self.terms:
+            self.margin = self.terms.margin or sequential.default_margin(cards.values())
+        return SuiteEvidence(cards, self.margin, self._among).changes()
 
-    def _doubted(self, change: Change) -> Change:
-        """The change, made unclear if deciding the pending cards could turn it around."""
-        if change.verdict == "unclear":
-            return change
-        rose = change.difference > 0
-        gaps = [_bound(new, not rose) - _bound(old, rose) for old, new in self._pending]
-        if (change.difference * self.compared + sum(gaps)) * change.difference > 0:
-            return change
-        interval = min(change.interval[0], 0), max(change.interval[1], 0)
-        return replace(change, verdict="unclear", interval=interval, reversible=True)
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.sentence}>"
+
+    # The verdict
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.change.verdict if self.change else "unclear"
 
     @property
     def compared(self) -> int:
@@ -145,189 +162,147 @@ class Comparison:
         return len(self.cards)
 
     @property
-    def verdict(self) -> Verdict:
-        return self.change.verdict if self.change else "unclear"
+    def wording(self) -> str:
+        """The ids of the wordings that both rounds are graded under."""
+        return ", ".join(dict.fromkeys(card.result.wording.id for card in self.cards.values()))
 
     @property
-    def wording(self) -> str:
-        return ", ".join(dict.fromkeys(card.result.wording.id for card in self.cards.values()))
+    def open_lines(self) -> dict[str, tuple[str, ...]]:
+        """For each card that is compared on only some of its lines, the others."""
+        return self.after.open_lines
+
+    @property
+    def judges(self) -> dict[str, list[str]]:
+        """For each of the two rounds, the models whose verdicts count in it."""
+        in_a = {judge for card in self.cards.values() for judge in card.earlier.judges}
+        in_b = {judge for card in self.cards.values() for judge in card.result.judges}
+        return {self.a: sorted(in_a), self.b: sorted(in_b)}
+
+    def cards_that_are(self, verdict: Verdict) -> list[str]:
+        """The names of the cards with this verdict, those with the most evidence first."""
+        names = [name for name, card in self.cards.items() if card.change.verdict == verdict]
+        return sorted(names, key=lambda name: self.cards[name].change.p_value)
+
+    @property
+    def carried_by(self) -> str | None:
+        """The card that the suite's verdict rests on, where the mean alone does not show it."""
+        if self.change and self.change.rests_on_cards:
+            return self.cards_that_are(self.verdict)[0]
+        return None
+
+    @property
+    def shown_change(self) -> Change | None:
+        """The figures to show beside the verdict: those of `carried_by`, or else the mean's."""
+        return self.cards[self.carried_by].change if self.carried_by else self.change
+
+    @property
+    def fails_gate(self) -> bool:
+        """Whether the suite or a card is worse, or nothing could be compared."""
+        return self.verdict == "worse" or bool(self.cards_that_are("worse")) or not self.compared
+
+    # The causes
 
     @cached_property
     def lines(self) -> dict[str, dict[str, LineChange]]:
         """Each card's lines. Together they share one allowance of false alarms."""
-        tallies = {
-            (name, old.line.id): (old, new)
-            for name, (x, y) in self._pairs.items()
-            for old, new in zip(line_tallies(x).values(), line_tallies(y).values(), strict=True)
-        }
-        changes = compare_each({key: (x.scores, y.scores) for key, (x, y) in tallies.items()})
+        tallies: dict[tuple[str, str], tuple[LineTally, LineTally]] = {}
+        for name, pair in self._pairs.items():
+            old, new = line_tallies(pair.old), line_tallies(pair.new)
+            tallies |= {(name, line): (old[line], new[line]) for line in new}
+        scores = {key: (old.scores, new.scores) for key, (old, new) in tallies.items()}
+        if self.sequential:
+            evidence = {
+                (name, line): CardEvidence(*both, self._pairs[name].anchor)
+                for (name, line), both in scores.items()
+            }
+            changes = sequential.compare_each(evidence, self._among)
+        else:
+            changes = statistics.compare_each(scores, self._among)
         found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
         for (name, line), change in changes.items():
             found[name][line] = LineChange(*tallies[name, line], change)
         return found
 
+    @cached_property
+    def moved(self) -> list[Movement]:
+        """What clearly moved, from the largest fall to the largest rise."""
+        names = sorted(self.cards, key=lambda name: self.cards[name].change.difference)
+        found = (_movement(name, self.cards[name], self.lines[name]) for name in names)
+        return [movement for movement in found if movement]
+
+    # In words and for other programs
+
     @property
     def sentence(self) -> str:
         """The verdict in one sentence."""
-        a, b, change = self.a, self.b, self.change
-        if not change:
-            return f"{b} cannot be compared with {a}: every card had to be left out."
-        size, rose = figure(abs(change.difference)), change.difference > 0
-        if change.verdict != "unclear" and change.rests_on_cards:
-            text = f"{b} is {change.verdict} than {a} on {self._cards_that_are(change.verdict)}"
-        elif change.verdict != "unclear":
-            means = f"from {figure(self.before.mean or 0)} to {figure(self.after.mean or 0)}"
-            text = f"{b} is {change.verdict} than {a}: the score {'rose' if rose else 'fell'} "
-            text += f"{means} out of {scale(self.after.out_of)}"
-        elif not change.difference:
-            text = f"{b} scored the same as {a}"
-        else:
-            text = f"{b} scored {size} points {'higher' if rose else 'lower'} than {a}, "
-            doubt = "but the samples left out could reverse that"
-            text += doubt if change.reversible else "which could be noise"
-        others: list[Verdict] = [v for v in ("worse", "better") if v != change.verdict]
-        against = [f"{cards} got {v}" for v in others if (cards := self._cards_that_are(v))]
-        return text + (f"; {' and '.join(against)}." if against else ".")
+        return telling.sentence(self)
 
     @property
     def advice(self) -> str:
         """What would settle an unclear verdict."""
-        if self.change and self.change.reversible:
-            return "Grade what is pending and resume the round to retry its errors."
-        if not (self.change and (needed := self.change.samples_needed)):
-            return ""
-        size = f"About {needed:,} samples" if needed <= 1000 else "Only over 1,000 samples"
-        nearest = [n for n, card in self.cards.items() if card.change.samples_needed == needed]
-        subject = f"the change on {nearest[0]}" if nearest and self.compared > 1 else "it"
-        return f"{size} a card in each round would settle {subject}."
-
-    def _cards_that_are(self, verdict: Verdict) -> str:
-        names = [name for name, card in self.cards.items() if card.change.verdict == verdict]
-        return ", ".join(names) if len(names) <= 3 else counted(len(names), "card")
-
-    def __repr__(self) -> str:
-        return f"<Comparison: {self.sentence}>"
-
-    def to_json(self) -> dict[str, Any]:
-        def side(tally: Tally) -> dict[str, Any]:
-            return {key: getattr(tally, key) for key in ("mean", "graded", "pending", "errors")}
-
-        cards = {
-            name: _plain(card.change)
-            | {"wording": card.result.wording.id, "out_of": card.after.out_of}
-            | {"a": side(card.before), "b": side(card.after)}
-            | {"lines": {key: _plain(item.change) for key, item in self.lines[name].items()}}
-            for name, card in self.cards.items()
-        }
-        return _plain(self.change) | {
-            "a": {"round": self.a, **side(self.before)},
-            "b": {"round": self.b, **side(self.after)},
-            "summary": self.sentence,
-            "wording": self.wording,
-            "compared": self.compared,
-            "cards": cards,
-            "left_out": self.left_out,
-            "setup": [asdict(difference) for difference in self.setup],
-            "notes": self.notes,
-        }
+        return telling.advice(self)
 
     def text(self) -> str:
-        rows = [self.sentence, *filter(None, [self.advice])]
-        rows += [f"{self.b} minus {self.a}: {_figures(self.change)}"] if self.change else []
-        for name in sorted(self.cards, key=lambda name: self.cards[name].change.difference):
-            rows += ["", *self._card_text(name)]
-        remarks = [f"Left out {name}: {why}." for name, why in self.left_out.items()] + self.notes
-        for item in self.setup:
-            before, after = (textwrap.shorten(x, 70) for x in (item.before, item.after))
-            remarks.append(f"{item.what} changed: {before} → {after}")
-        remarks += [f"Note on {self.b}: {self.note}"] if self.note else []
-        return printable("\n".join(rows + [""] * bool(remarks) + remarks))
+        """All of it, as `harness compare` prints it."""
+        return telling.text(self)
 
-    def _card_text(self, name: str) -> Iterator[str]:
-        card = self.cards[name]
-        means = " → ".join(figure(side.mean or 0) for side in (card.before, card.after))
-        heading = f"{name}, wording {card.result.wording.id}: {means} / {card.after.out_of:g}"
-        yield f"{heading}, {card.change.verdict}; {_figures(card.change)}"
-        for round, side in ((self.a, card.before), (self.b, card.after)):
-            if side.left_out:
-                yield f"  {round} leaves out {side.left_out}"
-        for line, item in sorted(self.lines[name].items(), key=lambda x: x[1].change.difference):
-            if difference := item.change.difference:
-                verb = "met" if item.after.line.kind == "points" else "avoided"
-                counts = " → ".join(f"{t.met}/{len(t.points)}" for t in (item.before, item.after))
-                moved = f"{figure(difference, '+'):>5}  {item.change.verdict:7}"
-                yield f"  {line:20} {moved}  {verb} {counts}"
+    def to_json(self) -> dict[str, Any]:
+        """All of it, as `harness compare --json` prints it."""
+        return telling.as_json(self)
 
     def to_junit(self) -> str:
         """A test for the suite and one for each card. Worse fails, and left out is skipped."""
-        outcomes = {"worse": "failure"}
-        whole = outcomes.get(self.verdict) if self.compared else "error"
-        cases = [("suite", "all cards", whole, self.text())]
-        for name, card in self.cards.items():
-            text = "\n".join(self._card_text(name))
-            cases.append(("cards", name, outcomes.get(card.change.verdict), text))
-        cases += [("cards", name, "skipped", why) for name, why in self.left_out.items()]
-        kinds = [outcome for _, _, outcome, _ in cases]
-        totals = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-        counts = {key: str(kinds.count(kind)) for key, kind in totals.items()}
-        root = ElementTree.Element("testsuites")
-        title = f"{self.b} against {self.a}"
-        suite = ElementTree.SubElement(root, "testsuite", counts, name=title, tests=str(len(cases)))
-        for group, name, outcome, text in cases:
-            case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
-            message = {"message": text.partition("\n")[0]} if outcome else {}
-            ElementTree.SubElement(case, outcome or "system-out", message).text = text
-        ElementTree.indent(root)
-        xml = printable(ElementTree.tostring(root, "unicode", xml_declaration=True))
-        return xml.translate({0xFFFE: "?", 0xFFFF: "?"})  # XML forbids these two as well.
+        return junit_xml([self])
 
 
-def _plain(change: Change | None) -> dict[str, Any]:
-    if not change:
-        return {"verdict": "unclear", "difference": None, "interval": None, "p_value": None}
-    interval = [round(end, 6) for end in change.interval]
-    return asdict(change) | {"difference": round(change.difference, 6), "interval": interval}
+def compare_rounds(book: Gradebook, a: str, b: str, *, among: int = 1) -> Comparison:
+    """Compare all the cards of two stored rounds, as today's checks grade them."""
+    return Comparison(book, a, b, book.results(a), book.results(b), afresh=True, among=among)
 
 
-def _figures(change: Change) -> str:
-    low, high = (figure(end, "+") for end in change.interval)
-    p_value = "p < 0.001" if change.p_value < 0.001 else f"p = {change.p_value:.2g}"
-    return f"{figure(change.difference, '+')} points (95% interval {low} to {high}, {p_value})"
+def previous_round(store: Store, round: str) -> str | None:
+    """The latest earlier round that asked any of this round's cards."""
+    rounds, cards = store.rounds(), store.cards_in(round)
+    for earlier in reversed(rounds[: rounds.index(round)]):
+        if any(store.result_path(card, earlier).exists() for card in cards):
+            return earlier
+    return None
 
 
-def _bound(result: Result, highest: bool) -> float:
-    """The card's mean if all that is undecided went one way."""
-
-    def total(grade: Grade) -> float:
-        if grade.status != "pending":
-            return grade.out_of * highest if grade.total is None else grade.total
-        points = (
-            (line.best if highest else line.worst) if mark.points is None else mark.points
-            for line, mark in zip(grade.rubric.lines, grade.lines.values(), strict=True)
-        )
-        return max(0, sum(points))
-
-    return sum(map(total, result.grades)) / len(result.grades)
+def _unscored(pair: Paired) -> str:
+    """Why a card has no score in one of the rounds, or nothing if it has."""
+    sides = zip((pair.old, pair.new), pair.scores, strict=True)
+    empty = [result for result, scores in sides if not scores.values]
+    if not empty:
+        return ""
+    rounds = " and ".join(result.round for result in empty)
+    if all(grade.status == "error" for result in empty for grade in result.grades):
+        return f"every sample in {rounds} is an error"
+    return f"no sample in {rounds} is graded"
 
 
-def _regrading_notes(book: Gradebook, stored: Result, moved: Result) -> Iterator[str]:
-    """Own up to what the other wording did to the earlier round."""
-    if moved is stored:
-        return
-    card, round, old, new = stored.card.name, stored.round, stored.wording, moved.wording
-    name = f"{old.id} as it then read" if old.id == new.id else old.id
-    text = f"{card}: {round} stands under {name} and is regraded here under {new.id}"
-    before, after = Tally([stored]).mean, Tally([moved]).mean
-    if before is not None and after is not None and before != after:
-        text += f", which moves its mean from {figure(before)} to {figure(after)}"
-        try:
-            book.scorer.choose(replace(stored.card, wordings=(new,)), stored.transcript.samples)
-        except InputError:
-            text += f". That wording is not meant for {round}'s set-up, so it may be unfair to it"
-    yield text + (", which leaves its mean as it was." if before == after is not None else ".")
-    dropped = [x for x in moved.aside if x not in stored.aside and x.mark.points is not None]
-    if lines := ", ".join(dict.fromkeys(item.line for item in dropped)):
-        verdicts = f"{counted(len(dropped), 'verdict')} by a person or the judge in {round}"
-        yield f"{card}: {verdicts} cannot be used here, as {new.id} words {lines} differently."
-    if stored.own_total is not None:
-        yield f"{card}: your own total for {round} is not used under another wording."
+def _movement(name: str, card: CardChange, lines: Mapping[str, LineChange]) -> Movement | None:
+    by_change = sorted(lines.values(), key=lambda item: item.change.difference)
+    changes = [card.change, *(item.change for item in by_change)]
+    clear = [change for change in changes if change.moved]
+    if not clear:
+        return None
+    verdict = clear[0].verdict
+    fell = verdict == "worse"
+    same_way = [item for item in by_change if item.change.difference * clear[0].difference > 0]
+    if not same_way:
+        return Movement(name, verdict, None, list(card.earlier.grades), list(card.result.grades))
+    most = max(same_way, key=lambda item: (item.change.moved, abs(item.change.difference)))
+    line = most.after.line
+    before = _showing(card.earlier, line, high=fell)
+    after = _showing(card.result, line, high=not fell)
+    return Movement(name, verdict, line, before, after)
+
+
+def _showing(result: Result, line: Line, high: bool) -> list[Grade]:
+    """The grades with the round's most points on the line, or with its fewest."""
+    answered = [grade for grade in result.grades if grade.status != "error"]
+    points = [grade.lines[line.id].points for grade in answered]
+    decided = [each for each in points if each is not None]
+    wanted = max(decided) if high else min(decided)
+    return [grade for grade, each in zip(answered, points, strict=True) if each == wanted]

@@ -1,64 +1,222 @@
-"""The grades as tidy pandas frames. What was not graded is missing, never zero."""
+"""The grades as tidy pandas frames. What was not graded is missing, never zero.
 
+Their columns are described in `columns`.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
 from harness.analysis import setups
+from harness.analysis.columns import (
+    DTYPES,
+    CardRow,
+    ChangeRow,
+    LineRow,
+    PointRow,
+    RoundRow,
+    SampleRow,
+)
+from harness.analysis.comparison import CardChange, Comparison, LineChange
 from harness.analysis.tally import Tally
+from harness.analysis.trend import Grid, Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.worksheets.grade import UNGRADED
-
-_SAMPLES = """card round sample wording status total:float64 machine_total:float64 out_of:float64
-    domain difficulty model asked_at:datetime64[us,UTC] seconds:float64 prompt_tokens:Int64
-    completion_tokens:Int64 calls:Int64 flags error answer"""
-_LINES = """card round sample wording section line kind points:float64 best:float64 met:boolean by
-    unsure:bool machine_points:float64 why evidence"""
-_ROUNDS = """round cards:Int64 graded:Int64 pending:Int64 errors:Int64 mean:float64 low:float64
-    high:float64 out_of:float64 wording model note"""
+from harness.records.cards.rubric import Line
+from harness.records.store import natural
+from harness.records.worksheets.grade import UNGRADED, Grade
 
 
 def samples(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
-    rows = (
-        (
-            *(g.card, g.round, g.sample, g.wording, g.status, g.total, g.machine_total, g.out_of),
-            *map(result.card.facts.get, ("domain", "difficulty")),
-            *(s.model or result.setup.model or None, s.asked_at, s.seconds, s.prompt_tokens),
-            *(s.completion_tokens, len(s.calls), "; ".join(s.flags), s.error, s.answer),
-        )
-        for result in _results(book, rounds)
-        for g, s in zip(result.grades, result.transcript.samples, strict=True)
-    )
-    return _frame(book, _SAMPLES, rows)
+    """A `SampleRow` for each sample of the rounds, or of all."""
+    rows = (_sample(result, grade) for result in _results(book, rounds) for grade in result.grades)
+    return _frame(SampleRow, rows)
 
 
 def lines(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
+    """A `LineRow` for each line of each sample of the rounds, or of all. An error has none."""
+    return lines_of(_results(book, rounds))
+
+
+def lines_of(results: Iterable[Result]) -> pd.DataFrame:
+    """The same for any results, such as those that a trend has brought under one wording."""
     rows = (
-        (
-            *(g.card, g.round, g.sample, g.wording, line.section, line.id, line.kind, mark.points),
-            *(line.best, None if mark.points is None else mark.points == line.best, mark.by),
-            *(mark.unsure, g.machine.get(line.id, UNGRADED).points, mark.why, mark.evidence),
-        )
-        for result in _results(book, rounds)
-        for g in result.grades
-        for line, mark in zip(g.rubric.lines, g.lines.values(), strict=False)  # An error has none.
+        _line(result, grade, line)
+        for result in results
+        for grade in result.grades
+        if grade.status != "error"
+        for line in result.wording.lines
     )
-    return _frame(book, _LINES, rows)
+    return _frame(LineRow, rows)
+
+
+def cards(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
+    """A `CardRow` for each card in each of the rounds, or of all."""
+    return cards_of(_results(book, rounds))
+
+
+def cards_of(results: Iterable[Result]) -> pd.DataFrame:
+    """The same for any results."""
+    return _frame(CardRow, map(_card, results))
 
 
 def rounds(book: Gradebook) -> pd.DataFrame:
+    """A `RoundRow` for each round."""
+    every = (book.results(round) for round in book.store.rounds())
+    return _frame(RoundRow, (_round(results) for results in every if results))
+
+
+def changes(comparisons: Iterable[Comparison]) -> pd.DataFrame:
+    """A `ChangeRow` for each card of each comparison, and for each of its lines."""
     rows = []
-    for round in book.store.rounds():
-        if results := book.results(round):
-            tally = Tally(results)
-            counts = len(results), tally.graded, tally.pending, tally.errors
-            interval = (e.low, e.high) if (e := tally.estimate) else (None, None)
-            wordings = ", ".join(dict.fromkeys(result.wording.id for result in results))
-            about = wordings, setups.facts(results)["Model"], setups.note_of(results)
-            rows.append((round, *counts, tally.mean, *interval, tally.out_of, *about))
-    return _frame(book, _ROUNDS, rows)
+    for comparison in comparisons:
+        for name, card in comparison.cards.items():
+            rows.append(_change(comparison, name, card))
+            rows += [_change(comparison, name, item) for item in comparison.lines[name].values()]
+    return _frame(ChangeRow, rows)
+
+
+def points(trend: Trend, grid: Grid) -> pd.DataFrame:
+    """A `PointRow` for each round of a trend's `as_graded` or `levelled`."""
+    rows = []
+    for point in trend.points(grid):
+        estimate, comparison = point.estimate, trend.comparisons.get(point.round)
+        row = PointRow(
+            round=point.round,
+            step=point.step,
+            trial=point.trial or None,
+            label=setups.label_of(trend.rounds[point.round]),
+            mean=estimate.mean if estimate else None,
+            low=estimate.low if estimate else None,
+            high=estimate.high if estimate else None,
+            out_of=point.out_of,
+            carried=point.carried,
+            break_before=point.break_before,
+            against=comparison.a if comparison else None,
+            verdict=comparison.verdict if comparison else None,
+        )
+        rows.append(row)
+    return _frame(PointRow, rows)
+
+
+def _sample(result: Result, grade: Grade) -> SampleRow:
+    sample = grade.transcript
+    lowest, highest = grade.range or (None, None)
+    return SampleRow(
+        card=grade.card,
+        round=result.round,
+        sample=grade.sample,
+        wording=grade.wording,
+        status=grade.status,
+        total=grade.total,
+        machine_total=grade.machine_total,
+        out_of=grade.out_of,
+        domain=result.card.facts.get("domain"),
+        difficulty=result.card.facts.get("difficulty"),
+        model=sample.model or result.setup.model or None,
+        asked_at=sample.asked_at,
+        seconds=sample.seconds,
+        prompt_tokens=sample.prompt_tokens,
+        completion_tokens=sample.completion_tokens,
+        calls=len(sample.calls),
+        flags="; ".join(sample.flags),
+        error=sample.error,
+        answer=sample.answer,
+        tools=", ".join(call.name for call in sample.calls),
+        thinking=sample.thinking,
+        trial=result.setup.trial or None,
+        lowest=lowest,
+        highest=highest,
+        chosen=bool(sample.chosen),
+    )
+
+
+def _line(result: Result, grade: Grade, line: Line) -> LineRow:
+    mark = grade.lines[line.id]
+    return LineRow(
+        card=grade.card,
+        round=result.round,
+        sample=grade.sample,
+        wording=grade.wording,
+        section=line.section,
+        line=line.id,
+        kind=line.kind,
+        points=mark.points,
+        best=line.best,
+        met=None if mark.points is None else mark.points == line.best,
+        by=mark.by,
+        unsure=mark.unsure,
+        machine_points=grade.machine.get(line.id, UNGRADED).points,
+        why=mark.why,
+        evidence=mark.evidence,
+        text=line.text,
+        judge=mark.judge,
+        trial=result.setup.trial or None,
+    )
+
+
+def _card(result: Result) -> CardRow:
+    tally, statuses = Tally([result]), _statuses([result])
+    return CardRow(
+        card=result.card.name,
+        round=result.round,
+        wording=result.wording.id,
+        graded=statuses["graded"],
+        pending=statuses["pending"],
+        errors=statuses["error"],
+        mean=tally.mean,
+        out_of=tally.out_of,
+        share=None if tally.mean is None else tally.mean / tally.out_of,
+        open_lines=len(tally.open_lines.get(result.card.name, ())),
+        trial=result.setup.trial or None,
+    )
+
+
+def _round(results: Sequence[Result]) -> RoundRow:
+    tally, statuses = Tally(results), _statuses(results)
+    return RoundRow(
+        round=results[0].round,
+        cards=len(results),
+        graded=statuses["graded"],
+        pending=statuses["pending"],
+        errors=statuses["error"],
+        mean=tally.mean,
+        low=tally.estimate.low if tally.estimate else None,
+        high=tally.estimate.high if tally.estimate else None,
+        out_of=tally.out_of,
+        wording=", ".join(dict.fromkeys(result.wording.id for result in results)),
+        model=setups.facts(results)["Model"],
+        note=setups.note_of(results),
+        open_lines=sum(map(len, tally.open_lines.values())),
+        trial=setups.trial_of(results) or None,
+        label=setups.label_of(results),
+    )
+
+
+def _statuses(results: Sequence[Result]) -> Counter[str]:
+    return Counter(grade.status for result in results for grade in result.grades)
+
+
+def _change(comparison: Comparison, card: str, item: CardChange | LineChange) -> ChangeRow:
+    line = item.after.line if isinstance(item, LineChange) else None
+    low, high = item.change.interval
+    return ChangeRow(
+        round=comparison.b,
+        against=comparison.a,
+        card=card,
+        line=line.id if line else None,
+        text=line.text if line else None,
+        before=item.before.mean,
+        after=item.after.mean,
+        difference=item.change.difference,
+        low=low,
+        high=high,
+        p_value=item.change.p_value,
+        verdict=item.change.verdict,
+    )
 
 
 def _results(book: Gradebook, rounds: Sequence[str]) -> Iterator[Result]:
@@ -66,12 +224,11 @@ def _results(book: Gradebook, rounds: Sequence[str]) -> Iterator[Result]:
         yield from book.results(round)
 
 
-def _frame(book: Gradebook, columns: str, rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
-    """`columns` are names, each with its type after a colon where it is not text."""
+def _frame(kind: type, rows: Iterable[Any]) -> pd.DataFrame:
+    """A frame of `rows`, which are of the class `kind`. Its rounds sort by number."""
     pd.set_option("display.html.use_mathjax", False)  # Or Jupyter reads "$5 and $6" as a formula.
-    types = dict(column.partition(":")[::2] for column in columns.split())
-    frame = pd.DataFrame(list(rows), columns=list(types))
-    frame = frame.astype({name: kind.replace(",", ", ") for name, kind in types.items() if kind})
-    present = set(frame["round"])
-    order = [round for round in book.store.rounds() if round in present]
+    columns = fields(kind)
+    frame = pd.DataFrame([vars(row) for row in rows], columns=[column.name for column in columns])
+    frame = frame.astype({each.name: DTYPES[each.type] for each in columns if each.type in DTYPES})
+    order = sorted(set(frame["round"]), key=natural)
     return frame.assign(round=pd.Categorical(frame["round"], order, ordered=True))

@@ -7,7 +7,7 @@ length at once. So the verdict follows from the stored scores alone, and no way 
 there are, by this comparison or by another, adds to the false alarms.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -214,7 +214,9 @@ class SuiteEvidence(Generic[Key]):
 
     def changes(self) -> tuple[Change, dict[Key, Change]]:
         """The suite's change and each card's, with their intervals."""
-        by_card = {name: _change(card, self.card_p_value(name)) for name, card in self.cards.items()}
+        by_card = {
+            name: _change(card, self.card_p_value(name)) for name, card in self.cards.items()
+        }
         return self._suite_change(by_card), by_card
 
     def _suite_change(self, by_card: Mapping[Key, Change]) -> Change:
@@ -266,6 +268,12 @@ class SuiteEvidence(Generic[Key]):
         if self._margin_share >= _LARGE_CHANGE:  # The user allows even a large change.
             return False
         return card.against_large_change < _CLEARED
+
+
+def default_margin(cards: Iterable[CardEvidence]) -> float:
+    """A tenth of the suite's scale, in points."""
+    scales = [card.out_of for card in cards]
+    return MARGIN_SHARE * fmean(scales) if scales else 0.0
 
 
 def compare_each(cards: Mapping[Key, CardEvidence], comparisons: int = 1) -> dict[Key, Change]:

@@ -6,48 +6,92 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
-from harness.analysis.comparison import Comparison, prompt_changed
-from harness.analysis.statistics import Estimate, Scores, estimate
-from harness.analysis.tally import Tally, scores_of
+from harness.analysis import setups
+from harness.analysis.basis import Basis, shared_basis
+from harness.analysis.comparison import Comparison
+from harness.analysis.intervals import Estimate, estimate
+from harness.analysis.pairing import prompt_changed
+from harness.analysis.scores import Scores
+from harness.analysis.slide import Slide, find_slide
+from harness.analysis.tally import Tally, figure, scores_of
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 
-Grid = dict[str, dict[str, Result]]
-"""Results by card and then by round, oldest first."""
+Row = dict[str, Result]
+"""One card's results by round, oldest first."""
+
+Grid = dict[str, Row]
+"""Each card's row."""
 
 
 @dataclass(frozen=True)
 class Point:
-    """The suite in one round. `break_before` names what makes the round unlike the last."""
+    """The suite in one round.
+
+    Attributes:
+        round: The round's name.
+        estimate: The mean to draw, or None where the round graded none of the cards.
+        out_of: The most that it could be.
+        carried: How many cards stand at the score of another round. With any, the estimate is
+            only for drawing a line, and no headline should give it.
+        tally: The round's own grades, with nothing carried.
+        break_before: What makes the round unlike the last: "new wording", "new prompt" or nothing.
+        step: Its place in time, from 0. The rounds of a trial share one.
+        trial: The trial that it is a variant in, or nothing. A variant is not joined by the line.
+    """
 
     round: str
-    estimate: Estimate | None  # None where the round graded none of the cards
+    estimate: Estimate | None
     out_of: float
-    carried: int  # cards that stand at the score of another round
+    carried: int
     tally: Tally
     break_before: str
+    step: int
+    trial: str
 
 
 class Trend:
-    """The rounds of `cards`, or of all cards."""
+    """How the scores went from round to round. Nothing is written.
 
-    def __init__(self, book: Gradebook, cards: Sequence[str] = ()) -> None:
+    Args:
+        book: The workspace's grades.
+        cards: The cards to follow. The default is all.
+        rounds: The rounds to follow. The default is all.
+
+    Attributes:
+        rounds: Each round's results, oldest first.
+        history: The rounds that are steps in time, which the variants of a trial are not.
+        trials: Each trial's rounds, by the trial's name.
+        as_graded: The results by card and round, each under its own wording.
+        reworded: Whether any card has more than one wording among these rounds.
+        followed: The cards that the suite's score is the mean of.
+    """
+
+    def __init__(
+        self, book: Gradebook, cards: Sequence[str] = (), rounds: Sequence[str] = ()
+    ) -> None:
         self._book = book
         grid: Grid = {name: {} for name in cards or book.store.card_names()}
-        rounds = {
-            round: [result for result in book.results(round) if result.card.name in grid]
-            for round in book.store.rounds()
-        }
-        self.rounds = {round: results for round, results in rounds.items() if results}
-        for round, results in self.rounds.items():
-            for result in results:
-                grid[result.card.name][round] = result
+        self.rounds: dict[str, list[Result]] = {}
+        for round in book.store.rounds():
+            if rounds and round not in rounds:
+                continue
+            for result in book.results(round):
+                if result.card.name in grid:
+                    self.rounds.setdefault(round, []).append(result)
+                    grid[result.card.name][round] = result
         self.as_graded = {name: row for name, row in grid.items() if row}
-        self.reworded = any(len({r.wording.hash for r in x.values()}) > 1 for x in grid.values())
-        times = {
-            name: sum(bool(scores_of(result).values) for result in row.values())
-            for name, row in self.as_graded.items()
-        }
+        self.reworded = any(len(_by_wording(row)) > 1 for row in self.as_graded.values())
+
+        self.history: list[str] = []
+        self.trials: dict[str, list[str]] = {}
+        for round, results in self.rounds.items():
+            if trial := setups.trial_of(results):
+                self.trials.setdefault(trial, []).append(round)
+            else:
+                self.history.append(round)
+
+        times = {name: len(_scores(row)) for name, row in self.as_graded.items()}
         # A card that was graded once has no trend, and would only flatten that of the others.
         enough = min(2, max(times.values(), default=0))
         self.followed = [name for name, count in times.items() if count >= enough]
@@ -65,46 +109,143 @@ class Trend:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """Each round against the latest earlier one that shares a card with it."""
-        found, earlier = {}, list[str]()
-        for round, results in self.rounds.items():
-            rows = [self.as_graded[result.card.name] for result in results]
-            if last := next((r for r in reversed(earlier) if any(r in row for row in rows)), None):
-                found[round] = Comparison(self._book, last, round, self.rounds[last], results)
-            earlier.append(round)
+        """Each round against the last step before it that shares a card.
+
+        A trial's variants are all set against one round, under one allowance of false alarms.
+        """
+        baselines = {round: base for round in self.rounds if (base := self._baseline(round))}
+        found = {}
+        for round, baseline in baselines.items():
+            siblings = self.trials.get(setups.trial_of(self.rounds[round]), [round])
+            among = sum(sibling in baselines for sibling in siblings)
+            found[round] = self._compare(baseline, round, among)
         return found
 
     @cached_property
     def overall(self) -> Comparison | None:
-        """The last round against the first, which shows a slide too slow for any one step."""
-        if len(self.rounds) < 3:
+        """The last step against the first, where there are three or more."""
+        if len(self.history) < 3:
             return None
-        (a, before), *_, (b, after) = self.rounds.items()
-        return Comparison(self._book, a, b, before, after)
+        return self._compare(self.history[0], self.history[-1])
+
+    @cached_property
+    def slide(self) -> Slide | None:
+        """A fall over several steps that none of them shows by itself, if there is one."""
+        return find_slide(self.history, self.comparisons, self._compare)
+
+    @property
+    def sentence(self) -> str:
+        """Where the score stands. No figure in it is filled in from another round."""
+        tallies = {round: Tally(results) for round, results in self.rounds.items()}
+        scored = [round for round, tally in tallies.items() if tally.mean is not None]
+        steps = [round for round in scored if round in self.history]
+        if not scored:
+            return "No round has a score yet."
+        if not steps:
+            return f"{', '.join(scored)} were tried side by side, so there is no trend yet."
+        first, last = steps[0], steps[-1]
+        if first == last:
+            score = tallies[last].score
+            return f"The score is {score} in {last}; a second round will start the trend."
+        comparison = self._compare(first, last)
+        if not comparison.compared:
+            return f"{last} scores {tallies[last].score}, and cannot be compared with {first}."
+        start = figure(comparison.before.mean or 0)
+        text = f"{last} scores {comparison.after.score}, against {start} in {first}"
+        return f"{text}, on the cards that both have." if comparison.left_out else f"{text}."
+
+    def open_lines(self, grid: Grid) -> dict[str, list[str]]:
+        """For each card whose points in `grid` leave out open lines, their ids."""
+        found = {}
+        for name in self.followed:
+            bases = [basis for basis in _bases(grid[name]).values() if basis.out_of]
+            if lines := [line for basis in bases for line in basis.open_lines]:
+                found[name] = list(dict.fromkeys(lines))
+        return found
 
     def points(self, grid: Grid) -> list[Point]:
-        """A card that a round lacks keeps its last score, or before that its first."""
-        rows = [grid[name] for name in self.followed]
-        every = ({round: scores_of(result) for round, result in row.items()} for row in rows)
-        scores = [*filter(None, ({r: s for r, s in row.items() if s.values} for row in every))]
-        standing: list[Scores] = [next(iter(row.values())) for row in scores]
-        breaks = _breaks(rows)
+        """The suite in each round of `as_graded` or of `levelled`.
+
+        A card that a round lacks keeps its last score, or before that its first, so that adding
+        or skipping a card does not move the line.
+        """
+        rows = {name: grid[name] for name in self.followed}
+        bases = {name: _bases(row) for name, row in rows.items()}
+        scores = [by_round for by_round in map(_scores, rows.values()) if by_round]
+        standing = [self._first(by_round) for by_round in scores]
+        breaks = _breaks(list(rows.values()))
+        steps: dict[str, int] = {}
         points = []
-        for round in self.rounds:
-            standing = [row.get(round, last) for row, last in zip(scores, standing, strict=True)]
-            carried = sum(round not in row for row in scores)
-            found = estimate(standing) if carried < len(scores) else None
-            out_of = fmean([card.out_of for card in standing] or [1])
-            tally = Tally([row[round] for row in rows if round in row])
-            points.append(Point(round, found, out_of, carried, tally, breaks.get(round, "")))
+        for round, results in self.rounds.items():
+            trial = setups.trial_of(results)
+            cards = [each.get(round, last) for each, last in zip(scores, standing, strict=True)]
+            if not trial:  # A variant was only tried, so no later round inherits its scores.
+                standing = cards
+            carried = sum(round not in by_round for by_round in scores)
+            own = {name: row[round] for name, row in rows.items() if round in row}
+            point = Point(
+                round=round,
+                estimate=estimate(cards) if carried < len(scores) else None,
+                out_of=fmean([card.out_of for card in cards] or [1]),
+                carried=carried,
+                tally=Tally(list(own.values()), {name: bases[name][round] for name in own}),
+                break_before=breaks.get(round, ""),
+                step=steps.setdefault(trial or round, len(steps)),
+                trial=trial,
+            )
+            points.append(point)
         return points
 
+    def _first(self, by_round: dict[str, Scores]) -> Scores:
+        """A card's scores in its first step, or failing that in its first variant."""
+        steps = [round for round in by_round if round in self.history]
+        return by_round[(steps or list(by_round))[0]]
 
-def _breaks(rows: list[dict[str, Result]]) -> dict[str, str]:
+    def _baseline(self, round: str) -> str | None:
+        """The last earlier step with any of the round's cards, or else a trial's first variant."""
+        rows = [self.as_graded[result.card.name] for result in self.rounds[round]]
+        order = list(self.rounds)
+        earlier = [each for each in order[: order.index(round)] if any(each in row for row in rows)]
+        steps = [each for each in earlier if each in self.history]
+        first_variants = [rounds[0] for rounds in self.trials.values() if rounds[0] in earlier]
+        return next(reversed(steps or first_variants), None)
+
+    def _compare(self, a: str, b: str, among: int = 1) -> Comparison:
+        return Comparison(self._book, a, b, self.rounds[a], self.rounds[b], among=among)
+
+
+def _by_wording(row: Row) -> list[list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for result in row.values():
+        groups.setdefault(result.wording.hash, []).append(result)
+    return list(groups.values())
+
+
+def _bases(row: Row) -> dict[str, Basis]:
+    """The lines that count in each round: those decided in all the rounds of its wording.
+
+    A round with nothing decided has no score, and takes nothing from the others.
+    """
+    bases = {round: shared_basis([result]) for round, result in row.items()}
+    for results in _by_wording(row):
+        scored = [result for result in results if bases[result.round].out_of]
+        if scored:
+            bases |= dict.fromkeys((result.round for result in scored), shared_basis(scored))
+    return bases
+
+
+def _scores(row: Row) -> dict[str, Scores]:
+    """A card's scores in each round that has some."""
+    found = {round: scores_of(row[round], basis) for round, basis in _bases(row).items()}
+    return {round: scores for round, scores in found.items() if scores.values}
+
+
+def _breaks(rows: list[Row]) -> dict[str, str]:
     breaks: dict[str, str] = {}
-    for old, new in (pair for row in rows for pair in pairwise(row.values())):
-        if old.wording.hash != new.wording.hash:
-            breaks[new.round] = "new wording"
-        elif prompt_changed(old, new):
-            breaks.setdefault(new.round, "new prompt")
+    for row in rows:
+        for old, new in pairwise(row.values()):
+            if old.wording.hash != new.wording.hash:
+                breaks[new.round] = "new wording"
+            elif prompt_changed(old, new):
+                breaks.setdefault(new.round, "new prompt")
     return breaks

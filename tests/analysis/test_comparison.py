@@ -1,6 +1,7 @@
 """Comparing two rounds, and following all of them."""
 
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -10,6 +11,8 @@ from rounds_for_reports import CARD, DATED, FAULT, RIGHT, STRICTER, UNBOUND, WRO
 
 from harness.analysis.comparison import previous_round
 from harness.analysis.trend import Trend
+
+NO_CHECKS = re.sub(r" `\w+: .*`", "", CARD)
 
 
 @pytest.fixture
@@ -44,7 +47,7 @@ def test_one_miss_is_shown_but_is_not_a_verdict(scratch):
     comparison = compared(scratch, [RIGHT], [WRONG])
     assert (comparison.verdict, comparison.to_json()["difference"]) == ("unclear", -10)
     assert comparison.sentence == "v2 scored 10.0 points lower than v1, which could be noise."
-    assert f"About {comparison.change.samples_needed} samples" in comparison.text()
+    assert "To settle it, run `harness settle v1 v2`." in comparison.text()
 
 
 def test_a_card_that_got_worse_is_named_when_the_suite_got_better(scratch):
@@ -64,26 +67,18 @@ def test_errors_are_not_zeros_and_can_put_a_verdict_in_doubt(scratch):
 
 
 def test_cards_that_cannot_be_compared_are_listed_and_left_out(scratch):
-    scratch.card("essay", UNBOUND)
+    scratch.card("essay", NO_CHECKS)
     compared(scratch, [RIGHT], [RIGHT], "essay")
     compared(scratch, [WRONG], [sample(RIGHT, prompt="And of Peru?")], "reworded")
     scratch.record("v1", [WRONG], "dropped")
     comparison = compared(scratch, [RIGHT] * 9, [WRONG] * 9)
     assert comparison.left_out == {
-        "essay": "it has samples pending on communication-1 (1 in v1 and 1 in v2)",
+        "essay": "none of its lines is decided in both rounds",
         "reworded": "its prompt changed",
         "dropped": "no samples in v2",
     }
     assert (comparison.verdict, comparison.compared) == ("worse", 1)
     assert comparison.change.difference == -10
-
-
-def test_a_pending_card_that_could_reverse_the_verdict_makes_it_unclear(scratch):
-    scratch.card("essay", UNBOUND)
-    compared(scratch, [WRONG] * 9, [RIGHT] * 9, "essay")
-    comparison = compared(scratch, [RIGHT] * 20, [RIGHT] * 8 + [WRONG] * 12)
-    assert (comparison.verdict, comparison.cards["capital"].change.verdict) == ("unclear", "worse")
-    assert "could reverse" in comparison.sentence
 
 
 def test_with_nothing_to_compare_there_is_no_figure_and_junit_has_an_error(scratch):
@@ -192,7 +187,7 @@ def test_a_round_of_errors_has_no_point_on_the_trend(scratch):
 def test_frames_are_tidy_and_leave_what_is_ungraded_missing(scratch):
     scratch.record("v10", [RIGHT, FAULT], note="Later.")
     scratch.card("essay", UNBOUND)
-    scratch.record("v2", [WRONG], "essay")
+    scratch.record("v2", ["It is Perth."], "essay")
     ws = scratch.open()
     samples, lines, rounds = ws.samples(), ws.lines("v2"), ws.rounds()
     assert list(samples.sort_values("round").status) == ["pending", "graded", "error"]

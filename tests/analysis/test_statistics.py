@@ -8,7 +8,9 @@ from statistics import fmean
 import pytest
 
 from harness.analysis import permutation
-from harness.analysis.statistics import Scores, compare, estimate
+from harness.analysis.intervals import estimate
+from harness.analysis.scores import Scores
+from harness.analysis.statistics import compare
 
 
 def passes(perfect, n, missing=0):

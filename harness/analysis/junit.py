@@ -1,0 +1,68 @@
+"""Comparisons as JUnit XML, which CI systems show as passed and failed tests."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+from xml.etree import ElementTree
+
+from harness.analysis.telling import card_text
+from harness.console import printable
+
+if TYPE_CHECKING:
+    from harness.analysis.comparison import Comparison
+
+_PASSED = "system-out"  # JUnit has no tag for a pass, only this one for a test's output.
+_NOT_IN_XML = {0xFFFE: "?", 0xFFFF: "?"}  # beyond the characters that `printable` spells out
+
+
+class _Case(NamedTuple):
+    group: str
+    name: str
+    outcome: str  # the tag that holds its text
+    text: str
+
+
+def junit_xml(comparisons: Sequence[Comparison]) -> str:
+    """One test suite for each comparison."""
+    root = ElementTree.Element("testsuites")
+    root.extend([_suite(comparison) for comparison in comparisons])
+    ElementTree.indent(root)
+    xml = ElementTree.tostring(root, "unicode", xml_declaration=True)
+    return printable(xml).translate(_NOT_IN_XML)
+
+
+def _cases(comparison: Comparison) -> list[_Case]:
+    whole = _outcome(comparison.verdict) if comparison.compared else "error"
+    cases = [_Case("suite", "all cards", whole, comparison.text())]
+    for name, card in comparison.cards.items():
+        text = "\n".join(card_text(comparison, name))
+        cases.append(_Case("cards", name, _outcome(card.change.verdict), text))
+    for name, why in comparison.left_out.items():
+        cases.append(_Case("cards", name, "skipped", why))
+    return cases
+
+
+def _outcome(verdict: str) -> str:
+    return "failure" if verdict == "worse" else _PASSED
+
+
+def _suite(comparison: Comparison) -> ElementTree.Element:
+    cases = _cases(comparison)
+    outcomes = Counter(case.outcome for case in cases)
+    suite = ElementTree.Element(
+        "testsuite",
+        failures=str(outcomes["failure"]),
+        errors=str(outcomes["error"]),
+        skipped=str(outcomes["skipped"]),
+        name=f"{comparison.b} against {comparison.a}",
+        tests=str(len(cases)),
+    )
+    for case in cases:
+        element = ElementTree.SubElement(suite, "testcase", classname=case.group, name=case.name)
+        outcome = ElementTree.SubElement(element, case.outcome)
+        outcome.text = case.text
+        if case.outcome != _PASSED:
+            outcome.set("message", case.text.partition("\n")[0])
+    return suite
