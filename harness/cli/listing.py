@@ -84,5 +84,4 @@ def grades(found: Sequence[Grade]) -> Iterator[str]:
             yield f"  {name:{width}} {points_text(mark.points):>7}  {why}"
         yield ""
     if len(found) > 1:
-        totals = [grade.total for grade in found if grade.status != "error"]
-        yield summary(totals, found[0].out_of, len(found) - len(totals))
+        yield summary([grade.range for grade in found], found[0].out_of)

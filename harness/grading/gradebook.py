@@ -1,36 +1,56 @@
-"""A workspace's grades: reading them, and the few ways in which they are written."""
+"""A workspace's grades: reading them, scoring what is new, and the one way to write them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from types import ModuleType
+from typing import TypeVar
 
 from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import rescoring
-from harness.grading.rescoring import Drift
+from harness.grading.drift import Drift, differences, log_rescore
+from harness.grading.problems import Problems
 from harness.grading.result import Result, agreement
-from harness.grading.scorer import Scorer, zone_in
+from harness.grading.scorer import Scorer
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
-from harness.records.files import find_child, read_text, write_text
+from harness.records.files import (
+    ATTEMPTS,
+    CannotWrite,
+    ChangedMeanwhile,
+    as_bytes,
+    bytes_if_any,
+    clear_drafts,
+    replace_bytes,
+)
 from harness.records.settings import Settings
 from harness.records.store import Store, stamp_of
-from harness.records.transcripts.clock_zone import with_zone
-from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.clock_zone import clock_zone
 from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.folder import read_worksheet_files
 from harness.records.worksheets.grade import Grade
-from harness.records.worksheets.reader import is_ours, own_totals, parse_worksheet
-from harness.records.worksheets.worksheet import Worksheet, format_worksheet
+from harness.records.worksheets.identity import follow_tidied, sample_digest
+from harness.records.worksheets.reader import parse_worksheet, stored_zone
+from harness.records.worksheets.worksheet import Worksheet
+from harness.records.worksheets.writer import format_worksheet
 
 __all__ = ["Drift", "Gradebook", "Result", "Scored"]
+
+_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True)
 class Scored:
-    """What scoring one card's round did. `drift` was applied only if `rescored`."""
+    """What scoring one card's round did.
+
+    Attributes:
+        result: The grades as they now stand.
+        new: How many samples got their first stored grade.
+        drift: The stored grades that grading again changes.
+        rescored: Whether those changes were applied.
+    """
 
     result: Result
     new: int
@@ -38,26 +58,29 @@ class Scored:
     rescored: bool = False
 
 
-@dataclass
-class _Open:
-    """A result as it was read: where its worksheet goes, and the samples that it lacked."""
-
-    result: Result
-    stamps: dict[Path, object]  # of the round's files, from before they were read
-    path: Path
-    text: str | None  # None where there is no worksheet yet
-    new: frozenset[str] = frozenset()
-
-
 class Gradebook:
-    """A file that cannot be read is noted in `problems`, and hides nothing else."""
+    """The grades of one workspace. A file that cannot be read is noted in `problems`.
 
-    def __init__(self, store: Store, settings: Settings, say: Callable[[str], None]) -> None:
+    Args:
+        store: The workspace's files.
+        settings: Name the plugins, and the zone of a sample that has no other.
+        say: Hears of warnings.
+        given_zone: A zone that the user gave just now, which beats the one in a worksheet.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        say: Callable[[str], None],
+        given_zone: str | None = None,
+    ) -> None:
         self.store = store
         self.settings = settings
         self.say = say
-        self.problems: list[str] = []
-        self._read: dict[tuple[str, str], _Open] = {}
+        self.given_zone = given_zone
+        self._problems = Problems(say)
+        self._read: dict[tuple[str, str], tuple[object, Result]] = {}
 
     @cached_property
     def plugins(self) -> list[ModuleType]:
@@ -67,181 +90,68 @@ class Gradebook:
     def scorer(self) -> Scorer:
         return Scorer(all_checks(self.plugins))
 
-    @contextmanager
-    def noting_problems(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if str(error) not in self.problems:
-                self.problems.append(str(error))
-                self.say(str(error))
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong with each file that had to be left out, until it is mended."""
+        return self._problems.current()
+
+    def noting_problems(self, task: Hashable = None) -> AbstractContextManager[None]:
+        """Add an InputError to `problems` and go on. It is dropped once the same `task` works."""
+        return self._problems.noting(task)
+
+    # Reading. What is ungraded is graded in memory, and nothing is written.
 
     def results(self, round: str) -> list[Result]:
-        """The stored grades. What is ungraded is graded in memory, and nothing is written."""
+        """Each card's grades in a round."""
+        return self._readable([(card, round) for card in self.store.cards_in(round)])
+
+    def results_of(self, card: str) -> list[Result]:
+        """A card's grades in each round, oldest first."""
+        return self._readable([(card, round) for round in self.store.rounds_of(card)])
+
+    def _readable(self, places: list[tuple[str, str]]) -> list[Result]:
         found = []
-        for card in self.store.cards_in(round):
-            with self.noting_problems():
+        for card, round in places:
+            with self.noting_problems(("read", card, round)):
                 found.append(self.result(card, round))
         return [result for result in found if result.transcript.samples]
 
     def result(self, card: str, round: str) -> Result:
-        return self._cached(card, round).result
+        """One card's grades in one round. It is read again whenever one of its files changes."""
+        state = self.store.card(card), self.store.stamps(card, round)
+        known_state, result = self._read.get((card, round), (None, None))
+        if result is None or known_state != state:
+            result = self._open(card, round)
+            self._read[card, round] = state, result
+        return result
 
     def under(self, result: Result, wording: Wording) -> Result:
-        """The result as another wording grades it, in memory."""
-        if wording.hash == result.wording.hash:
-            return result
-        return replace(result, sheet=self._regraded(result, wording), own_total=None)
+        """The result as another wording grades it, in memory. Under its own it stays as stored."""
+        return result if wording.hash == result.wording.hash else self.regraded(result, wording)
+
+    def regraded(self, result: Result, wording: Wording | None = None) -> Result:
+        """The result as today's checks grade it, in memory, under its own wording or another."""
+        wording = wording or result.wording
+        sheet = rescoring.leaving_for(result, wording)
+        with located(self.store.result_path(result.card.name, result.round)):
+            fresh = rescoring.regraded(sheet, result.transcript.samples, wording, self.scorer)
+        return replace(result, sheet=fresh)
 
     def drift(self, result: Result) -> list[Drift]:
         """The stored grades that grading again under the same wording would change."""
         with self.noting_problems():
-            return rescoring.differences(result.sheet, self._regraded(result, result.wording))
+            return self._drift(result)
         return []
+
+    def _drift(self, result: Result) -> list[Drift]:
+        stored = tuple(s for s in result.transcript.samples if s.id not in result.unstored)
+        with located(self.store.result_path(result.card.name, result.round)):
+            fresh = rescoring.regraded(result.sheet, stored, result.wording, self.scorer)
+        return differences(result, replace(result, sheet=fresh))
 
     def agreement(self) -> dict[str, tuple[int, int]]:
         """For "check" and "judge": the lines on which a person agreed, and all that they marked."""
         return agreement(found for round in self.store.rounds() for found in self.results(round))
-
-    def score(self, round: str) -> None:
-        """Store a grade for each sample that has none, and touch no other worksheet."""
-        for card in self.store.cards_in(round):
-            with self.noting_problems():
-                if self._cached(card, round).new:
-                    with self.editing(card, round):
-                        pass
-
-    def score_card(
-        self, card: str, round: str, reason: str | None = None, wording: Wording | None = None
-    ) -> Scored:
-        """Grade what is new and find the drift; a reason applies it, under any `wording`."""
-        with self._editing(card, round, wording) as opened:
-            result, sheet = opened.result, opened.result.sheet
-            wording = wording or sheet.wording
-            if wording.hash != sheet.wording.hash and not reason:
-                problem = f"this round stands under the wording {sheet.wording.id} as it then read"
-                raise InputError(f"{problem}; give --reason to re-score it.", opened.path)
-            stored = {name: e for name, e in sheet.entries.items() if name not in opened.new}
-            old = replace(sheet, entries=stored)
-            if reason:
-                fresh = self._regraded(result, wording)
-                drift = rescoring.log_rescore(old, fresh, reason) if opened.text else []
-                opened.result = replace(result, sheet=fresh)
-            else:
-                samples = [s for s in result.transcript.samples if s.id in stored]
-                drift = rescoring.differences(old, self._regraded(result, wording, samples))
-        return Scored(opened.result, len(opened.new), drift, bool(reason))
-
-    def override(
-        self,
-        card: str,
-        round: str,
-        line: str,
-        points: float,
-        reason: str,
-        sample: str | None = None,
-    ) -> Grade:
-        """Set a person's points on one line. `sample` is an id, or the start of just one."""
-        if not reason.strip():
-            raise InputError("an override needs a reason; say why in a few words.")
-        with self.editing(card, round) as result:
-            known = [grade.sample for grade in result.grades if grade.status != "error"]
-            meant = (
-                [sample] if sample in known else [n for n in known if n.startswith(sample or "")]
-            )
-            if len(meant) != 1:
-                listed = ", ".join(known[:20]) + (", ..." if known[20:] else "")
-                problem = f"name one graded sample of {card} {round} with --sample"
-                raise InputError(f"{problem}; it has {listed or 'none'}.")
-            rescoring.overrule(result.sheet, meant[0], line, points, reason)
-        return next(grade for grade in replace(result).grades if grade.sample == meant[0])
-
-    @contextmanager
-    def editing(self, card: str, round: str) -> Iterator[Result]:
-        """A result whose worksheet is saved on leaving, with other processes kept out meanwhile."""
-        with self._editing(card, round) as opened:
-            yield opened.result
-
-    @contextmanager
-    def _editing(self, card: str, round: str, first: Wording | None = None) -> Iterator[_Open]:
-        with self.store.lock(f"{round}.grade"):
-            opened = self._open(card, round, first) if first else self._cached(card, round)
-            self._read.pop((card, round), None)  # An edit that fails must not be remembered.
-            yield opened
-            samples = opened.result.transcript.samples
-            text = format_worksheet(opened.result.sheet, samples)
-            if not (opened.text or opened.result.sheet.entries):
-                return
-            stamps = opened.stamps
-            if text != opened.text:
-                write_text(opened.path, text)
-                stamps = stamps | {opened.path: stamp_of(opened.path)}
-            self._read[card, round] = _Open(replace(opened.result), stamps, opened.path, text)
-
-    def _regraded(
-        self, result: Result, wording: Wording, samples: Sequence[Sample] | None = None
-    ) -> Worksheet:
-        samples = result.transcript.samples if samples is None else samples
-        with located(self.store.result_path(result.card.name, result.round)):
-            return rescoring.regraded(result.sheet, samples, wording, self.scorer)
-
-    def _stamps(self, card: str, round: str) -> dict[Path, object]:
-        return {path: stamp_of(path) for path in self.store.round_folder(card, round).glob("*")}
-
-    def _cached(self, card: str, round: str) -> _Open:
-        held = self._read.get((card, round))
-        now = self.store.card(card), self._stamps(card, round)
-        if not held or (held.result.card, held.stamps) != now:
-            held = self._read[card, round] = self._open(card, round)
-        return held
-
-    def _open(self, name: str, round: str, first: Wording | None = None) -> _Open:
-        """Read a result. `first` is the wording for a round that has none yet."""
-        card, source = self.store.card(name), self.store.result_path(name, round)
-        stamps, transcript = self._stamps(name, round), self.samples(name, round)
-        samples = transcript.samples
-        path, text, own = _worksheets(source.parent)
-        remarks: list[str] = []
-        with located(source):
-            if text is not None:
-                sheet = parse_worksheet(text, path, card.name, round)
-                # A zone that was once given with --timezone need not be given again.
-                samples = tuple(
-                    with_zone(s, zone_in(sheet.entries[s.id].truth))
-                    if not s.timezone and s.id in sheet.entries
-                    else s
-                    for s in samples
-                )
-                transcript = replace(transcript, samples=samples)
-            else:
-                sheet = Worksheet(card.name, round, first or self.fitting(card, samples, remarks))
-                sheet.notes = " ".join(remarks)
-            new = {
-                s.id: rescoring.graded(s, sheet.wording, self.scorer) for s in sheet.lacks(samples)
-            }
-        sheet.entries |= new
-        if transcript.cut_short:
-            remarks.append("The last sample in result.txt has no end, so it is left out.")
-        totals = own_totals(own, sheet.wording.out_of) if own is not None else set()
-        total = totals.pop() if len(totals) == 1 == len(samples) else None
-        if own is not None and total is None:
-            remarks.append(
-                "Your own grade.md is not counted: that takes one sample and exactly one total, "
-                f"like 'Total: 9/{sheet.wording.out_of:g}'. The grades here are in {path.name}."
-            )
-        result = Result(card, round, transcript, sheet, total, tuple(remarks))
-        return _Open(result, stamps, path, text, frozenset(new))
-
-    def samples(self, card: str, round: str) -> Transcript:
-        """The round's transcript, with each sample's zone filled in where it is known."""
-        stored = self.store.transcript(card, round)
-        zoned = (with_zone(sample, self.settings.timezone) for sample in stored.samples)
-        return replace(stored, samples=tuple(zoned))
-
-    def frozen_wording(self, card: str, round: str) -> Wording | None:
-        """The wording in the round's worksheet, if it has one yet."""
-        path, text, _ = _worksheets(self.store.round_folder(card, round))
-        return None if text is None else parse_worksheet(text, path, card, round).wording
 
     def fitting(self, card: Card, samples: Sequence[Sample], remarks: list[str]) -> Wording:
         """The wording for new samples. A guess is owned up to in `remarks`."""
@@ -253,14 +163,179 @@ class Gradebook:
             )
         return wording
 
+    def stored_sheet(self, card: str, round: str) -> Worksheet | None:
+        """The round's worksheet just as its file has it, if there is one."""
+        files = read_worksheet_files(self.store.round_folder(card, round))
+        return None if files.data is None else parse_worksheet(files.text, files.path, card, round)
 
-def _worksheets(folder: Path) -> tuple[Path, str | None, str | None]:
-    """Where our worksheet goes, its text, and the text of a grade.md that is the user's own."""
-    usual, beside = find_child(folder, "grade.md"), find_child(folder, "grade.harness.md")
-    text = read_text(usual) if usual.exists() else None
-    if is_ours(text or "") or (text is None and not beside.exists()):
-        return usual, text, None
-    ours = read_text(beside) if beside.exists() else None
-    if ours is not None and not is_ours(ours):
-        raise InputError("the harness did not write this file but needs its name; move it.", beside)
-    return beside, ours, text
+    def _open(self, name: str, round: str, first: Wording | None = None) -> Result:
+        """Read a result. `first` is the wording for a round that has none yet."""
+        card, source = self.store.card(name), self.store.result_path(name, round)
+        files = read_worksheet_files(source.parent)
+        transcript = self.store.transcript(name, round)
+        remarks: list[str] = []
+        with located(source):
+            if files.data is None:
+                samples = self.zoned(card, transcript.samples)
+                sheet = Worksheet(card.name, round, first or self.fitting(card, samples, remarks))
+                sheet.notes = " ".join(remarks)
+            else:
+                sheet = parse_worksheet(files.text, files.path, card.name, round)
+                sheet.outdated |= follow_tidied(sheet, transcript.samples)
+                samples = self.zoned(card, transcript.samples, sheet)
+            new = sheet.lacks(samples)
+            for sample in new:
+                sheet.entries[sample.id] = rescoring.graded(sample, sheet.wording, self.scorer)
+        _note_zones(sheet, transcript.samples, samples)
+
+        if transcript.cut_short:
+            remarks.append("The last sample in result.txt has no end, so it is left out.")
+        if files.unread:
+            remarks.append(
+                f"{files.unread.name} is not read, because {files.path.name} is the harness's "
+                "too. Copy over any marks of yours, and delete it."
+            )
+        transcript = replace(transcript, samples=samples)
+        unstored = frozenset(sample.id for sample in new)
+        return Result(card, round, transcript, sheet, tuple(remarks), files, unstored)
+
+    def zoned(
+        self, card: Card, samples: Sequence[Sample], sheet: Worksheet | None = None
+    ) -> tuple[Sample, ...]:
+        """The samples, with a zone filled in for each that has none, where one is known."""
+        return tuple(
+            sample if sample.timezone else replace(sample, timezone=self._zone(card, sample, sheet))
+            for sample in samples
+        )
+
+    def _zone(self, card: Card, sample: Sample, sheet: Worksheet | None) -> str | None:
+        """The surest source wins: a clock that the model read, the user, the worksheet."""
+        wordings = [*card.wordings, sheet.wording] if sheet else card.wordings
+        if (shown := clock_zone(sample)) and any(map(self.scorer.truths, wordings)):
+            return shown
+        entry = sheet.entries.get(sample.id) if sheet else None
+        graded_in = stored_zone(entry) if entry else None
+        return self.given_zone or graded_in or self.settings.timezone
+
+    # Writing
+
+    def score(self, round: str) -> None:
+        """Store a grade for each sample that has none, and touch no other worksheet."""
+        for card in self.store.cards_in(round):
+            with self.noting_problems(("score", card, round)):
+                if self.result(card, round).unstored:
+                    self.edit(card, round, lambda result: (result.sheet, None))
+
+    def score_card(
+        self, card: str, round: str, reason: str | None = None, wording: Wording | None = None
+    ) -> Scored:
+        """Grade what is new and find the drift; a reason applies it, under any `wording`."""
+        clear_drafts(self.store.round_folder(card, round))
+        try:
+            score = partial(self._score, reason, wording)
+            result, (new, drift) = self.edit(card, round, score, first=wording)
+        except CannotWrite as error:  # What is stored can still be shown.
+            self._problems.add(error, ("score", card, round))
+            result = self.result(card, round)
+            return Scored(result, 0, self._drift(result))
+        return Scored(result, new, drift, rescored=bool(reason))
+
+    def _score(
+        self, reason: str | None, wording: Wording | None, result: Result
+    ) -> tuple[Worksheet, tuple[int, list[Drift]]]:
+        assert result.files
+        new = len(result.unstored)
+        if not reason:
+            if wording and wording.hash != result.wording.hash:
+                problem = f"this round stands under the wording {result.wording.id} as it then read"
+                raise InputError(f"{problem}; give --reason to re-score it.", result.files.path)
+            return result.sheet, (new, self._drift(result))
+        if result.files.data is None:  # Nothing is stored yet, so nothing changes.
+            return result.sheet, (new, [])
+        fresh = self.regraded(result, wording)
+        drift = differences(result, fresh)
+        log_rescore(result, fresh.sheet, drift, reason)
+        return fresh.sheet, (new, drift)
+
+    def edit(
+        self,
+        card: str,
+        round: str,
+        change: Callable[[Result], tuple[Worksheet, _Outcome]],
+        first: Wording | None = None,
+    ) -> tuple[Result, _Outcome]:
+        """Store the worksheet that `change` makes, and return the new result and its outcome.
+
+        Args:
+            card: The card's name.
+            round: The round's name.
+            change: Takes the result as it stands and returns a changed copy of its worksheet, and
+                anything else. It is called again if someone saves the worksheet meanwhile.
+            first: The wording for a round that has none yet.
+        """
+        with ExitStack() as held:
+            with suppress(CannotWrite):  # A read-only workspace fails only if there is a change.
+                held.enter_context(self.store.lock(f"{round}.grade"))
+            for _ in range(ATTEMPTS):
+                stamps = self.store.stamps(card, round)
+                before = self._open(card, round, first) if first else self.result(card, round)
+                sheet, outcome = change(before)
+                try:
+                    return self._save(before, sheet, stamps), outcome
+                except ChangedMeanwhile as error:
+                    self._read.pop((card, round), None)
+                    last_error = error
+        raise last_error
+
+    def _save(self, before: Result, sheet: Worksheet, stamps: dict[str, object]) -> Result:
+        """Write a worksheet if it differs. `stamps` are from before its round was read."""
+        files, name = before.files, before.card.name
+        assert files
+        if sheet == before.sheet and not (before.unstored or sheet.outdated):
+            return before
+        sheet = replace(sheet.copy(), outdated=False)
+        for sample in before.transcript.samples:
+            if entry := sheet.entries.get(sample.id):
+                entry.digest = sample_digest(sample)
+        after = replace(before, sheet=sheet, unstored=frozenset())
+        data = as_bytes(format_worksheet(sheet, after.grades))
+        if read_worksheet_files(files.path.parent) != files:  # Either worksheet may have changed.
+            raise ChangedMeanwhile(files.path)
+        replace_bytes(files.path, files.data, data)
+        written = stamp_of(files.path)
+        after = replace(after, files=replace(files, data=data))
+        if bytes_if_any(files.path) == data:  # So the stamp is of our write, and of no later one.
+            state = before.card, stamps | {files.path.name: written}
+            self._read[name, before.round] = state, after
+        return after
+
+    @contextmanager
+    def editing(self, card: str, round: str) -> Iterator[Result]:
+        """A result whose worksheet is saved on leaving. Prefer `edit`, which tries again."""
+        with self.store.lock(f"{round}.grade"):
+            stamps, before = self.store.stamps(card, round), self.result(card, round)
+            draft = replace(before, sheet=before.sheet.copy())
+            yield draft
+            self._save(before, draft.sheet, stamps)
+
+    def override(
+        self,
+        card: str,
+        round: str,
+        line: str,
+        points: float,
+        reason: str,
+        sample: str | None = None,
+    ) -> Grade:
+        """As `marking.override`."""
+        from harness.grading.marking import override
+
+        return override(self, card, round, line, points, reason, sample)
+
+
+def _note_zones(sheet: Worksheet, as_read: Sequence[Sample], zoned: Sequence[Sample]) -> None:
+    """Have the worksheet remember each zone that result.txt lacks, unless it has one."""
+    for bare, sample in zip(as_read, zoned, strict=True):
+        entry = sheet.entries.get(sample.id)
+        if entry and sample.asked_at and not bare.timezone:
+            entry.zone = stored_zone(entry) or sample.timezone or ""

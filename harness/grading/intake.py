@@ -38,12 +38,16 @@ def add_samples(
     """Store and score those that the round lacks. Samples that cannot be graded store nothing."""
     store = book.store
     with store.lock(f"{round}.record", wait=False):
-        stored = {sample.id: sample for sample in book.samples(card.name, round).samples}
+        stored = {
+            sample.id: sample
+            for sample in book.zoned(card, store.transcript(card.name, round).samples)
+        }
         for sample in samples:
             if stored.get(sample.id, sample).turns != sample.turns:
                 problem = f"{round} already has another sample with the id {sample.id}"
                 raise InputError(f"{problem}; rename it, or import into a new round.", source)
-        frozen = book.frozen_wording(card.name, round)
+        sheet = book.stored_sheet(card.name, round)
+        frozen = sheet.wording if sheet else None
         if new := [sample for sample in samples if sample.id not in stored]:
             if not frozen and stored:  # They will be scored together.
                 samples = [*stored.values(), *new]

@@ -1,33 +1,50 @@
-"""One card's grades in one round, and what a reader should be told about them."""
+"""One card's grades in one round."""
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from harness.grading import cautions
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample, Setup
+from harness.records.worksheets.folder import WorksheetFiles
 from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.history import RESCORE, Event, events_in
+from harness.records.worksheets.identity import is_named_by_content
+from harness.records.worksheets.own import OwnWorksheet, read_own
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`own_total` is from a grade.md that the user wrote. `remarks` are about the files."""
+    """One card's samples in one round, and their grades.
+
+    Attributes:
+        card: The card as it reads now.
+        round: The round's name, or "" for a file that was graded and not stored.
+        transcript: The samples, and the set-ups that they were recorded under.
+        sheet: Our worksheet.
+        remarks: Sentences about the files.
+        files: The worksheets on disk that it was read from.
+        unstored: The ids of the samples that are graded only in memory so far.
+    """
 
     card: Card
     round: str
     transcript: Transcript = field(repr=False)
     sheet: Worksheet = field(repr=False)
-    own_total: float | None = None
     remarks: tuple[str, ...] = ()
+    files: WorksheetFiles | None = field(default=None, repr=False)
+    unstored: frozenset[str] = field(default=frozenset(), repr=False)
 
-    @property
+    @cached_property
     def setup(self) -> Setup:
-        return self.transcript.setup
+        """How the round was asked. The person's own worksheet supplies a missing note or model."""
+        setup = self.transcript.setup
+        return replace(setup, note=setup.note or self.own.note, model=setup.model or self.own.model)
 
     @property
     def wording(self) -> Wording:
@@ -60,75 +77,93 @@ class Result:
 
     @property
     def aside(self) -> list[SetAside]:
-        """Verdicts that are not applied, because their line has changed."""
+        """Marks that are not applied, because their line has changed."""
         return self.sheet.aside
+
+    @property
+    def own_text(self) -> str | None:
+        """The text of the person's own grade.md, if the round has one."""
+        return self.files.own_text if self.files else None
+
+    @cached_property
+    def own_sample(self) -> Sample | None:
+        """The sample that the person's own grade.md is about, where that is beyond doubt."""
+        samples = self.transcript.samples
+        if self.own_text is None or not samples:
+            return None
+        first, *later = samples
+        # What a run or an import added to a hand-saved file does not take its marks away.
+        topped_up = is_named_by_content(first.id) and not any(
+            is_named_by_content(sample.id) for sample in later
+        )
+        return first if topped_up or not later else None
+
+    @cached_property
+    def own(self) -> OwnWorksheet:
+        """What counts of the person's own grade.md. It is empty where they have none."""
+        if self.own_text is None:
+            return OwnWorksheet()
+        samples = [self.own_sample] if self.own_sample else self.transcript.samples
+        own = read_own(self.own_text, self.wording, samples)
+        if self.sheet.own_copied:
+            return OwnWorksheet(note=own.note, model=own.model)
+        return own if self.own_sample else replace(own, total=None, marks={})
+
+    @property
+    def own_total(self) -> float | None:
+        """The total that the person's own grade.md states, for as long as it stands."""
+        return self.grades[0].own_total if self.own_sample else None
 
     @cached_property
     def grades(self) -> tuple[Grade, ...]:
         return tuple(map(self._grade, self.transcript.samples))
 
+    def grade(self, sample: str) -> Grade | None:
+        """The grade of the sample with this id."""
+        return self._by_sample.get(sample)
+
+    @cached_property
+    def _by_sample(self) -> dict[str, Grade]:
+        return {grade.sample: grade for grade in self.grades}
+
     def _grade(self, sample: Sample) -> Grade:
         entry = self.sheet.entries.get(sample.id) or Entry()
+        person, own_total = entry.person, None
+        if sample is self.own_sample:
+            overrides = {name: mark for name, mark in person.items() if mark.points is not None}
+            person = {**person, **self.own.marks, **overrides}
+            own_total = None if overrides else self.own.total
         return Grade(
             card=self.card.name,
             round=self.round or None,
             transcript=sample,
             rubric=self.wording,
             machine=entry.machine,
-            person=entry.person,
+            person=person,
             truth=entry.truth,
             notes=entry.notes,
-            own_total=self.own_total,
+            own_total=own_total,
         )
 
     @property
     def summary(self) -> str:
         """The mean, with what it leaves out."""
-        totals = [grade.total for grade in self.grades if grade.status != "error"]
-        return summary(totals, self.wording.out_of, len(self.grades) - len(totals))
+        return summary([grade.range for grade in self.grades], self.wording.out_of)
 
     def warnings(self, reasons: bool = True) -> list[str]:
-        """Sentences on what could surprise a reader. The checks' `reasons` may quote thinking."""
-        found = list(self.remarks)
-        name = self.wording.id
-        if any(w.id == name and w.hash != self.wording.hash for w in self.card.wordings):
-            command = f"harness score {self.round} --card {self.card.name} --wording {name}"
-            found.append(
-                f"The card's wording {name} has been edited, and this round keeps its own text. "
-                f"To adopt the edit, run `{command} --reason ...`."
-            )
-        for item in self.aside:
-            if item.mark.points is not None:
-                found.append(
-                    f"The {item.mark.by}'s {item.mark.points:g} on {item.line} for sample "
-                    f"{item.sample} is set aside, not applied: the line has changed."
-                )
-        for sample, entry in self.sheet.entries.items():
-            if "Typed on Total:" in entry.notes and not entry.person:
-                found.append(
-                    f"The total typed on sample {sample} is kept as a note and not counted. "
-                    "A total follows from its lines, so fill in Your points on those."
-                )
-        if gone := self.sheet.entries.keys() - {sample.id for sample in self.transcript.samples}:
-            found.append(
-                f"result.txt no longer has sample {', '.join(sorted(gone))}, so its grade is not "
-                "counted. `harness score --reason ...` moves it to the earlier grades."
-            )
-        if self.own_total is not None and (grade := self.grades[0]).status != "error":
-            found += _disagreement(grade, self.own_total, reasons)
+        """Sentences on what could surprise a reader.
+
+        Args:
+            reasons: Give the checks' reasons too, which may quote thinking.
+        """
+        found = [*self.remarks, *self.own.remarks]
+        found += cautions.of_edited_wording(self.card, self.sheet)
+        found += cautions.of_worksheet(self.sheet, self.transcript.samples)
+        if self.own_text is not None:
+            found += cautions.of_own_edited(self.sheet, self.own_text)
+        if self.own_sample and not self.own_sample.error:
+            found += cautions.of_own(self.own, self.grades[0], reasons)
         return found
-
-
-def _disagreement(grade: Grade, yours: float, reasons: bool) -> list[str]:
-    if grade.machine_total in (None, yours):
-        return []
-    lost = [
-        f"{line.id} {mark.points:g}" + f" ({mark.why})" * reasons
-        for line in grade.rubric.lines
-        if (mark := grade.machine[line.id]).points is not None and mark.points < line.best
-    ]
-    ours = f"{grade.machine_total:g}: {'; '.join(lost) or 'full marks'}"
-    return [f"Your own grade.md gives {yours:g}, which counts. We disagree, and would give {ours}."]
 
 
 def agreement(results: Iterable[Result]) -> dict[str, tuple[int, int]]:

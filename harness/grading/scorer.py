@@ -4,34 +4,18 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from harness.checks.expression import Test, merge, parse_check
-from harness.checks.finding import Check, Finding
+from harness.checks.finding import Check, Finding, Truth
 from harness.errors import InputError, located
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Line, Wording
-from harness.records.times import stamp, zone
+from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
-from harness.records.variables import WEEKDAYS
 from harness.records.worksheets.grade import Mark
 
 
-def truth_of(sample: Sample) -> str:
-    if not (sample.asked_at and sample.timezone):
-        return ""
-    local = sample.asked_at.astimezone(zone(sample.timezone))
-    instant = stamp(sample.asked_at.replace(microsecond=0))
-    day = f"{WEEKDAYS[local.weekday()]}, {local:%Y-%m-%d %H:%M}"
-    return f"asked at {instant}, which is {day} in {sample.timezone}"
-
-
-def zone_in(truth: str) -> str | None:
-    """The zone that `truth_of` wrote."""
-    try:
-        return zone(truth.rpartition(" in ")[2]).key if truth else None
-    except InputError:
-        return None
-
-
 class Scorer:
+    """Runs the checks that cards name. Each code span is parsed once."""
+
     def __init__(self, checks: Mapping[str, Check]) -> None:
         self._checks = checks
         self._tests: dict[str, Test] = {}
@@ -55,10 +39,27 @@ class Scorer:
                     problems.append(str(error))
         return problems
 
-    def marks(self, sample: Sample, wording: Wording) -> dict[str, Mark]:
-        return {line.id: self._mark(sample, line, wording) for line in wording.lines}
+    def truths(self, wording: Wording) -> list[Truth]:
+        """What the checks on a wording's lines declare with `@check(truth=...)`."""
+        tiers = [tier for line in wording.lines for tier in line.tiers]
+        tests = [self._test(tier.check, wording, tier.number) for tier in tiers if tier.check]
+        return list(dict.fromkeys(truth for test in tests for truth in test.truths))
 
-    def _mark(self, sample: Sample, line: Line, wording: Wording) -> Mark:
+    def truth(self, sample: Sample, wording: Wording) -> str:
+        """The facts that a wording's checks hold a sample against, such as the day it was asked."""
+        facts = []
+        for truth in self.truths(wording):
+            try:
+                facts.append(truth(sample))
+            except Exception as error:  # A fault in a plugin must not stop the grading.
+                facts.append(f"the truth is unknown ({type(error).__name__}: {error})")
+        return "; ".join(str(fact) for fact in facts if fact)
+
+    def marks(self, sample: Sample, wording: Wording) -> dict[str, Mark]:
+        """The checks' mark on each line."""
+        return {line.id: self.mark(sample, line, wording) for line in wording.lines}
+
+    def mark(self, sample: Sample, line: Line, wording: Wording) -> Mark:
         """The first tier that holds wins. One that cannot be decided leaves the line pending."""
         passed: list[Finding] = []
         points: float = 0

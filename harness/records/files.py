@@ -154,10 +154,10 @@ def clear_drafts(folder: Path, name: str | None = None) -> None:
     A writer that is still alive finds its draft gone, and starts again.
     """
     with suppress(OSError):
-        for child in os.listdir(folder):
-            draft = _DRAFT.fullmatch(child)
+        for child in folder.iterdir():
+            draft = _DRAFT.fullmatch(child.name)
             if draft and name in (None, draft["name"]):
-                (folder / child).unlink(missing_ok=True)
+                child.unlink(missing_ok=True)
 
 
 def _prepare(draft: Path, data: bytes, target: Path) -> None:

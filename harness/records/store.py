@@ -103,6 +103,15 @@ class Store:
     def cards_in(self, round: str) -> list[str]:
         return [card for card in self.card_names() if self.result_path(card, round).exists()]
 
+    def rounds_of(self, card: str) -> list[str]:
+        """The rounds in which a card has a result.txt, oldest first."""
+        folders = _round_folders(self.card_folder(card)).items()
+        return sorted((n for n, f in folders if find_child(f, "result.txt").exists()), key=natural)
+
+    def stamps(self, card: str, round: str) -> dict[str, object]:
+        """What changes whenever one of a round's files does."""
+        return {path.name: stamp_of(path) for path in self.round_folder(card, round).glob("*")}
+
     def existing_round(self, text: str | int | None) -> str:
         """A round's proper name, or the latest for None. An unknown one is refused."""
         rounds = self.rounds()

@@ -14,8 +14,10 @@ from harness import InputError, Workspace
 from harness.records.cards.rubric import parse_wording
 from harness.records.store import bundled
 from harness.records.worksheets.grade import Mark
-from harness.records.worksheets.reader import own_totals, parse_worksheet
-from harness.records.worksheets.worksheet import Entry, Worksheet, format_worksheet
+from harness.records.worksheets.own import own_totals
+from harness.records.worksheets.reader import parse_worksheet
+from harness.records.worksheets.worksheet import Entry, Worksheet
+from harness.records.worksheets.writer import format_worksheet
 
 CARD = """\
 # e20 — Capital
@@ -392,7 +394,7 @@ def test_any_text_survives_a_worksheet(name, truth, answer, quotes, why, reason)
     machine, person = Mark(2, "check", True, why, tuple(quotes)), Mark(0.5, "person", why=reason)
     entry = Entry(truth, answer, {"says": machine}, {"says": person})
     written = Worksheet("e20", "v1", WORDING, {name: entry})
-    written.log("title", reason, ["body"])
+    written.log("rescore", "title", reason, ["body"])
     text = format_worksheet(written, ())
     assert parse_worksheet(text, Path("grade.md"), "e20", "v1") == written
 

@@ -9,28 +9,36 @@ from harness.records.json_values import quoted
 from harness.records.worksheets.grade import Grade
 
 _COLUMNS = ("card", "round", "sample", "wording", "status", "total", "out_of", "answer", "error")
-_FORMULA = tuple("=+-@＝＋－＠")
+_FORMULA = tuple("=+-@＝＋－＠")  # What makes a spreadsheet compute a cell that starts with it.
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def as_jsonl(grades: Sequence[Grade]) -> str:
     return "".join(quoted(grade.to_json()) + "\n" for grade in grades)
 
 
-def as_csv(grades: Sequence[Grade]) -> str:
-    """The fixed columns, the lines that need a person, then each line's points."""
+def as_csv(grades: Sequence[Grade], excel: bool = False) -> str:
+    """The fixed columns, the lines that need a person, each line's points, and the range.
+
+    Args:
+        grades: One for each row.
+        excel: Start with a byte-order mark, without which Excel garbles accents.
+    """
     names = list(dict.fromkeys(name for grade in grades for name in grade.lines))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_COLUMNS, "needs_review", *(f"points.{name}" for name in names)])
+    point_columns = [f"points.{name}" for name in names]
+    writer.writerow([*_COLUMNS, "needs_review", *point_columns, "lowest", "highest"])
     for grade in grades:
         facts = grade.to_json()
         points = [mark.points if (mark := grade.lines.get(name)) else None for name in names]
         cells = [*(facts[column] for column in _COLUMNS), " ".join(grade.open_lines), *points]
+        cells += grade.range or (None, None)
         writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
-    return text.getvalue()
+    return _BYTE_ORDER_MARK + text.getvalue() if excel else text.getvalue()
 
 
 def _inert(text: str) -> str:
     """A spreadsheet takes whatever follows an apostrophe for text."""
     risky = text.lstrip().startswith(_FORMULA) or text.startswith("\t")
-    return "'" * risky + printable(text)
+    return "'" + printable(text) if risky else printable(text)

@@ -34,8 +34,25 @@ class Mark:
     judge: str | None = None
     probability: float | None = None
 
+    def to_json(self) -> dict[str, Any]:
+        keys = {**vars(self), "evidence": list(self.evidence)}
+        if self.by != "judge":
+            del keys["judge"], keys["probability"]
+        return keys
+
 
 UNGRADED = Mark(None, why="not graded yet")
+
+
+def standing(
+    machine: Mapping[str, Mark], person: Mapping[str, Mark], wording: Wording
+) -> dict[str, Mark]:
+    """The mark that counts on each line, in the card's order. A person's points always win."""
+    marks = {}
+    for name in wording.by_id:
+        yours = person.get(name, UNGRADED)
+        marks[name] = machine.get(name, UNGRADED) if yours.points is None else yours
+    return marks
 
 
 def range_of(marks: Mapping[str, Mark], wording: Wording) -> tuple[float, float]:
@@ -76,22 +93,55 @@ def left_out(pending: int, errors: int) -> list[str]:
     return parts
 
 
-def summary(totals: Sequence[float | None], out_of: float, errors: int) -> str:
-    """A mean, with the pending samples and the errors that it leaves out."""
-    graded = [total for total in totals if total is not None]
-    missing = left_out(len(totals) - len(graded), errors)
-    if not graded:
-        return "no grade: " + (", ".join(missing) or "no samples")
-    average = rounded(sum(graded) / len(graded))
-    mean = f"{average} / {out_of:g} over {counted(len(graded), 'sample')}"
-    return mean + (f", leaving out {' and '.join(missing)}" if missing else "")
+def range_text(total: tuple[float, float], out_of: float) -> str:
+    """One sample's total, like `8 / 10` or `pending, 6 to 8 / 10`."""
+    lowest, highest = total
+    if lowest == highest:
+        return f"{lowest:g} / {out_of:g}"
+    return f"pending, {lowest:g} to {highest:g} / {out_of:g}"
+
+
+def summary(ranges: Sequence[tuple[float, float] | None], out_of: float) -> str:
+    """A mean, with what it leaves out and where the pending samples can still take it.
+
+    Args:
+        ranges: Each sample's `Grade.range`, which is None for an error.
+        out_of: The card's full marks.
+    """
+    answered = [span for span in ranges if span is not None]
+    totals = [lowest for lowest, highest in answered if lowest == highest]
+    pending = len(answered) - len(totals)
+    missing = left_out(pending, len(ranges) - len(answered))
+    if totals:
+        text = f"{_mean(totals)} / {out_of:g} over {counted(len(totals), 'sample')}"
+        if missing:
+            text += f", leaving out {' and '.join(missing)}"
+    else:
+        text = "no grade: " + (", ".join(missing) or "no samples")
+    if pending:
+        lows, highs = zip(*answered, strict=True)
+        text += f" ({_mean(lows)} to {_mean(highs)} / {out_of:g} once decided)"
+    return text
+
+
+def _mean(totals: Sequence[float]) -> str:
+    return str(rounded(sum(totals) / len(totals)))
 
 
 @dataclass(frozen=True)
 class Grade:
-    """`machine` holds the checks' and the judge's marks, and `person` those that overrule them.
+    """One sample's marks, and the total that follows from them.
 
-    `own_total` is the total in a grade.md that the user wrote, which beats both.
+    Attributes:
+        card: The card's name.
+        round: The round's name, or None for a file that was graded and not stored.
+        transcript: The sample.
+        rubric: The wording that it is graded under.
+        machine: The checks' and the judge's marks, by line id.
+        person: The person's marks, by line id, which overrule those.
+        truth: The fact that the checks held the answer against, if they declare one.
+        notes: What the person wrote about the sample.
+        own_total: The total stated in the person's own grade.md, for as long as it stands.
     """
 
     card: str
@@ -121,11 +171,7 @@ class Grade:
         """The mark that counts on each line. An error has none."""
         if self.transcript.error:
             return {}
-        standing = {name: mark for name, mark in self.person.items() if mark.points is not None}
-        return {
-            name: standing.get(name) or self.machine.get(name, UNGRADED)
-            for name in self.rubric.by_id
-        }
+        return standing(self.machine, self.person, self.rubric)
 
     @cached_property
     def range(self) -> tuple[float, float] | None:
@@ -146,11 +192,21 @@ class Grade:
 
     @property
     def machine_total(self) -> float | None:
+        """The total without the person's marks."""
         return total_of(self.machine, self.rubric)
 
     @property
     def status(self) -> Status:
-        return "error" if self.transcript.error else "pending" if self.total is None else "graded"
+        if self.transcript.error:
+            return "error"
+        return "pending" if self.total is None else "graded"
+
+    @property
+    def summary(self) -> str:
+        """The total in a few words, like `8 / 10` or `pending, 6 to 8 / 10`."""
+        if self.range is None:
+            return "error"
+        return range_text(self.range, self.out_of)
 
     @property
     def open_lines(self) -> list[str]:
@@ -160,16 +216,11 @@ class Grade:
         return [name for name, mark in self.lines.items() if mark.points is None or mark.unsure]
 
     def to_json(self) -> dict[str, Any]:
-        def plain(mark: Mark) -> dict[str, Any]:
-            keys = {**vars(mark), "evidence": list(mark.evidence)}
-            if mark.by != "judge":
-                del keys["judge"], keys["probability"]
-            return keys
-
-        lines = {name: plain(mark) for name, mark in self.lines.items()}
+        """The grade as `harness export` prints it."""
+        lines = {name: mark.to_json() for name, mark in self.lines.items()}
         for name, line in lines.items():
             if line["by"] == "person":
-                line["machine"] = plain(self.machine.get(name, UNGRADED))
+                line["machine"] = self.machine.get(name, UNGRADED).to_json()
         return {
             "card": self.card,
             "round": self.round,

@@ -1,183 +1,315 @@
-"""Reading grade.md, with whatever a person has typed into it, or the total in a user's own."""
+"""Reading grade.md, with whatever a person has typed into it or a formatter has done to it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import InputError, located
 from harness.records.cards.rubric import Line, Wording, parse_points, parse_wording
 from harness.records.files import check_version, line_at
+from harness.records.times import stamp, zone
+from harness.records.transcripts.sample import Sample
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import Mark
-from harness.records.worksheets.worksheet import (
+from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
+from harness.records.worksheets.writer import (
     ASIDE_COLUMNS,
     ASIDE_INTRO,
     COLUMNS,
     VERSION,
-    Entry,
-    SetAside,
-    Worksheet,
     checksum,
+    total_cell,
 )
 
-_MARKER = re.compile(r"^[ \t]*<!-- ?roundbook worksheet (\S+) ?-->[ \t]*$", re.M | re.I)
+TYPED_TOTAL = "Typed on Total:"  # How a total that a person typed over ours is kept in the notes.
+
+# The comment that tells our worksheet from a person's own.
+_MARKER = re.compile(r"^[ \t]*<!-- ?roundbook worksheet (?P<version>\S+) ?-->[ \t]*$", re.M | re.I)
+# The wording's hash in a comment, and then its text in a code block.
 _FROZEN = re.compile(
-    r"^[ \t]*<!-- wording (\w+) -->\s*?\n(`{3,})\w*[ \t]*\n(.*?)\n\2[ \t]*$", re.M | re.S
+    r"^[ \t]*<!-- wording (?P<hash>\w+) -->\s*?\n"
+    r"(?P<fence>`{3,}|~{3,}) ?\w*[ \t]*\n(?P<text>.*?)\n(?P=fence)[ \t]*$",
+    re.M | re.S,
 )
 _HEADING = re.compile(
-    r"(?:## (notes|wording|samples|set aside|earlier grades)|### sample (.+))", re.I
+    r"## (?P<section>notes|wording|samples|set aside|earlier grades)|### sample (?P<sample>.+)",
+    re.I,
 )
-_SEAL = re.compile(r"<!-- seal ([^/]*)/(.*)-->")
-_FACT = re.compile(r"[-*+] (Total|Truth|Answer): (.*)")
+# The machine's points, a slash, and the checksums.
+_SEAL = re.compile(r"<!-- seal (?P<points>[^/]*)/(?P<sums>.*?)-->")
+_KEY = re.compile(r"<!-- (?P<key>zone|digest) (?P<value>\S+) -->")
+_COPIED = re.compile(r"^<!-- copied (?P<digest>\w+) -->[ \t]*$", re.M)
+_FACT = re.compile(r"[-*+] +(?P<name>Total|Truth|Answer):(?P<value>.*)")
 _PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
 # The first release put the judge's name in brackets at the end of its reason.
 _RELEASED_JUDGE = re.compile(r" \((?P<name>[^()]+)\)\Z")
-_OWN_TOTAL = re.compile(
-    r"(?P<label>\b(?:total|score|grade)\b(?: score| points)?[\s*_:=|–—-]{0,12}+)?"
-    r"(?<![\w/.,])(?P<points>\d{1,4}(?:[.,]\d{1,2})?)(?![\d:]|-\d)"
-    r"(?:[\s*_]{0,4}(?:/|out of|of)[\s*_]{0,4}(?P<scale>\d{1,4})(?![\d/]))?",
-    re.I,
-)
+# It kept a sample's time and zone only in this sentence.
+_RELEASED_TRUTH = re.compile(r"asked at (?P<instant>\S+), which is .* in (?P<zone>\S+)")
 
-Rows = list[tuple[int, str]]
+_NO_POINTS = ("", "pending", "-", "–", "—")
+_MOST_PIECES = 60  # into which a formatter is taken to have wrapped one row
+
+
+class _Row(NamedTuple):
+    number: int
+    text: str
+
+
+class _Cells(NamedTuple):
+    """A row of a sample's table, in the order of COLUMNS."""
+
+    line: str
+    points: str
+    by: str
+    why: str
+    evidence: str
+    your_points: str
+    your_reason: str
+
+
+@dataclass
+class _Section:
+    """The rows under one heading. `sample` is set for a sample's block."""
+
+    name: str
+    sample: str | None
+    number: int
+    rows: list[_Row] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Seal:
+    """What we wrote in a section. `sums` is None where a person has deleted the seal."""
+
+    points: tuple[str, ...] = ()
+    sums: frozenset[str] | None = None
+
+    def covers(self, row: str) -> bool:
+        """Whether we wrote this row. A formatter may have changed its bullet."""
+        if _FACT.match(row):
+            row = "-" + row[1:]
+        return self.sums is not None and checksum(row) in self.sums
 
 
 def is_ours(text: str) -> bool:
+    """Whether the harness wrote this worksheet."""
     return bool(_MARKER.search(text))
 
 
-def own_totals(text: str, out_of: float) -> set[float]:
-    """The totals that a person's own worksheet states: `9/10`, `9 out of 10` or `Total: 9`."""
-    totals = set()
-    for found in _OWN_TOTAL.finditer(text):
-        points, label = parse_points(found["points"]), (found["label"] or "").lower()
-        on_scale = float(found["scale"]) == out_of if found["scale"] else "total" in label
-        if on_scale and points <= out_of:
-            totals.add(points)
-    return totals
-
-
 def parse_worksheet(text: str, path: Path, card: str, round: str) -> Worksheet:
-    marker = _MARKER.search(text)
-    assert marker, "ask is_ours first"
-    check_version("worksheet", marker[1], VERSION, path, line_at(text, marker.start()))
-    frozen = _FROZEN.search(text)
-    if not frozen:
-        raise InputError("the wording that this round was graded under is gone; restore it.", path)
-    start = line_at(text, frozen.start(3))
-    wording = parse_wording(frozen[3], path, start)
-    if wording.hash != frozen[1]:
-        mend = "undo the edit, change card.md, and run harness score with --wording and --reason."
-        raise InputError(f"this copy of the wording was edited; {mend}", path, start)
-    blanked = "\n" * frozen[0].count("\n")
-    text = _MARKER.sub("", text[: frozen.start()] + blanked + text[frozen.end() :], count=1)
-
+    """Read a worksheet that `is_ours`. Whatever a person typed ends up in a mark or a note."""
+    wording, rest = _take_wording(text, path)
     sheet = Worksheet(card, round, wording)
-    notes: list[str] = []
-    for name, sample, number, rows in _sections(text):
-        if sample is not None:
-            if sample in sheet.entries:
-                raise InputError(f"a second block for sample {sample}; merge them.", path, number)
-            sheet.entries[sample] = _entry(rows, wording, path)
-        elif name == "earlier grades":
-            sheet.history = _joined([sheet.history, *(row for _, row in rows)])
-        elif name == "set aside":
-            notes.append(_read_aside(rows, sheet, path))
+    if copied := _COPIED.search(rest):
+        sheet.own_copied = copied["digest"]
+        rest = _COPIED.sub("", rest)
+    notes = []
+    for section in _sections(rest):
+        if section.sample is not None:
+            _add_entry(sheet, section.sample, section, path)
+        elif section.name == "earlier grades":
+            sheet.history = _joined([sheet.history, *(row.text for row in section.rows)])
+        elif section.name == "set aside":
+            items, typed = _read_aside(section.rows, path)
+            sheet.aside += items
+            notes.append(typed)
         else:
-            sums = _seal(rows)[1] or set()
-            typed = [row for _, row in rows if checksum(row) not in sums and not _SEAL.match(row)]
-            notes.append(_joined(typed))
+            notes.append(_typed_text(section.rows))
     sheet.notes = "\n\n".join(filter(None, notes))
     return sheet
 
 
-def _sections(text: str) -> Iterator[tuple[str, str | None, int, Rows]]:
-    name, sample, start = "head", None, 1
-    rows: Rows = []
+def stored_zone(entry: Entry) -> str | None:
+    """The zone that a sample was graded in, if the worksheet holds one."""
+    name = entry.zone
+    if not name and (released := _RELEASED_TRUTH.fullmatch(entry.truth)):
+        name = released["zone"]
+    try:
+        return zone(name).key if name else None
+    except InputError:
+        return None
+
+
+def asked_at_another_time(entry: Entry, sample: Sample) -> bool:
+    """Whether an entry from the first release shows that it is not about this sample."""
+    released = _RELEASED_TRUTH.fullmatch(entry.truth)
+    if not (released and sample.asked_at):
+        return False
+    return released["instant"] != stamp(sample.asked_at.replace(microsecond=0))
+
+
+def _take_wording(text: str, path: Path) -> tuple[Wording, str]:
+    """The wording, and the text with it and the marker blanked out, so that rows keep numbers."""
+    marker = _MARKER.search(text)
+    assert marker, "ask is_ours first"
+    check_version("worksheet", marker["version"], VERSION, path, line_at(text, marker.start()))
+    frozen = _FROZEN.search(text)
+    if not frozen:
+        raise InputError("the wording that this round was graded under is gone; restore it.", path)
+    start = line_at(text, frozen.start("text"))
+    wording = parse_wording(frozen["text"], path, start)
+    if wording.hash != frozen["hash"]:
+        mend = "undo the edit, change card.md, and run harness score with --wording and --reason."
+        raise InputError(f"this copy of the wording was edited; {mend}", path, start)
+    blank_rows = "\n" * frozen[0].count("\n")
+    rest = text[: frozen.start()] + blank_rows + text[frozen.end() :]
+    return wording, _MARKER.sub("", rest, count=1)
+
+
+def _sections(text: str) -> Iterator[_Section]:
+    section = _Section("head", None, 1)
     for number, row in enumerate(text.split("\n"), 1):
-        if row[:1] == "#" and (heading := _HEADING.fullmatch(row.rstrip())):
-            yield name, sample, start, rows
-            name, sample = (heading[1] or "").lower(), heading[2] and md.unescape(heading[2])
-            start, rows = number, []
+        if row.startswith("#") and (heading := _HEADING.fullmatch(row.rstrip())):
+            yield section
+            sample = heading["sample"] and md.unescape(heading["sample"])
+            section = _Section((heading["section"] or "").lower(), sample, number)
         else:
-            rows.append((number, row))
-    yield name, sample, start, rows
+            section.rows.append(_Row(number, row))
+    yield section
 
 
 def _joined(rows: list[str]) -> str:
+    """Rows as text, with no more than one blank row at a time."""
     return re.sub(r"\n\s*\n", "\n\n", "\n".join(rows)).strip("\n").rstrip()
 
 
-def _seal(rows: Rows) -> tuple[list[str], set[str] | None]:
-    for _, row in reversed(rows):
-        if seal := _SEAL.match(row):
-            return seal[1].split(), set(seal[2].split())
-    return [], None
+def _unwrapped(rows: list[_Row], is_whole: Callable[[str], bool]) -> list[_Row]:
+    """The rows, with each run that a formatter made of one of ours joined again."""
+    joined = []
+    start = 0
+    while start < len(rows):
+        row, pieces = rows[start], 1
+        if row.text and not is_whole(row.text):
+            text = row.text.rstrip()
+            for count, following in enumerate(rows[start + 1 : start + _MOST_PIECES], 2):
+                if not following.text.strip():
+                    break
+                text += " " + following.text.strip()
+                if is_whole(text):
+                    row, pieces = _Row(row.number, text), count
+                    break
+        joined.append(row)
+        start += pieces
+    return joined
 
 
-def _entry(rows: Rows, wording: Wording, path: Path) -> Entry:
-    points, sums = _seal(rows)
-    sealed = dict(zip(wording.by_id, points, strict=False))
-    entry, notes = Entry(), []
+def _is_table_row(text: str, columns: tuple[str, ...]) -> bool:
+    return text.startswith("|") and text.endswith("|") and md.bars(text) == len(columns) + 1
+
+
+def _sealed(rows: list[_Row]) -> tuple[_Seal, list[_Row]]:
+    """A section's seal, and its rows unwrapped."""
+    seal = _Seal()
+    text = " ".join(row.text for row in rows)
+    for found in _SEAL.finditer(text, max(0, text.rfind("<!-- seal "))):
+        seal = _Seal(tuple(found["points"].split()), frozenset(found["sums"].split()))
+
+    def is_whole(row: str) -> bool:
+        return _is_table_row(row, COLUMNS) or bool(_SEAL.match(row)) or seal.covers(row)
+
+    return seal, _unwrapped(rows, is_whole)
+
+
+def _typed_text(rows: list[_Row]) -> str:
+    """What a person wrote in a section that has no table."""
+    seal, rows = _sealed(rows)
+    typed = []
+    for _, row in rows:
+        if comment := _SEAL.match(row):
+            typed.append(row[comment.end() :].strip())
+        elif not seal.covers(row):
+            typed.append(row)
+    return _joined(typed)
+
+
+def _add_entry(sheet: Worksheet, sample: str, section: _Section, path: Path) -> None:
+    if sample in sheet.entries:
+        raise InputError(f"a second block for sample {sample}; merge them.", path, section.number)
+    seal, rows = _sealed(section.rows)
+    sealed_points = dict(zip(sheet.wording.by_id, seal.points, strict=False))
+    entry = sheet.entries[sample] = Entry()
+    facts: dict[str, str] = {}
+    notes = []
     for number, row in rows:
-        if row.lstrip()[:1] == "|":
-            name, cells, crc = _split_row(row)
-            line = wording.by_id.get(name)
-            if line and name not in entry.machine:
-                try:
-                    entry.machine[name], yours = _marks(cells, sealed.get(name), line)
-                except InputError as error:
-                    raise InputError(str(error), path, number) from None
-                if yours:
-                    entry.person[name] = yours
-                if sums is not None and crc not in sums:
-                    notes.append(f"Typed on {name}: " + " · ".join(filter(None, cells[2:5])))
-            elif cells != COLUMNS and (entry.machine or not md.is_rule(row)):
-                notes.append(row)
-        elif (fact := _FACT.match(row)) and (sums is None or checksum("-" + row[1:]) in sums):
-            if fact[1] == "Truth":
-                entry.truth = md.unescape(fact[2].strip())
-            elif fact[1] == "Answer":
-                entry.answer = "".join(md.uncode(fact[2]))
-        elif fact:
-            notes.append(f"Typed on {fact[1]}: {fact[2]}")
-        elif seal := _SEAL.match(row):
-            notes.append(row[seal.end() :].strip())
+        if row.lstrip().startswith("|"):
+            try:
+                notes += _add_marks(entry, row, sheet.wording, seal, sealed_points)
+            except InputError as error:
+                raise InputError(str(error), path, number) from None
+        elif fact := _FACT.match(row):
+            if seal.sums is None or seal.covers(row):
+                facts[fact["name"]] = fact["value"].strip()
+            else:
+                notes.append(f"Typed on {fact['name']}: {fact['value'].strip()}")
+        elif comment := _SEAL.match(row):
+            notes.append(row[comment.end() :].strip())
+        elif comment := _KEY.match(row):
+            facts[comment["key"]] = comment["value"]
+            notes.append(row[comment.end() :].strip())
         else:
             notes.append(row)
+    entry.truth = md.unescape(facts.get("Truth", ""))
+    entry.answer = "".join(md.uncode(facts.get("Answer", "")))
+    entry.zone = facts.get("zone", "")
+    entry.digest = facts.get("digest", "")
     entry.notes = _joined(notes)
-    return entry
+    sheet.outdated |= not _shows_its_total(facts.get("Total"), entry, sheet.wording)
+
+
+def _shows_its_total(shown: str | None, entry: Entry, wording: Wording) -> bool:
+    total = total_cell(entry, wording)
+    if shown == "pending":  # The first release wrote no range, which is no reason to rewrite.
+        return total.startswith("pending") or not entry.person
+    return shown == total
+
+
+def _add_marks(
+    entry: Entry, row: str, wording: Wording, seal: _Seal, sealed_points: dict[str, str]
+) -> list[str]:
+    """Put a table row's marks in the entry, and return the notes that the row leaves."""
+    cells = _cells(row)
+    line = wording.by_id.get(md.unescape(cells.line).strip("`"))
+    if not line or line.id in entry.machine:
+        is_header = cells == COLUMNS or (md.is_rule(row) and not entry.machine)
+        return [] if is_header else [row]
+    entry.machine[line.id], yours = _marks(cells, sealed_points.get(line.id), line)
+    if yours:
+        entry.person[line.id] = yours
+    reasons = cells.by, cells.why, cells.evidence
+    if seal.sums is None or checksum("|".join(reasons)) in seal.sums:
+        return []
+    return [f"Typed on {line.id}: " + " · ".join(filter(None, reasons))]
 
 
 @lru_cache(maxsize=4096)
-def _split_row(row: str) -> tuple[str, tuple[str, ...], str]:
-    cells = tuple(md.cells(row, len(COLUMNS)))
-    return md.unescape(cells[0]).strip("`"), cells, checksum("|".join(cells[2:5]))
+def _cells(row: str) -> _Cells:
+    return _Cells(*md.cells(row, len(COLUMNS)))
 
 
 def _points(cell: str) -> float | None:
-    return None if cell.lower() in ("", "pending", "-", "–", "—") else parse_points(cell)
+    return None if cell.lower() in _NO_POINTS else parse_points(cell)
 
 
 @lru_cache(maxsize=4096)
-def _marks(cells: tuple[str, ...], sealed: str | None, line: Line) -> tuple[Mark, Mark | None]:
+def _marks(cells: _Cells, sealed: str | None, line: Line) -> tuple[Mark, Mark | None]:
     """A row's machine mark, and the person's. Points typed over the machine's are the person's."""
-    _, shown, by, why, evidence, given, reason = cells
-    stored = _points(shown if sealed is None else sealed)
-    mark = _mark(stored, by, why, evidence)
+    shown = _points(cells.points)
+    stored = shown if sealed is None else _points(sealed)
+    mark = _mark(stored, cells.by, cells.why, cells.evidence)
     if mark.by == "person":  # Typed over ours; a person's points have a column of their own.
         mark = replace(mark, by="check")
-    yours, overtyped = _points(given), _points(shown)
-    if overtyped not in (stored, yours, None):
+    yours = _points(cells.your_points)
+    if shown not in (stored, yours, None):
         if yours is not None:
             raise InputError(f"{line.id} has two different points typed in; keep Your points only.")
-        yours = overtyped
-    if yours is None and not reason:
+        yours = shown
+    if yours is None and not cells.your_reason:
         return mark, None
     points = None if yours is None else line.allowed(yours)
-    return mark, Mark(points, "person", why=md.unescape(reason))
+    return mark, Mark(points, "person", why=md.unescape(cells.your_reason))
 
 
 def _mark(points: float | None, by_cell: str, why_cell: str, evidence_cell: str) -> Mark:
@@ -194,17 +326,20 @@ def _mark(points: float | None, by_cell: str, why_cell: str, evidence_cell: str)
     return Mark(points, "judge", unsure, why, evidence, judge or None, probability)
 
 
-def _read_aside(rows: Rows, sheet: Worksheet, path: Path) -> str:
-    """Add the table's verdicts to the sheet, and return whatever else stands there."""
-    notes = []
-    for number, row in rows:
+def _read_aside(rows: list[_Row], path: Path) -> tuple[list[SetAside], str]:
+    """The marks in the table, and whatever else stands in its section."""
+
+    def is_whole(row: str) -> bool:
+        return _is_table_row(row, ASIDE_COLUMNS) or row.strip() == ASIDE_INTRO
+
+    items, notes = [], []
+    for number, row in _unwrapped(rows, is_whole):
         cells = md.cells(row, len(ASIDE_COLUMNS))
         sample, line, by, points, fingerprint, text, evidence, why = cells
         if by == "person" or by.partition(",")[0] == "judge":
             with located(path, number):
                 mark = _mark(_points(points), by, why, evidence)
-            item = SetAside(md.unescape(sample), line, fingerprint, md.unescape(text), mark)
-            sheet.aside.append(item)
+            items.append(SetAside(md.unescape(sample), line, fingerprint, md.unescape(text), mark))
         elif row.strip() != ASIDE_INTRO and not md.is_rule(row) and tuple(cells) != ASIDE_COLUMNS:
             notes.append(row)
-    return _joined(notes)
+    return items, _joined(notes)

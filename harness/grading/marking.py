@@ -1,0 +1,256 @@
+"""Marks that are given, not worked out: a person's, and the judge's."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from harness.errors import InputError
+from harness.grading.gradebook import Gradebook
+from harness.grading.result import Result
+from harness.records.cards.rubric import Line, Wording
+from harness.records.worksheets import markdown as md
+from harness.records.worksheets.grade import UNGRADED, Grade, Mark
+from harness.records.worksheets.history import PERSON
+from harness.records.worksheets.identity import counterparts
+from harness.records.worksheets.worksheet import SetAside, Worksheet, points_text
+
+_MOST_LISTED = 20  # samples in an error's message
+
+
+@dataclass(frozen=True)
+class MarkChange:
+    """What a person wants on one line of one sample.
+
+    Attributes:
+        sample: The sample's id.
+        line: The line's id.
+        points: Their points. None removes their mark.
+        reason: Why. It is needed only to overrule the machine.
+        expected: Their mark as they last saw it (`grade.person.get(line)`), or None for none.
+        fingerprint: The line's `fingerprint` as they saw it, to notice a rewording meanwhile.
+    """
+
+    sample: str
+    line: str
+    points: float | None
+    reason: str = ""
+    expected: Mark | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A change that was not made, because what it rested on had changed elsewhere.
+
+    Attributes:
+        change: What was asked for.
+        found: The person's mark that is there now, if any.
+        why: A sentence on what changed.
+    """
+
+    change: MarkChange
+    found: Mark | None
+    why: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judge's mark on one line of the sample with the id `sample`."""
+
+    sample: str
+    line: Line
+    mark: Mark
+
+
+def save_marks(
+    book: Gradebook, card: str, round: str, changes: Sequence[MarkChange]
+) -> tuple[Result, list[Conflict]]:
+    """Make the changes in one write, and return the new result and the changes that were not made.
+
+    Points that a line does not allow, or a missing reason, raise an InputError and save nothing.
+    """
+
+    def change(result: Result) -> tuple[Worksheet, list[Conflict]]:
+        sheet = result.sheet.copy()
+        outcomes = [_make_change(wanted, result, sheet) for wanted in changes]
+        return sheet, [conflict for conflict in outcomes if conflict]
+
+    return book.edit(card, round, change)
+
+
+def _make_change(change: MarkChange, result: Result, sheet: Worksheet) -> Conflict | None:
+    grade, line = result.grade(change.sample), sheet.wording.by_id.get(change.line)
+    if not grade or grade.status == "error":
+        return Conflict(change, None, f"{result.round} no longer has this sample.")
+    found = grade.person.get(change.line)
+    if not line or change.fingerprint not in (None, line.fingerprint):
+        return Conflict(change, found, "This line has been reworded meanwhile.")
+
+    wanted = None
+    if change.points is not None:
+        wanted = Mark(line.allowed(change.points), "person", why=change.reason.strip())
+    if found == wanted:  # The same save came twice.
+        return None
+    if found != change.expected:
+        now = f"is now {points_text(found.points)}" if found else "has been removed"
+        return Conflict(change, found, f"Your mark on this line was changed elsewhere, and {now}.")
+
+    if wanted is None:
+        _remove_mark(sheet, change.sample, line, change.reason)
+        return None
+    machine = grade.machine.get(line.id, UNGRADED)
+    if not wanted.why and machine.points not in (None, wanted.points):
+        raise InputError(f"overruling the {machine.by} on {line.id} needs a reason; say why.")
+    _set_mark(sheet, change.sample, line, wanted)
+    return None
+
+
+def _set_mark(sheet: Worksheet, sample: str, line: Line, mark: Mark) -> None:
+    """Set a person's mark. What it takes the place of goes to the earlier grades."""
+    person = sheet.entries[sample].person
+    earlier = person.get(line.id)
+    if earlier and earlier != mark:
+        title = f"{line.id} overruled again on sample {sample}"
+        sheet.log(PERSON, title, mark.why, [_before(earlier)])
+    person[line.id] = mark
+    for item in list(sheet.aside):
+        if (item.sample, item.line, item.mark.by) == (sample, line.id, "person"):
+            _retire(sheet, item, f"{line.id} marked again on sample {sample}", mark.why)
+
+
+def _remove_mark(sheet: Worksheet, sample: str, line: Line, reason: str) -> None:
+    earlier = sheet.entries[sample].person.pop(line.id, None)
+    if earlier is None:
+        raise InputError(f"the mark on {line.id} is in your own grade.md; remove it there.")
+    sheet.log(
+        PERSON, f"your mark on {line.id} removed from sample {sample}", reason, [_before(earlier)]
+    )
+
+
+def _retire(sheet: Worksheet, item: SetAside, title: str, reason: str) -> None:
+    """Move a mark that was set aside to the earlier grades."""
+    sheet.aside.remove(item)
+    sheet.log(
+        PERSON, title, reason, [_before(item.mark), "", f"The line read: {md.escape(item.text)}"]
+    )
+
+
+def _before(mark: Mark) -> str:
+    return f"Before: {points_text(mark.points)}. {md.escape(mark.why)}"
+
+
+def override(
+    book: Gradebook,
+    card: str,
+    round: str,
+    line: str,
+    points: float,
+    reason: str,
+    sample: str | None = None,
+) -> Grade:
+    """Set a person's points on one line, whatever is there. See `Workspace.override`."""
+    if not reason.strip():
+        raise InputError("an override needs a reason; say why in a few words.")
+
+    def change(result: Result) -> tuple[Worksheet, str]:
+        sheet = result.sheet.copy()
+        sample_id = _named_sample(result, sample)
+        named = _named_line(sheet, line)
+        _set_mark(sheet, sample_id, named, Mark(named.allowed(points), "person", why=reason))
+        return sheet, sample_id
+
+    result, sample_id = book.edit(card, round, change)
+    return next(grade for grade in result.grades if grade.sample == sample_id)
+
+
+def _named_sample(result: Result, start: str | None) -> str:
+    """The id that is `start`, or the only one that begins with it."""
+    known = [grade.sample for grade in result.grades if grade.status != "error"]
+    if start in known:
+        return start
+    meant = [name for name in known if name.startswith(start or "")]
+    if len(meant) == 1:
+        return meant[0]
+    listed = ", ".join(known[:_MOST_LISTED]) or "none"
+    if len(known) > _MOST_LISTED:
+        listed += ", ..."
+    problem = f"name one graded sample of {result.card.name} {result.round} with --sample"
+    raise InputError(f"{problem}; it has {listed}.")
+
+
+def _named_line(sheet: Worksheet, name: str) -> Line:
+    in_lower_case = {line.id.lower(): line for line in sheet.wording.lines}
+    if line := sheet.wording.by_id.get(name) or in_lower_case.get(name.lower()):
+        return line
+    known = ", ".join(sheet.wording.by_id)
+    raise InputError(f"{sheet.card} has no line {name!r} in {sheet.round}; it has {known}.")
+
+
+def confirm(
+    book: Gradebook, card: str, round: str, items: Sequence[SetAside], line: str | None = None
+) -> tuple[Result, list[Conflict]]:
+    """Apply marks that a rewording set aside, as the person's, to the lines as they read now.
+
+    Args:
+        book: The gradebook.
+        card: The card's name.
+        round: The round's name.
+        items: Some of the result's `aside`. One whose line has a newer mark is a conflict.
+        line: The id of the line to put them on. The default is the id that each had.
+    """
+
+    def change(result: Result) -> tuple[Worksheet, list[Conflict]]:
+        sheet = result.sheet.copy()
+        conflicts = []
+        for item in items:
+            if item not in sheet.aside or item.mark.points is None:
+                continue
+            target = _named_line(sheet, line or item.line)
+            wanted = MarkChange(
+                item.sample, target.id, item.mark.points, item.mark.why or "Confirmed."
+            )
+            if conflict := _make_change(wanted, result, sheet):
+                conflicts.append(conflict)
+            elif item in sheet.aside:
+                _retire(
+                    sheet, item, f"{target.id} confirmed on sample {item.sample}", wanted.reason
+                )
+        return sheet, conflicts
+
+    return book.edit(card, round, change)
+
+
+def store_verdicts(book: Gradebook, card: str, round: str, verdicts: Sequence[Verdict]) -> Result:
+    """Store the judge's marks, on lines that still read the same and that are still pending.
+
+    A mark with no points is stored too, so that the next pass knows that the judge has tried.
+    """
+
+    def change(result: Result) -> tuple[Worksheet, None]:
+        sheet = result.sheet.copy()
+        for verdict in verdicts:
+            entry, line = (
+                sheet.entries.get(verdict.sample),
+                sheet.wording.by_id.get(verdict.line.id),
+            )
+            if not (entry and line and line.fingerprint == verdict.line.fingerprint):
+                continue
+            if entry.machine.get(line.id, UNGRADED).points is None:
+                entry.machine[line.id] = replace(verdict.mark, by="judge")
+        return sheet, None
+
+    return book.edit(card, round, change)[0]
+
+
+def person_marks(
+    book: Gradebook, card: str, wording: Wording
+) -> dict[str, list[tuple[Grade, Mark]]]:
+    """By id of a line of `wording`: the person's points on that same line, in any stored round."""
+    found: dict[str, list[tuple[Grade, Mark]]] = defaultdict(list)
+    for result in book.results_of(card):
+        same_lines = counterparts(result.wording, wording)
+        for grade in result.grades:
+            for name, mark in grade.lines.items():
+                if mark.by == "person" and name in same_lines:
+                    found[same_lines[name].id].append((grade, mark))
+    return dict(found)
