@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
-from harness.records.worksheets.grade import UNGRADED, Grade, total_of
+from harness.records.worksheets.grade import UNGRADED, Grade, Mark, total_of
 from harness.records.worksheets.identity import text_digest
 from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.reader import TYPED_TOTAL
@@ -82,7 +82,9 @@ def of_own(own: OwnWorksheet, grade: Grade, reasons: bool) -> Iterator[str]:
     if not own.marks:
         yield from _of_bare_total(own, grade, reasons)
         return
-    added = total_of(own.marks, grade.rubric)
+    # A worksheet seldom lists the deductions that it does not make.
+    untaken = {line.id: Mark(0) for line in grade.rubric.lines if line.kind != "points"}
+    added = 0 if own.failed else total_of({**untaken, **own.marks}, grade.rubric)
     if own.total is not None and added is not None and added != own.total:
         counts = "Its total counts" if grade.own_total is not None else "The lines now count"
         yield (

@@ -1,6 +1,5 @@
 """Letting checks that were just bound decide the lines that are pending in stored rounds."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,57 +7,73 @@ from harness.errors import InputError, located
 from harness.grading.drift import Drift, differences, drift_table
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.cards.rubric import Wording
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Wording, parse_wording
+from harness.records.cards.spans import with_checks
+from harness.records.files import as_bytes
 from harness.records.worksheets.grade import UNGRADED
 from harness.records.worksheets.history import BINDING
+from harness.records.worksheets.identity import counterparts
 from harness.records.worksheets.worksheet import Worksheet
 
 _REASON = "Checks were bound to lines that had none."
+_LEAST_CARD = "## Prompt\n\nNone.\n\n"  # What makes a card of a wording that stands alone.
 
 
-def decide_bound(
-    book: Gradebook, card: str, with_checks: Callable[[Wording], Wording]
-) -> dict[str, list[Drift]]:
-    """Give each stored round of a card the new checks, and return by round what they decided.
+def decide_bound(book: Gradebook, card: str) -> dict[str, list[Drift]]:
+    """Give a card's checks to the same lines in its stored rounds, where those have none.
 
-    No mark that was already decided changes. A round that fails is named in `book.problems`.
-
-    Args:
-        book: The gradebook.
-        card: The card's name.
-        with_checks: Takes a round's own copy of its wording, and returns it with the spans added.
-            Every line must keep its id, its text and its points.
+    Returns what that decided, by round. No mark that was already decided changes. A round that
+    fails is named in `book.problems`.
     """
     decided = {}
     for result in book.results_of(card):
         with book.noting_problems(), located(book.store.result_path(card, result.round)):
-            _, decided[result.round] = book.edit(
-                card, result.round, partial(_bind, book, with_checks)
-            )
+            _, decided[result.round] = book.edit(card, result.round, partial(_decide, book))
     return decided
 
 
-def _bind(
-    book: Gradebook, with_checks: Callable[[Wording], Wording], result: Result
-) -> tuple[Worksheet, list[Drift]]:
-    old, new = result.wording, with_checks(result.wording)
-    if new.hash == old.hash:
+def _decide(book: Gradebook, result: Result) -> tuple[Worksheet, list[Drift]]:
+    checks = _missing_checks(result.wording, result.card)
+    if not checks:
         return result.sheet, []
-    if [line.fingerprint for line in old.lines] != [line.fingerprint for line in new.lines]:
-        raise InputError("binding would change this round's lines, so it is left as it is.")
-
-    sheet = replace(result.sheet.copy(), wording=new)
-    bound = [line for line in new.lines if line != old.by_id[line.id]]
+    wording = _bound(result.wording, checks, result.card)
+    sheet = replace(result.sheet.copy(), wording=wording)
     for sample in result.transcript.samples:
         if sample.error:
             continue
         entry = sheet.entries[sample.id]
-        entry.truth = entry.truth or book.scorer.truth(sample, new)
-        for line in bound:
-            if entry.machine.get(line.id, UNGRADED).points is None:
-                entry.machine[line.id] = book.scorer.mark(sample, line, new)
+        entry.truth = entry.truth or book.scorer.truth(sample, wording)
+        for name in checks:
+            if entry.machine.get(name, UNGRADED).points is None:
+                entry.machine[name] = book.scorer.mark(sample, wording.by_id[name], wording)
 
     drift = differences(result, replace(result, sheet=sheet))
-    title = f"checks bound to {', '.join(line.id for line in bound)}"
-    sheet.log(BINDING, title, _REASON, drift_table(drift))
+    sheet.log(BINDING, f"checks bound to {', '.join(checks)}", _REASON, drift_table(drift))
     return sheet, drift
+
+
+def _missing_checks(kept: Wording, card: Card) -> dict[str, list[str | None]]:
+    """By line id and tier, the checks that the card has and a round's copy of it lacks."""
+    present = next((wording for wording in card.wordings if wording.id == kept.id), None)
+    if present is None:
+        return {}
+    missing = {}
+    for name, line in counterparts(kept, present).items():
+        pairs = zip(kept.by_id[name].tiers, line.tiers, strict=True)
+        checks = [None if then.check else now.check for then, now in pairs]
+        if any(checks):
+            missing[name] = checks
+    return missing
+
+
+def _bound(kept: Wording, checks: dict[str, list[str | None]], card: Card) -> Wording:
+    """A round's copy of its wording, with the checks added."""
+    present = card.wording(kept.id)
+    path = present.path
+    assert path
+    added = with_checks(as_bytes(_LEAST_CARD + kept.text), path, kept.id, checks)
+    bound = parse_wording(added.decode().removeprefix(_LEAST_CARD), kept.path, kept.number)
+    if [line.fingerprint for line in bound.lines] != [line.fingerprint for line in kept.lines]:
+        raise InputError("binding would change this round's lines, so it is left as it is.")
+    return bound

@@ -104,7 +104,7 @@ class Result:
         if self.own_text is None:
             return OwnWorksheet()
         samples = [self.own_sample] if self.own_sample else self.transcript.samples
-        own = read_own(self.own_text, self.wording, samples)
+        own = read_own(self.own_text, self.wording, samples, self.round)
         if self.sheet.own_copied:
             return OwnWorksheet(note=own.note, model=own.model)
         return own if self.own_sample else replace(own, total=None, marks={})

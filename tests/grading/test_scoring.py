@@ -6,7 +6,9 @@ import json
 import shutil
 from pathlib import Path
 
+import capital
 import pytest
+from capital import CARD, edit, files, lines_of, sheet, totals
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,67 +21,10 @@ from harness.records.worksheets.reader import parse_worksheet
 from harness.records.worksheets.worksheet import Entry, Worksheet
 from harness.records.worksheets.writer import format_worksheet
 
-CARD = """\
-# e20 — Capital
-
-## Prompt
-
-What is the capital of Australia?
-
-## Scoring (6 points) `first:`
-
-### Correctness (5)
-
-- (4) Names Canberra. `capital: contains("Canberra")`
-- (1) Says why it is not Sydney. `why: contains("compromise")`
-
-### Communication (1)
-
-- (1) One or two sentences. `brevity: sentences(max=2)`
-
-### Automatic deductions
-
-- −2 Apologises. `sorry: contains("sorry")`
-
-### Automatic fail
-
-- Gives Sydney. `sydney: matches("capital is Sydney")`
-"""
-ANSWERS = {"a": "It is Canberra.", "b": "Sorry, the capital is Sydney.", "c": "Sorry. Perth?"}
-
-
-def lines_of(answers, **keys):
-    question = {"user": "What is the capital of Australia?", "system": "", "tools": [], **keys}
-    samples = ({"id": k, **question, "steps": [{"content": v}]} for k, v in answers.items())
-    return "\n".join(map(json.dumps, samples))
-
-
-def edit(path, old, new):
-    text = Path(path).read_text(encoding="utf-8")
-    assert old in text
-    Path(path).write_text(text.replace(old, new, 1), encoding="utf-8")
-
-
-def totals(round="v1"):
-    return {grade.sample: grade.total for grade in Workspace().grades(round)}
-
-
-def sheet():
-    return Path("rounds/e20/v1/grade.md").read_text(encoding="utf-8")
-
-
-def files():
-    return {path: path.read_bytes() for path in Path("rounds").rglob("*") if path.is_file()}
-
 
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
-    root = tmp_path / "my {cards} é"
-    (root / "rounds/e20").mkdir(parents=True)
-    monkeypatch.chdir(root)
-    Path("rounds/e20/card.md").write_text(CARD, encoding="utf-8")
-    Path("three.jsonl").write_text(lines_of(ANSWERS))
-    Workspace().import_file("three.jsonl", "e20", "V1")
+    capital.make(tmp_path / "my {cards} é", monkeypatch)
 
 
 def test_totals_stop_at_zero_and_an_automatic_fail_wins():
@@ -239,8 +184,8 @@ def test_a_users_total_is_found_among_other_numbers(text, found):
 def test_an_unbound_line_is_pending_and_never_a_zero(command):
     edit("rounds/e20/card.md", ' `why: contains("compromise")`', "")
     done = command("import", "three.jsonl", "--card", "e20", "--round", "v2")
-    assert "0.0 / 6 over 2 samples, leaving out 1 pending" in done.out
-    assert totals("v2") == {"a": None, "b": 0, "c": None}
+    assert "0.0 / 6 over 2 samples, leaving out 1 pending (1.7 to 2.0 / 6 once decided)" in done.out
+    assert totals("v2") == {"a": None, "b": 0, "c": 0}
     assert Workspace().override("e20", "v2", "correctness-2", 1, reason="ok", sample="a").total == 6
 
 

@@ -67,7 +67,7 @@ def range_of(marks: Mapping[str, Mark], wording: Wording) -> tuple[float, float]
                 return 0, 0
             may_fail = may_fail or points is None
         elif points is None:
-            lowest += line.worst
+            lowest += line.lowest
             highest += line.best
         else:
             lowest += points

@@ -89,7 +89,7 @@ def counterparts(old: Wording, new: Wording) -> dict[str, Line]:
 
 
 def reads_alike(old: Wording, new: Wording) -> bool:
-    """Whether two texts are one wording, and differ at most in their checks and their lines' ids."""
+    """Whether two texts are one wording, and differ at most in their checks and line ids."""
     return old.id == new.id and len(counterparts(old, new)) == len(old.lines) == len(new.lines)
 
 

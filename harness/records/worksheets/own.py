@@ -27,6 +27,7 @@ class OwnWorksheet:
         note: What its header says changed in the round.
         model: The model that its header names.
         remarks: Sentences on what could not be read, and why.
+        failed: Whether it ticks an automatic fail that is no line of the card.
     """
 
     total: float | None = None
@@ -34,15 +35,19 @@ class OwnWorksheet:
     note: str = ""
     model: str = ""
     remarks: tuple[str, ...] = ()
+    failed: bool = False
 
 
-def read_own(text: str, wording: Wording, samples: Sequence[Sample]) -> OwnWorksheet:
+def read_own(
+    text: str, wording: Wording, samples: Sequence[Sample], round_name: str = ""
+) -> OwnWorksheet:
     """Read a person's worksheet. What cannot be read is a remark, never an error.
 
     Args:
         text: The file's text.
         wording: The rubric that the round stands under.
         samples: The round's samples. Points are taken only where there is just one.
+        round_name: The round's name, for a table that has a column for each round.
     """
     totals = own_totals(text, wording.out_of)
     if len(totals) == 1 and len(samples) == 1:

@@ -39,7 +39,7 @@ _HEADING = re.compile(
     re.I,
 )
 # The machine's points, a slash, and the checksums.
-_SEAL = re.compile(r"<!-- seal (?P<points>[^/]*)/(?P<sums>.*?)-->")
+_SEAL = re.compile(r"^<!-- seal\s(?P<points>[^/<>]*)/(?P<sums>[^<>]*?)-->", re.M)
 _KEY = re.compile(r"<!-- (?P<key>zone|digest) (?P<value>\S+) -->")
 _COPIED = re.compile(r"^<!-- copied (?P<digest>\w+) -->[ \t]*$", re.M)
 _FACT = re.compile(r"[-*+] +(?P<name>Total|Truth|Answer):(?P<value>.*)")
@@ -203,8 +203,9 @@ def _is_table_row(text: str, columns: tuple[str, ...]) -> bool:
 def _sealed(rows: list[_Row]) -> tuple[_Seal, list[_Row]]:
     """A section's seal, and its rows unwrapped."""
     seal = _Seal()
-    text = " ".join(row.text for row in rows)
-    for found in _SEAL.finditer(text, max(0, text.rfind("<!-- seal "))):
+    text = "\n".join(row.text for row in rows)
+    # The first is ours, as a person's notes follow it.
+    if found := _SEAL.search(text):
         seal = _Seal(tuple(found["points"].split()), frozenset(found["sums"].split()))
 
     def is_whole(row: str) -> bool:
