@@ -89,14 +89,15 @@ class Workspace:
     # The workspace itself
 
     @classmethod
-    def create(cls, folder: str | Path, *, examples: bool = False) -> Self:
+    def create(cls, folder: str | Path, *, examples: bool = False, starter_cards: bool = False) -> Self:
         """Make a workspace with the notebooks and the starter cards. Existing files are kept.
 
         Args:
             folder: A new folder, or one that has your own cards.
             examples: Add the example rounds too.
+            starter_cards: Add the starter cards even where the folder has cards of its own.
         """
-        make_workspace(Path(folder).expanduser(), examples)
+        make_workspace(Path(folder).expanduser(), examples, starter_cards)
         return cls(folder)
 
     @property

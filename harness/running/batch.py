@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -40,23 +39,19 @@ class Batch:
         self._settings = settings
         self._progress = progress
         self._recorders: dict[str, Recorder] = {}
-        self._open_files: dict[str, ExitStack] = {}
-        self._jobs_left: Counter[str] = Counter()
         self._server_is_down = False
 
     def add(self, card: str, jobs: list[plan.Job], recorder: Recorder) -> None:
         """Queue one card's jobs, with the recorder that stores their samples."""
         self.jobs += jobs
-        self._jobs_left[card] = len(jobs)
-        self._open_files[card] = ExitStack()
-        self._recorders[card] = self._open_files[card].enter_context(recorder)
+        self._recorders[card] = recorder
 
     async def run(self) -> None:
         queue = iter(self.jobs)
         self._progress(0, len(self.jobs))
         with ExitStack() as closing:
-            for file in self._open_files.values():
-                closing.push(file)
+            for recorder in self._recorders.values():
+                closing.enter_context(recorder)
             try:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(self._worker_count()):
@@ -103,11 +98,7 @@ class Batch:
         )
 
     def _store(self, job: plan.Job, sample: Sample) -> None:
-        card = job.question.card.name
-        self._recorders[card].add(sample)
-        self._jobs_left[card] -= 1
-        if not self._jobs_left[card]:  # A large suite would otherwise run out of file handles.
-            self._open_files[card].close()
+        self._recorders[job.question.card.name].add(sample)
         self.recorded.append(sample)
         self._progress(len(self.recorded), len(self.jobs))
 

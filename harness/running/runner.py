@@ -91,7 +91,7 @@ def run_round(
                 count = settings.samples or transcript.setup.samples or setup.samples
                 jobs = plan.jobs(card, setup, transcript.samples, count)
                 path = store.result_path(card.name, name)
-                batch.add(card.name, jobs, Recorder(path, replace(setup, samples=count)))
+                batch.add(card.name, jobs, Recorder(path, replace(setup, samples=count), say))
             _announce(name, setup, len(batch.jobs), say)
             try:
                 block_on(batch.run())
@@ -134,6 +134,9 @@ def _askable(cards: Sequence[Card], target: Target, skipped: list[str], say: Say
             continue
         if card.prompt_inferred:
             say(f"{card.name} has no Prompt section, so its title is asked: {card.prompt}")
+        offered = target.setup.tools
+        if offered is not None and (warning := card.missing_tools_warning(offered)):
+            say(warning)
         kept.append(card)
     if not kept:
         raise InputError("every card was skipped, so there is nothing to ask.")

@@ -35,6 +35,7 @@ class OpenRound:
     _store: Store
     _target: Target
     _settings: Settings
+    _say: Callable[[str], None]
 
     @property
     def setup(self) -> Setup:
@@ -53,7 +54,7 @@ class OpenRound:
             jobs = plan.jobs(self.cards[name], self.setup, transcript.samples, wanted)
             # The file's own set-up stands, so that `run --round` does not chase these samples.
             setup = transcript.setup if transcript.samples else self.setup
-            recorder = Recorder(self._store.result_path(name, self.name), setup)
+            recorder = Recorder(self._store.result_path(name, self.name), setup, self._say)
             batch.add(name, [replace(job, chosen=chosen) for job in jobs], recorder)
         block_on(batch.run())
         return batch.recorded
@@ -89,7 +90,7 @@ def reopen(
                     barred[card.name] = reason
                 else:
                     askable[card.name] = card
-            yield OpenRound(round, askable, barred, store, target, settings)
+            yield OpenRound(round, askable, barred, store, target, settings, say)
 
 
 def _leaving_setup_to(stored: Setup, settings: Settings) -> Settings:

@@ -1,0 +1,118 @@
+"""Reading a grade.md that the person wrote themselves, in whatever way they filled it in.
+
+The steps, a file each: `rows` takes the Markdown off; `totals` and `header` read the total and the
+top; `outline` finds the sections and their `entries`, with `signs` and `tables`; `matching` tells
+which line each entry means; and `marks` turns signs into points. Any step may raise `Doubt`, and
+then no line is taken. The English words that they know are in en.toml.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.records.cards.rubric import Wording
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import Mark, total_of
+from harness.records.worksheets.own.entries import Doubt
+from harness.records.worksheets.own.header import model_in, note_in
+from harness.records.worksheets.own.labels import FAIL, Skeleton
+from harness.records.worksheets.own.marks import read_marks
+from harness.records.worksheets.own.matching import match_entries
+from harness.records.worksheets.own.outline import Outline, read_outline
+from harness.records.worksheets.own.rows import Row, read_rows, without_superseded
+from harness.records.worksheets.own.totals import stated_totals
+
+_LONGEST_QUOTE = 60
+
+
+@dataclass(frozen=True)
+class OwnWorksheet:
+    """What a person's own grade.md says about a round's one sample.
+
+    Attributes:
+        total: The total that it states, even where its lines add up to another.
+        marks: The person's marks by line id, each with their comment as its `why`.
+        note: What its header says changed in the round.
+        model: The model that its header names.
+        remarks: Sentences on what could not be read, and why.
+        failed: Whether it takes an automatic fail that is no line of the card, so that a total
+            of 0 is no slip.
+    """
+
+    total: float | None = None
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    note: str = ""
+    model: str = ""
+    remarks: tuple[str, ...] = ()
+    failed: bool = False
+
+
+def read_own(
+    text: str, wording: Wording, samples: Sequence[Sample], round_name: str = ""
+) -> OwnWorksheet:
+    """Read a person's worksheet. What cannot be read is a remark, never an error.
+
+    Args:
+        text: The file's text.
+        wording: The rubric that the round stands under.
+        samples: The round's samples. Points are taken only where there is just one.
+        round_name: The round, to tell its figures from those that are given for another.
+    """
+    rows = read_rows(text)
+    current = without_superseded(rows)
+    if stated_totals(current, wording.out_of, round_name):
+        rows = current
+    totals = stated_totals(rows, wording.out_of, round_name)
+    skeleton = Skeleton(wording)
+    outline = read_outline(rows, skeleton, round_name)
+    header = _header(rows, outline)
+    note, model = note_in(header), model_in(header)
+    if len(samples) != 1:
+        remark = "Your own grade.md is not counted, since it is for one sample and the round has "
+        return OwnWorksheet(note=note, model=model, remarks=(f"{remark}{len(samples)}.",))
+
+    total = min(totals) if len(totals) == 1 else None
+    failed = total == 0 and _takes_bare_fail(outline, wording)
+    marks: dict[str, Mark] = {}
+    remarks = []
+    try:
+        matches = match_entries(outline.entries, skeleton)
+        if matches or outline.subtotals:
+            marks = read_marks(matches, outline, skeleton, None if failed else total)
+    except Doubt as doubt:
+        remarks.append(_no_line_taken(doubt))
+    if len(totals) > 1:
+        # Of several, only the one that the lines add up to can be trusted.
+        added = total_of(marks, wording)
+        total, marks = (added, marks) if added in totals else (None, {})
+    if total is None and not marks:
+        remarks.append(
+            "Your own grade.md is not counted: that takes exactly one total, "
+            f"like 'Total: 9/{wording.out_of:g}'. The grades here are in grade.harness.md."
+        )
+    return OwnWorksheet(total, marks, note, model, tuple(remarks), failed)
+
+
+def _header(rows: list[Row], outline: Outline) -> list[Row]:
+    """The rows above the first that surely belongs to the scoring."""
+    scoring = [e for e in outline.entries if e.is_copy or e.section or e.signs.scale is not None]
+    numbers = [entry.row.number for entry in [*scoring, *outline.subtotals.values()]]
+    return [row for row in rows if row.number < min(numbers, default=row.number + 1)]
+
+
+def _takes_bare_fail(outline: Outline, wording: Wording) -> bool:
+    if any(line.kind == "fail" for line in wording.lines):
+        return False
+    fails = [entry.signs for entry in outline.entries if FAIL.match(entry.label)]
+    return any(signs.verdict in ("yes", "bad", "earned") for signs in fails)
+
+
+def _no_line_taken(doubt: Doubt) -> str:
+    where = ""
+    if doubt.row:
+        text = " ".join(doubt.row.text.split())
+        shown = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+        where = f"on line {doubt.row.number} (“{shown}”), "
+    return (
+        f"No line's mark is taken from your own grade.md: {where}{doubt.why}. "
+        "To have it read, give each line its words from the card and its points, like 0/2."
+    )

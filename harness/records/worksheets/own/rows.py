@@ -1,0 +1,100 @@
+"""A worksheet's rows, with the Markdown taken off and what it meant kept."""
+
+import html
+import re
+from dataclasses import dataclass, replace
+
+from harness.records.worksheets.own.words import any_of
+
+_HIDDEN = re.compile(r"<!--.*?-->", re.S)
+_HEADING = re.compile(r"(?P<hashes>#{1,6})\s+")
+# A bullet or a place in a list: "-", "•", "1.", "2)", "1.2." or "a)".
+_BULLET = re.compile(r"(?:[-*+•◦▪·]|\d{1,2}(?:\.\d|[a-z])?[.)]|[a-h][.)])\s+")
+_BOLD_ROW = re.compile(r"(?:\*\*|__)[^*]*[^\W\d]{3}[^*]*(?:\*\*|__)")
+_STRUCK = re.compile(r"~~(?P<text>.+?)~~")
+_EMPHASIS = re.compile(r"\*+|`|(?<!\w)_+(?=[^\s_/])|(?<=[^\s_])_+(?!\w)|[\ufe0e\ufe0f]|</?[bi]>")
+_ESCAPE = re.compile(r"\\(?=[^\w\s|])")
+_RULE = re.compile(r"[-=_*~`|:+\s─━═│┼]*")
+_SUPERSEDED = re.compile(rf"\b{any_of('row.superseded')}\b", re.I)
+_TAB = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the file.
+
+    Attributes:
+        number: Its place in the file, from 1.
+        text: What it says, without bullet, emphasis or struck-out figures.
+        level: The depth of a Markdown heading, or 0.
+        after_gap: Whether a blank line or a rule comes before it.
+    """
+
+    number: int
+    text: str
+    indent: int = 0
+    level: int = 0
+    listed: bool = False
+    quoted: bool = False
+    bold: bool = False
+    struck: bool = False
+    after_gap: bool = False
+
+
+def read_rows(text: str) -> list[Row]:
+    """The rows that say something."""
+    shown = _HIDDEN.sub(lambda comment: "\n" * comment[0].count("\n"), text.lstrip("\ufeff"))
+    rows = []
+    after_gap = True
+    for number, line in enumerate(shown.splitlines(), 1):
+        if _RULE.fullmatch(line):
+            after_gap = "|" not in line
+            continue
+        rows.append(replace(_row(number, line), after_gap=after_gap))
+        after_gap = False
+    return rows
+
+
+def _row(number: int, line: str) -> Row:
+    line = html.unescape(_ESCAPE.sub("", line)).replace("\xa0", " ").replace("<br>", " ")
+    indent = len(line.expandtabs(_TAB)) - len(line.expandtabs(_TAB).lstrip())
+    rest = line.strip()
+    quoted = rest.startswith(">")
+    rest = rest.lstrip("> ")
+    level = 0
+    if heading := _HEADING.match(rest):
+        level, rest = len(heading["hashes"]), rest[heading.end() :].rstrip("# ")
+    bold = bool(_BOLD_ROW.search(rest))
+    struck = any(_has_words(found["text"]) for found in _STRUCK.finditer(rest))
+    listed = rest.startswith("* ")
+    rest = _EMPHASIS.sub("", _STRUCK.sub(_unstruck, rest)).strip()
+    while bullet := _BULLET.match(rest):
+        listed, rest = True, rest[bullet.end() :]
+    return Row(number, rest, indent, level, listed, quoted, bold, struck)
+
+
+def _has_words(text: str) -> bool:
+    return bool(re.search(r"[^\W\d]{3}", text))
+
+
+def _unstruck(found: re.Match[str]) -> str:
+    """Struck words still say which line is meant. A struck figure or total no longer holds."""
+    is_total = re.match(rf"\W*{any_of('total.total', 'total.plain')}\b", found["text"], re.I)
+    return found["text"] if _has_words(found["text"]) and not is_total else ""
+
+
+def without_superseded(rows: list[Row]) -> list[Row]:
+    """The rows, less those under a heading such as "Original grade" that keeps an old one."""
+    kept = []
+    skipping_level = 0
+    for place, row in enumerate(rows):
+        if row.level and row.level <= skipping_level:
+            skipping_level = 0
+        is_title = place == 0
+        title = re.split(r"[—–,:]", row.text)[0]
+        is_line = bool(re.match(r"\W*\d", title))
+        if row.level and not (skipping_level or is_title or is_line) and _SUPERSEDED.search(title):
+            skipping_level = row.level
+        if not skipping_level:
+            kept.append(row)
+    return kept
