@@ -88,7 +88,7 @@ def _names(said: str, section: str) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    """The words that could tell one line from another, in lower case and with digits for numbers."""
+    """The words that could tell lines apart, in lower case and with digits for numbers."""
     words = _WORD.findall(text.lower())
     telling = [word for word in words if not is_one_of(word, "label.empty")]
     return [str(_NUMERALS.index(word)) if word in _NUMERALS else word for word in telling]

@@ -112,6 +112,7 @@ def _reading(
             own = [match for match in matches if match.item.line is line]
             if not own:
                 continue
+            given: _Given | None
             if section == DEDUCTIONS:
                 given = _deduction(own[0].entry, line, deductions, outline, lines, habits)
             elif len(line.tiers) > 1:
@@ -261,7 +262,7 @@ def _unmarked(
     subtotal: Entry | None,
     habits: _Habits,
 ) -> dict[str, _Given]:
-    """The marks of a section's lines that have no sign of their own, by its subtotal or by habit."""
+    """The marks of a section's lines that have no sign, by its subtotal or by habit."""
     left = [line for line in lines if line.id not in reading]
     if not left:
         return {}

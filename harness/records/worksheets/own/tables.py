@@ -31,7 +31,7 @@ def cells_of(text: str) -> list[str]:
 
 
 def roles_of(heads: list[str], round_name: str) -> list[Role] | None:
-    """What the columns under these heads hold, or None if the row is no head of a table of marks."""
+    """What the columns under these heads hold, or None if they head no table of marks."""
     if any(re.search(r"\d", _ROUND.sub("", head).split("/")[0].split("(")[0]) for head in heads):
         return None
     roles = [_role(head, round_name) for head in heads]

@@ -22,12 +22,12 @@ _DATE = re.compile(
 )
 _WORTH = re.compile(rf"\((?:max |out of |of |/)?{NUMBER}(?: points| pts| max)?\)", re.I)
 _PAST_BEFORE = re.compile(
-    rf"\b(?:{any_of('total.past_before')}|(?P<round>v\d+)(?: (?:got|scored|score|total))?)"
+    rf"\b(?:{any_of('total.past_before')}|v\d+(?: (?:got|scored|score|total))?)"
     r"[\s:=.]*(?:a |an |scored |graded )?$",
     re.I,
 )
 _PAST_AFTER = re.compile(
-    rf"\s*(?:(?:in|for|on|at) (?P<round>v\d+)|\((?P<bracketed>v\d+)\)|{any_of('total.past_after')})",
+    rf"\s*(?:(?:in|for|on|at) v\d+|\(v\d+\)|{any_of('total.past_after')})",
     re.I,
 )
 # What leads from one figure to the one that replaces it: "9/10 → 7/10", "3 − 5 = −2, floored to 0".
@@ -59,7 +59,7 @@ def stated_totals(rows: list[Row], out_of: float, round_name: str) -> set[float]
 
 
 def _texts(rows: list[Row], round_name: str) -> Iterator[str]:
-    """The rows, each table's without its other columns, and each "Total" heading with its figure."""
+    """The rows: a table's without its other columns, and a "Total" heading with its figure."""
     roles: list[Role] | None = None
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         cells = cells_of(row.text)
