@@ -1,5 +1,7 @@
-"""A model as judge of the lines that no check decides."""
+"""A model as judge of the lines that no check decides.
 
-from harness.grading.judge.pending import judge_pending
-
-__all__ = ["judge_pending"]
+`question` puts one line and one transcript into words. `reasoned` and `quick` are the two ways to
+ask it and read the reply, and `quotes` finds a quote. `model` reaches the server, and `asking` puts
+many questions to it. `pending` stores the verdicts in worksheets, and `measured` keeps what
+`harness agreement` found.
+"""

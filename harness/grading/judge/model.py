@@ -38,6 +38,14 @@ class JudgeModel:
     connect: Callable[[], Connection]
     workers: int
 
+    @property
+    def name(self) -> str:
+        """What its verdicts are stored under: the name that was set, unless that is not used."""
+        server = self.chat.server
+        if server.answers_to_any_name and not server.listed:
+            return server.choices
+        return server.model
+
     async def reply(self, connection: Connection, text: str, wishes: Mapping[str, Any]) -> Reply:
         """Its reply to a text that it read whole. `wishes` are as for `Chat.ask`."""
         # One user's message is all that every chat template accepts: some have no system role.
