@@ -276,9 +276,7 @@ def date(said: Said) -> str:
 def names(said: Said) -> str:
     listed, subject = said.groups["names"], said.place.subject
     found = phrase("@literal").findall(listed)
-    if not found:
-        found = [_term(listed, subject)]
-    texts = [_TITLE.sub("", name).strip('"`') for name in found]
+    texts = [_TITLE.sub("", name).strip('"`') for name in found] or [_term(listed, subject)]
     between = words_of(phrase("@literal").sub("", listed))
     # Such a name would be found in an answer that rejects it, or that repeats the question.
     if any(_has(subject.asked, text) or text in subject.tools for text in texts):

@@ -2,66 +2,81 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.records.cards.card import Card, parse_card
-from harness.records.cards.rubric import Line, Tier
+from harness.records.cards.card import parse_card
+from harness.records.cards.rubric import Line, Tier, Wording, parse_wording
 from harness.records.cards.rubric_rows import CELL
 from harness.records.files import as_text
+
+Checks = Mapping[str, Sequence[str | None]]
+_Reader = Callable[[bytes], Sequence[Wording]]
+_Key = tuple[str, str]  # a wording's id and a line's
 
 _LINE_END = re.compile(r"(\r\r?\n|\r|\n)")  # The group keeps the ends when it splits.
 _ID_ALONE = re.compile(r"`[\w-]+:(?= ?`)")  # a span that names a line and has no check yet
 _PADDING = " \t\xa0\x1a"
 
 
-def with_checks(
-    data: bytes, path: Path, wording_id: str, checks: Mapping[str, Sequence[str | None]]
-) -> bytes:
+def with_checks(data: bytes, path: Path, wording_id: str, checks: Checks) -> bytes:
     """The bytes of the card at `path`, with a code span added for each check.
 
     `checks` maps a line's id to one check for each of its tiers; None leaves a tier as it is.
     Each line keeps its id and its fingerprint, and so its marks. Where that cannot be, or a tier
     has a check already, this raises InputError. The checks themselves are not tried.
     """
+
+    def read(data: bytes) -> Sequence[Wording]:
+        return parse_card(as_text(data, path), path.parent.name, path).wordings
+
+    return _with_checks(data, read, wording_id, checks)
+
+
+def wording_with_checks(wording: Wording, checks: Checks) -> Wording:
+    """A round's own copy of a wording, with spans added as `with_checks` adds them."""
+
+    def read(data: bytes) -> Sequence[Wording]:
+        return [parse_wording(data.decode())]
+
+    text = _with_checks(wording.text.encode(), read, wording.id, checks).decode()
+    return parse_wording(text, wording.path, wording.number)
+
+
+def _with_checks(data: bytes, read: _Reader, wording_id: str, checks: Checks) -> bytes:
     for line_id, own in checks.items():
         for index, check in enumerate(own):
             if check is not None:
-                data = _with_check(data, path, wording_id, line_id, index, check.strip())
+                data = _with_check(data, read, (wording_id, line_id), index, check.strip())
     return data
 
 
-def _with_check(
-    data: bytes, path: Path, wording_id: str, line_id: str, index: int, check: str
-) -> bytes:
+def _with_check(data: bytes, read: _Reader, key: _Key, index: int, check: str) -> bytes:
     """Try each place where the span could go, and keep the one that reads back right."""
-    card = _read(data, path)
-    line = card.wording(wording_id).by_id.get(line_id)
+    wordings = read(data)
+    path, line_id = wordings[0].path, key[1]
+    wanted = _lines(wordings)
+    line = wanted.get(key)
     if line is None or index >= len(line.tiers):
         raise InputError(f"this wording has no line {line_id} with a tier {index + 1}.", path)
     tier = line.tiers[index]
     if tier.check:
         raise InputError(f"{line_id} has a check already; edit it there.", path, tier.number)
-    wanted = _lines(card)
     tiers = (*line.tiers[:index], replace(tier, check=check), *line.tiers[index + 1 :])
-    wanted[card.wording(wording_id).id, line_id] = replace(line, tiers=tiers)
+    wanted[key] = replace(line, tiers=tiers)
     for changed in _with_span_placed(data, tier, line_id, check):
         with suppress(InputError):
-            if _lines(_read(changed, path)) == wanted:
+            if _lines(read(changed)) == wanted:
                 return changed
     problem = f"a check here would change the points or the text of {line_id}"
     raise InputError(f"{problem}; write it as a plain line, like (2) Text.", path, tier.number)
 
 
-def _read(data: bytes, path: Path) -> Card:
-    return parse_card(as_text(data, path), path.parent.name, path)
-
-
-def _lines(card: Card) -> dict[tuple[str, str], Line]:
-    return {(wording.id, line.id): line for wording in card.wordings for line in wording.lines}
+def _lines(wordings: Sequence[Wording]) -> dict[_Key, Line]:
+    return {(wording.id, line.id): line for wording in wordings for line in wording.lines}
 
 
 def _with_span_placed(data: bytes, tier: Tier, line_id: str, check: str) -> Iterator[bytes]:
