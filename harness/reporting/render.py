@@ -19,7 +19,7 @@ from harness.reporting.parameters import cells_of, refuse_unknown, typed
 
 _PACKAGE = Path(__file__).parents[1]
 _CODE = ("**/*.py", "reporting/templates/*")
-_STORED = ("result.txt", "grade.md", "grade.harness.md")
+_STORED = ("result.txt", "grade.md", "grade.harness.md", "settled.json")
 
 
 class _Job(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.analysis import setups
 from harness.analysis.comparison import Comparison, compare_rounds, previous_round
-from harness.analysis.tally import Tally, figure, line_tallies, scale
+from harness.analysis.tally import Tally, line_tallies
 from harness.backends.embedded.weights import MODEL
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
@@ -59,7 +59,7 @@ class RoundReport:
             return comparison.sentence
         if tally.mean is None:
             return f"{self.round} has no score: {tally.left_out or 'its files cannot be read'}."
-        score = f"{self.round} scored {figure(tally.mean)} out of {scale(tally.out_of)}"
+        score = f"{self.round} scored {tally.score}"
         if comparison:
             return f"{score}, and no card can be compared with {comparison.a}."
         return f"{score}, with no earlier round to compare."

@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from typing import Any
 
 from harness.analysis import setups
-from harness.analysis.tally import LineTally, Tally, figure, line_tallies, scale
+from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.analysis.trend import Point, Trend
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
@@ -31,7 +31,7 @@ class TrendsReport:
         self._results = [result for results in self._rounds.values() for result in results]
 
     def __repr__(self) -> str:
-        return f"<TrendsReport: {self._sentence}>"
+        return f"<TrendsReport: {self._trend.sentence}>"
 
     def _repr_html_(self) -> tuple[str, dict[str, Any]]:
         return self.chart()._repr_html_()
@@ -51,28 +51,16 @@ class TrendsReport:
         return series
 
     @property
-    def _sentence(self) -> str:
-        points = [*self._series.values()][-1] if self._series else []
-        means = [(point, point.estimate.mean) for point in points if point.estimate]
-        if not means:
-            return "No round has a score yet."
-        (first, start), (last, end) = means[0], means[-1]
-        score = f"{figure(end)} out of {scale(last.out_of)}"
-        if first is last:
-            return f"The score is {score} in {last.round}; a second round will start the trend."
-        return f"{last.round} scores {score}, against {figure(start)} in {first.round}."
-
-    @property
     def _subject(self) -> str:
         names = self._trend.followed
         return names[0] if len(names) == 1 else counted(len(names), "card")
 
     def summary(self) -> Section:
         """Where the score stands, and how many changes were real."""
-        about = {"title": "Trends", "summary": self._sentence}
+        about = {"title": "Trends", "summary": self._trend.sentence}
         html = piece(
             "trends.summary",
-            sentence=self._sentence,
+            sentence=self._trend.sentence,
             trend=self._trend,
             tally=Tally(self._results),
             small=[round for round, results in self._rounds.items() if from_small_model(results)],

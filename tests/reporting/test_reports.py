@@ -109,10 +109,10 @@ def test_what_is_not_graded_is_counted_and_never_scored(scratch):
     scratch.card(text=UNBOUND)
     scratch.record("v1", [RIGHT, FAULT, sample(RIGHT, flags=("cut at the token limit",))])
     text = Read(round_html(scratch)).text
-    assert "v1 has no score: 2 pending and 1 error." in text
+    assert "v1 scored 8.0 out of 8 on the decided lines" in text
     assert "communication-1 2 pending s0, s2" in text
     assert "1 sample: cut at the token limit" in text
-    assert "No round has a score yet." in trends_html(scratch)
+    assert "The score is 8.0 out of 8 on the decided lines" in trends_html(scratch)
 
 
 def test_only_the_built_in_model_is_called_tiny(scratch):
