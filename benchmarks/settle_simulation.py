@@ -5,30 +5,19 @@ them, until the product's own test has a verdict. Prints the tables on settling 
 docs/statistics.md, and exits with 1 if a figure misses its target.
 """
 
-import argparse
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
-import numpy as np
 from statistics_simulation import (
-    EVEN,
-    PILED,
-    RARE_ZERO,
-    SUITES,
     Card,
     Random,
-    coin,
-    print_head,
-    print_row,
 )
 
 from harness.analysis import statistics
 from harness.analysis.scores import Scores
 from harness.analysis.sequential import CardEvidence, SuiteEvidence
-from harness.settling.allocation import SIDES, Ask, held, next_samples
+from harness.settling.allocation import SIDES, Ask, next_samples
 
 BUDGET = 1000
 MARGIN = 1.0  # the default, on these cards of 10 points

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from harness import console
 from harness.backends.table import BACKENDS
 from harness.errors import InputError
-from harness.grading import intake
+from harness.grading import intake, marking
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
 from harness.records import trials
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from harness.analysis.comparison import Comparison
+    from harness.analysis.ranking import Ranking
+    from harness.grading.agreement import Agreement
+    from harness.grading.binding.binder import Binding
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
     from harness.running.runner import Outcome
@@ -76,7 +79,7 @@ class Workspace:
         self.root = self._store.root
         self._given = _checked(settings)
         self.settings = replace(read_settings(self.root / "harness.toml", BACKENDS), **self._given)
-        self.book = Gradebook(self._store, self.settings, say)
+        self.book = Gradebook(self._store, self.settings, say, self._given.get("timezone"))
         if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
             from harness.reporting.display import install
 
@@ -89,7 +92,9 @@ class Workspace:
     # The workspace itself
 
     @classmethod
-    def create(cls, folder: str | Path, *, examples: bool = False, starter_cards: bool = False) -> Self:
+    def create(
+        cls, folder: str | Path, *, examples: bool = False, starter_cards: bool = False
+    ) -> Self:
         """Make a workspace with the notebooks and the starter cards. Existing files are kept.
 
         Args:
@@ -113,7 +118,7 @@ class Workspace:
         """Every card that can be read. The others are named in `problems`."""
         found = []
         for name in self._store.card_names():
-            with self.book.noting_problems():
+            with self.book.noting_problems(("card", name)):
                 found.append(self.card(name))
         return found
 
@@ -125,7 +130,7 @@ class Workspace:
         """What to mend in the cards, the stored rounds, the settings and the server."""
         from harness.running.server_check import check_server
 
-        book = Gradebook(self._store, self.settings, lambda _: None)
+        book = Gradebook(self._store, self.settings, lambda _: None, self.book.given_zone)
         found: list[str] = []
         for name in self._store.card_names():
             with book.noting_problems():
@@ -184,7 +189,7 @@ class Workspace:
                 own = replace(trials.settings_for(varied, own), **self._given | given)
             outcomes = [ask(own, round, None)]
         rounds = tuple(outcome.round for outcome in outcomes)
-        results = [self._judged(result, own) for result in self.results(*rounds)]
+        results = self._judged(self.results(*rounds), own)
         return Run(rounds[-1], results, sum(each.failed for each in outcomes), rounds, refused)
 
     def _cards_to_ask(self, names: Sequence[str]) -> list[Card] | None:
@@ -251,10 +256,9 @@ class Workspace:
         for name, round in self._to_score(rounds, card, wording):
             with self.book.noting_problems():
                 adopted = self.card(name).wording(wording) if wording else None
-                done = self.book.score_card(name, round, reason, adopted)
-                judged = self._judged(done.result, self.settings, again=bool(reason))
-                scored.append(replace(done, result=judged))
-        return scored
+                scored.append(self.book.score_card(name, round, reason, adopted))
+        judged = self._judged([done.result for done in scored], self.settings, again=bool(reason))
+        return [replace(done, result=result) for done, result in zip(scored, judged, strict=True)]
 
     def _to_score(
         self, rounds: tuple[str, ...], card: str | None, wording: str | None
@@ -267,15 +271,27 @@ class Workspace:
         for round in self._rounds(rounds):
             yield from ((name, round) for name in self._store.cards_in(round) if name in names)
 
-    def _judged(self, result: Result, settings: Settings, again: bool = False) -> Result:
-        """The result once the judge, if `settings` has one, has seen its pending lines."""
+    def _judged(
+        self, results: list[Result], settings: Settings, again: bool = False
+    ) -> list[Result]:
+        """The results once the judge, if `settings` has one, has seen their pending lines."""
         if not settings.judge_model:
-            return result
-        from harness.grading.judge import judge_pending
+            return results
+        from harness.grading.judge.pending import judge_pending
 
-        book = Gradebook(self._store, settings, self._say)
-        with console.progress(f"Judging {result.card.name}", "line") as progress:
-            return judge_pending(book, result, again, progress)
+        with console.progress("Judging", "line") as progress:
+            return judge_pending(self.book, results, settings, again, progress)
+
+    def bind(self, *cards: str, write: bool = False) -> list[Binding]:
+        """Propose a check for each line that has none, and try it on your own marks.
+
+        Args:
+            *cards: The cards' names. The default is all.
+            write: Add the checks to each card.md, and decide those lines where they are pending.
+        """
+        from harness.grading.binding.binder import bind
+
+        return bind(self.book, cards, write)
 
     def grade(
         self,
@@ -321,7 +337,7 @@ class Workspace:
         done = intake.add_samples(
             self.book, found, round_name(round), samples, chosen, Path(file), note
         )
-        return replace(done, result=self._judged(done.result, self.settings))
+        return replace(done, result=self._judged([done.result], self.settings)[0])
 
     def _read(
         self, file: Path, name: str, timezone: str | None, system: str | None
@@ -350,11 +366,17 @@ class Workspace:
             sample: A sample's id or its start. It is needed where the round has several.
         """
         name, round = self.card(card).name, self._store.existing_round(round)
-        return self.book.override(name, round, line, points, reason, sample)
+        return marking.override(self.book, name, round, line, points, reason, sample)
 
-    def agreement(self) -> dict[str, tuple[int, int]]:
-        """For "check" and "judge": the lines on which a person agreed, and all that they marked."""
-        return self.book.agreement()
+    def agreement(self) -> Agreement:
+        """Hold the checks, and the judge if one is set, against your own marks.
+
+        As a dict it gives, for "check" and "judge", the marks that agree and all compared.
+        """
+        from harness.grading.agreement import measure_agreement
+
+        with console.progress("Judging", "line") as progress:
+            return measure_agreement(self.book, self.settings, progress)
 
     def review(self, round: str | None = None) -> Any:
         """A widget in which you mark the pending and unsure lines of a round, or of all."""
@@ -392,11 +414,22 @@ class Workspace:
 
     # Verdicts
 
-    def compare(self, a: str, b: str) -> Comparison:
-        """Whether round `b` is really better or worse than round `a`."""
-        from harness.analysis.comparison import compare_rounds
+    @overload
+    def compare(self, a: str, b: str) -> Comparison: ...
 
-        return compare_rounds(self.book, *map(self._store.existing_round, (a, b)))
+    @overload
+    def compare(self, a: str, b: str, c: str, /, *more: str) -> Ranking: ...
+
+    def compare(self, a: str, b: str, *more: str) -> Comparison | Ranking:
+        """Whether round `b` is really better or worse than round `a`.
+
+        With `more` rounds, each is held against `a`, under one allowance of false alarms.
+        """
+        from harness.analysis.comparison import compare_rounds
+        from harness.analysis.ranking import Ranking
+
+        rounds = [self._store.existing_round(round) for round in (a, b, *more)]
+        return Ranking(self.book, rounds) if more else compare_rounds(self.book, *rounds)
 
     # Reports
 

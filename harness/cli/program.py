@@ -11,7 +11,7 @@ import typer
 from typer import Option
 from typer.core import TyperCommand, TyperOption
 
-from harness.cli import grades, reports, run, workspaces
+from harness.cli import agreement, bind, grades, reports, run, workspaces
 from harness.cli.common import BAD_INPUT, FAILED, Folder
 from harness.console import say
 from harness.errors import HarnessError, InputError, ReportError, ServerFault
@@ -55,6 +55,8 @@ app.command(cls=Command)(grades.score)
 app.command(cls=Command)(grades.grade)
 # Unknown flags are let through, so that -5 is read as points.
 app.command(cls=Command, context_settings={"ignore_unknown_options": True})(grades.override)
+app.command(cls=Command)(bind.bind)
+app.command(cls=Command)(agreement.agreement)
 app.command(cls=Command)(reports.report)
 app.command(cls=Command)(reports.compare)
 app.command(cls=Command)(grades.export)

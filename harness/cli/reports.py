@@ -54,6 +54,9 @@ def compare(
     context: typer.Context,
     a: Annotated[str, Argument(help="The round before.")],
     b: Annotated[str, Argument(help="The round after.")],
+    more: Annotated[
+        list[str] | None, Argument(metavar="ROUND", help="More rounds to hold against A.")
+    ] = None,
     as_json: AsJson = False,
     gate: Annotated[
         bool,
@@ -67,9 +70,8 @@ def compare(
     from harness.records.json_values import quoted
 
     workspace = open_workspace(context, folder)
-    comparison = workspace.compare(a, b)
+    comparison = workspace.compare(a, b, *more or ())
     if junit:
         write_text(junit, comparison.to_junit())
     show(quoted(comparison.to_json()) if as_json else comparison.text())
-    verdicts = [comparison.verdict, *(card.change.verdict for card in comparison.cards.values())]
-    finish(workspace, gate and ("worse" in verdicts or not comparison.compared))
+    finish(workspace, gate and comparison.fails_gate)

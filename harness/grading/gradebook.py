@@ -1,18 +1,18 @@
 """A workspace's grades: reading them, scoring what is new, and the one way to write them."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import rescoring
 from harness.grading.drift import Drift, differences, log_rescore
 from harness.grading.problems import Problems
-from harness.grading.result import Result, agreement
+from harness.grading.result import Result
 from harness.grading.scorer import Scorer
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
@@ -30,7 +30,6 @@ from harness.records.store import Store, stamp_of
 from harness.records.transcripts.clock_zone import clock_zone
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.folder import read_worksheet_files
-from harness.records.worksheets.grade import Grade
 from harness.records.worksheets.identity import follow_tidied, sample_digest
 from harness.records.worksheets.reader import parse_worksheet, stored_zone
 from harness.records.worksheets.worksheet import Worksheet
@@ -148,10 +147,6 @@ class Gradebook:
         with located(self.store.result_path(result.card.name, result.round)):
             fresh = rescoring.regraded(result.sheet, stored, result.wording, self.scorer)
         return differences(result, replace(result, sheet=fresh))
-
-    def agreement(self) -> dict[str, tuple[int, int]]:
-        """For "check" and "judge": the lines on which a person agreed, and all that they marked."""
-        return agreement(found for round in self.store.rounds() for found in self.results(round))
 
     def fitting(self, card: Card, samples: Sequence[Sample], remarks: list[str]) -> Wording:
         """The wording for new samples. A guess is owned up to in `remarks`."""
@@ -309,28 +304,11 @@ class Gradebook:
             self._read[name, before.round] = state, after
         return after
 
-    @contextmanager
-    def editing(self, card: str, round: str) -> Iterator[Result]:
-        """A result whose worksheet is saved on leaving. Prefer `edit`, which tries again."""
-        with self.store.lock(f"{round}.grade"):
-            stamps, before = self.store.stamps(card, round), self.result(card, round)
-            draft = replace(before, sheet=before.sheet.copy())
-            yield draft
-            self._save(before, draft.sheet, stamps)
-
-    def override(
-        self,
-        card: str,
-        round: str,
-        line: str,
-        points: float,
-        reason: str,
-        sample: str | None = None,
-    ) -> Grade:
+    def override(self, *arguments: Any) -> object:
         """As `marking.override`."""
         from harness.grading.marking import override
 
-        return override(self, card, round, line, points, reason, sample)
+        return override(self, *arguments)
 
 
 def _note_zones(sheet: Worksheet, as_read: Sequence[Sample], zoned: Sequence[Sample]) -> None:

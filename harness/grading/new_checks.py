@@ -3,21 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-from harness.errors import InputError, located
+from harness.errors import located
 from harness.grading.drift import Drift, differences, drift_table
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.card import Card
-from harness.records.cards.rubric import Wording, parse_wording
-from harness.records.cards.spans import with_checks
-from harness.records.files import as_bytes
+from harness.records.cards.rubric import Wording
+from harness.records.cards.spans import wording_with_checks
 from harness.records.worksheets.grade import UNGRADED
 from harness.records.worksheets.history import BINDING
 from harness.records.worksheets.identity import counterparts
 from harness.records.worksheets.worksheet import Worksheet
 
 _REASON = "Checks were bound to lines that had none."
-_LEAST_CARD = "## Prompt\n\nNone.\n\n"  # What makes a card of a wording that stands alone.
 
 
 def decide_bound(book: Gradebook, card: str) -> dict[str, list[Drift]]:
@@ -37,7 +35,7 @@ def _decide(book: Gradebook, result: Result) -> tuple[Worksheet, list[Drift]]:
     checks = _missing_checks(result.wording, result.card)
     if not checks:
         return result.sheet, []
-    wording = _bound(result.wording, checks, result.card)
+    wording = wording_with_checks(result.wording, checks)
     sheet = replace(result.sheet.copy(), wording=wording)
     for sample in result.transcript.samples:
         if sample.error:
@@ -65,15 +63,3 @@ def _missing_checks(kept: Wording, card: Card) -> dict[str, list[str | None]]:
         if any(checks):
             missing[name] = checks
     return missing
-
-
-def _bound(kept: Wording, checks: dict[str, list[str | None]], card: Card) -> Wording:
-    """A round's copy of its wording, with the checks added."""
-    present = card.wording(kept.id)
-    path = present.path
-    assert path
-    added = with_checks(as_bytes(_LEAST_CARD + kept.text), path, kept.id, checks)
-    bound = parse_wording(added.decode().removeprefix(_LEAST_CARD), kept.path, kept.number)
-    if [line.fingerprint for line in bound.lines] != [line.fingerprint for line in kept.lines]:
-        raise InputError("binding would change this round's lines, so it is left as it is.")
-    return bound

@@ -16,7 +16,8 @@ from harness import InputError, Workspace
 from harness.records.cards.rubric import parse_wording
 from harness.records.store import bundled
 from harness.records.worksheets.grade import Mark
-from harness.records.worksheets.own import own_totals
+from harness.records.worksheets.own.rows import read_rows
+from harness.records.worksheets.own.totals import stated_totals
 from harness.records.worksheets.reader import parse_worksheet
 from harness.records.worksheets.worksheet import Entry, Worksheet
 from harness.records.worksheets.writer import format_worksheet
@@ -178,7 +179,7 @@ def test_a_users_own_worksheet_is_left_alone_and_its_total_counts(command):
     ],
 )
 def test_a_users_total_is_found_among_other_numbers(text, found):
-    assert own_totals(text, 10) == found
+    assert stated_totals(read_rows(text), 10, "") == found
 
 
 def test_an_unbound_line_is_pending_and_never_a_zero(command):

@@ -159,10 +159,15 @@ def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):
     scratch.open().override(
         "capital", "v2", "dithers", -1, reason="SECRETFEW, it mused", sample="s0"
     )
-    with scratch.open().book.editing("capital", "v2") as result:
-        result.sheet.notes = result.sheet.entries["s1"].notes = "It was told SECRETMAN."
-        result.sheet.entries["s2"].machine["brevity"] = Mark(0, "judge", why="Mulls SECRETLOW.")
-        result.sheet.entries["s3"].machine["capital"] = Mark(0, why="told", evidence=("SECRETTEN",))
+
+    def add_secrets(result):
+        sheet = result.sheet.copy()
+        sheet.notes = sheet.entries["s1"].notes = "It was told SECRETMAN."
+        sheet.entries["s2"].machine["brevity"] = Mark(0, "judge", why="Mulls SECRETLOW.")
+        sheet.entries["s3"].machine["capital"] = Mark(0, why="told", evidence=("SECRETTEN",))
+        return sheet, None
+
+    scratch.open().book.edit("capital", "v2", add_secrets)
     assert len(set(re.findall(r"SECRET\w{3}", round_html(scratch)))) == 7
     private = round_html(scratch, private=True)
     assert "SECRET" not in private + trends_html(scratch)

@@ -17,7 +17,7 @@ from harness.grading.gradebook import Gradebook
 from harness.grading.new_checks import decide_bound
 from harness.records.cards.card import Card, parse_card
 from harness.records.cards.rubric import Line, Wording
-from harness.records.cards.spans import with_checks, wording_with_checks
+from harness.records.cards.spans import with_checks
 from harness.records.files import as_text, read_bytes, update_bytes
 
 Checks = tuple[str | None, ...]
@@ -183,19 +183,6 @@ def _write(book: Gradebook, binding: Binding) -> Binding:
     if binding.accepted:
         update_bytes(path, partial(_with_proposals, binding.accepted, path))
     # All of the card's checks go to its rounds, so a command that was cut short can be run again.
-    card = book.store.card(binding.card.name)
-    decided = decide_bound(book, card.name, partial(_with_cards_checks, card))
+    decided = decide_bound(book, binding.card.name)
     rounds = tuple(round for round, changes in decided.items() if changes)
     return replace(binding, written=True, rounds=rounds)
-
-
-def _with_cards_checks(card: Card, stored: Wording) -> Wording:
-    """A round's wording, with the card's checks on the lines that still read the same."""
-    same = [wording for wording in card.wordings if wording.id == stored.id]
-    on_card = {line.fingerprint: line for wording in same for line in wording.lines}
-    checks = {
-        line.id: _only_new(tuple(tier.check for tier in on_card[line.fingerprint].tiers), line)
-        for line in stored.lines
-        if line.fingerprint in on_card
-    }
-    return wording_with_checks(stored, checks)

@@ -1,6 +1,5 @@
 """The values that fill a phrasebook's check: limits, figures, names, dates and tools."""
 
-import calendar
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -265,7 +264,7 @@ def date(said: Said) -> str:
     """The date, with its day before or after the month, or in ISO form."""
     year, day, written = said.groups["year"], int(said.groups["day"]), said.groups["month"]
     month = int(written) if written.isdigit() else _MONTHS.index(written[:3].lower()) + 1
-    if not 1 <= month <= calendar.DECEMBER:
+    if not 1 <= month <= len(_MONTHS):
         raise Unfillable
     name, nth = rf"{_MONTHS[month - 1].title()}\w*\.?", rf"0?{day}(st|nd|rd|th)?"
     in_words = rf"({nth} (of )?{name}|{name} {nth}),? {year}"

@@ -167,7 +167,7 @@ def _out_of_definition(pasted: dict[str, Any]) -> tuple[str, Any]:
     if not isinstance(pasted.get("name"), str):
         return "", pasted
     keys = ("parameters", "input_schema", "inputSchema")
-    schema = next((pasted[key] for key in keys if key in pasted), {})
+    schema: Any = next((pasted[key] for key in keys if key in pasted), {})
     return str(pasted.get("description") or ""), schema
 
 

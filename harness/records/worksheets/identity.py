@@ -76,7 +76,7 @@ def _squeezed(text: str) -> str:
 def counterparts(old: Wording, new: Wording) -> dict[str, Line]:
     """For each id in `old`, the line of `new` that has the same text and points."""
     now = _by_meaning(new)
-    found = {}
+    found: dict[str, Line] = {}
     for meaning, lines in _by_meaning(old).items():
         candidates = now.get(meaning, [])
         if len(candidates) == len(lines):
