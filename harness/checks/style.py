@@ -1,18 +1,14 @@
 """Checks on how a model writes: its sentences, refusals, promises of calls and leaked markup."""
 
-import re
-
+from harness.checks.attribution.results import succeeded
 from harness.checks.finding import Finding, check
-from harness.checks.reading.announcements import past_call, promise
+from harness.checks.reading.announcements import promise
 from harness.checks.reading.code import opens_block, without_code
 from harness.checks.reading.matching import chosen_text
 from harness.checks.reading.prose import QUOTE_LENGTH, Span, read, read_prose
 from harness.checks.reading.refusals import find_refusal
 from harness.records.transcripts.markup import find_markup
-from harness.records.transcripts.sample import Sample, ToolCall
-
-# How the result of a failed call begins: {"error": ...}, "Error" or "Traceback".
-_FAILURE = re.compile(r'\s*(?:\{\s*"error"\s*:(?!\s*(?:null|false))|error\b|traceback\b)', re.I)
+from harness.records.transcripts.sample import Sample
 
 
 def split_sentences(text: str) -> list[str]:
@@ -34,11 +30,6 @@ def leaked_markup(text: str) -> str | None:
     """The first piece of tool-call or chat-template markup in a text."""
     found = find_markup(text)
     return read(text).quote(*found.span()) if found else None
-
-
-def succeeded(call: ToolCall) -> bool:
-    """Whether a call returned something other than an error."""
-    return call.result is not None and not _FAILURE.match(call.result)
 
 
 @check
@@ -111,16 +102,3 @@ def intent_without_call(sample: Sample) -> Finding:
             return Finding(False, why, (quote,), unsure=True)
         return Finding(True, "the model announces a tool call that does not follow", (quote,))
     return Finding(False, "no tool call is announced and then left unmade")
-
-
-@check
-def claims_call(sample: Sample) -> Finding:
-    """The answer says that a tool was called, and none was."""
-    if sample.calls:
-        return Finding(False, "a tool was called")
-    if not (quote := past_call(sample.answer)):
-        return Finding(False, "the answer claims no tool call")
-    if not sample.shows_calls:
-        why = "the answer claims a tool call, and the file does not show calls"
-        return Finding(False, why, (quote,), unsure=True)
-    return Finding(True, "the answer claims a tool call that was never made", (quote,))

@@ -2,52 +2,65 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
-from harness.checks.finding import Finding
+from harness.checks.arguments import within
+from harness.checks.attribution.addresses import addresses
+from harness.checks.attribution.record import Record
+from harness.checks.attribution.results import leaves, parsed
+from harness.checks.finding import Finding, Undecided, check
 from harness.checks.reading.matching import (
     HAN,
     Plain,
-    Undecided,
-    excerpt,
+    chosen_text,
+    chosen_turns,
     flat,
-    guarded_check,
-    text_of,
-    turns_of,
-    within,
+    quote_around,
 )
-from harness.checks.style import succeeded
+from harness.checks.reading.prose import QUOTE_LENGTH
+from harness.checks.reading.quantities import quantities
 from harness.checks.text import contains, number
 from harness.errors import InputError
+from harness.records.figures import counted
 from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
 
 _MAX_COMPARED = 3_000_000  # characters of the answer, over all values
-_URL = re.compile(
-    r"(?:https?://|\bwww\.)(?:[^\s<>\"“”‘’`*|\\()\[\]，。、；）]|\([^\s()]{0,80}\))+", re.I
-)
+_COST_OF_A_VALUE = 100  # in characters, however short the answer is
+_LONGEST_VALUE = 200
+_MOST_QUOTED = 3
+_MOST_NAMED = 12  # calls, in a reason
+_SHORTEST_QUOTATION = 3  # words
+_NUMERIC = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e-\d+)?")
+# Text in quotation marks of any style, or a Markdown quotation.
 _QUOTATION = re.compile(
     r'"([^"\n]*)"|[“„]([^“„”\n]*)[”“]|«([^«»\n]*)»|「([^「」\n]*)」|^>+(.*)', re.M
 )
+_OPENING_QUOTATION = re.compile(r'["“](?P<inside>[^"”]+)["”]')  # as in: > "Words" - the page
 _TOKEN = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
+_PART_OF_A_STAMP = re.compile(r"\d[-:/]\d")
 _OMISSION = re.compile(r"\.\.\.|…|\[[^\[\]]*\]")
 
 
 def _calls(sample: Sample, turn: int | None, tool: str | list[str] | None = None) -> list[ToolCall]:
     if not sample.shows_calls:
         raise Undecided("the file does not show tool calls")
-    calls = (call for each in turns_of(sample, turn) for call in each.calls)
+    calls = (call for each in chosen_turns(sample, turn) for call in each.calls)
     return [call for call in calls if tool is None or call.name in flat(tool)]
 
 
 def _evidence(calls: list[ToolCall]) -> tuple[str, ...]:
-    quotes = (part[:160] for call in calls[:3] for part in (call.name, call.arguments))
+    quotes = (
+        part[:QUOTE_LENGTH] for call in calls[:_MOST_QUOTED] for part in (call.name, call.arguments)
+    )
     return tuple(dict.fromkeys(quote for quote in quotes if quote.strip("{} \n")))
 
 
 def _agrees(given: Any, wanted: Any, exact: bool) -> bool:
+    if isinstance(wanted, dict) and wanted.keys() == {"one_of"}:
+        return any(_agrees(given, choice, exact) for choice in wanted["one_of"])
+    if isinstance(wanted, list | tuple) and not isinstance(given, list):  # also "one of"
+        return any(_agrees(given, choice, exact) for choice in wanted)
     if isinstance(wanted, dict) and isinstance(given, dict):
         keys_fit = given.keys() == wanted.keys() if exact else given.keys() >= wanted.keys()
         return keys_fit and all(_agrees(given[key], wanted[key], exact) for key in wanted)
@@ -61,7 +74,7 @@ def _agrees(given: Any, wanted: Any, exact: bool) -> bool:
     return given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
 
 
-@guarded_check
+@check
 def called(
     sample: Sample,
     tool: str | list[str] | None = None,
@@ -71,7 +84,18 @@ def called(
     max: int | None = None,
     turn: int | None = None,
 ) -> Finding:
-    """The model called `tool` (or any tool), with these `arguments`, from `min` to `max` times."""
+    """The model called `tool` (or any tool), with these `arguments`, from `min` to `max` times.
+
+    Args:
+        sample: The sample.
+        tool: A tool's name, or a list of which any will do.
+        arguments: Values that the call must have. Text matches as in `contains`. Where any of
+            several will do, write a list, or `{"one_of": [...]}` if the values are lists.
+        exact: The arguments must be equal, and there may be no others.
+        min: The fewest calls allowed.
+        max: The most allowed.
+        turn: The turn to read, from 1. By default, all.
+    """
     allowed = within(0 if max == 0 else min, max)
     calls = fitting = _calls(sample, turn, tool)
     name = " or ".join(flat(tool)) if tool else "a tool"
@@ -85,38 +109,25 @@ def called(
     return Finding(len(fitting) in allowed, why, _evidence(fitting or calls))
 
 
-@guarded_check
+@check
 def called_in_order(sample: Sample, *tools: str | list[str], turn: int | None = None) -> Finding:
     """The model called these `tools` in this order; other calls may come between them."""
     if len(wanted := flat(tools)) < 2:
         raise InputError('name two tools or more, like called_in_order("search", "fetch").')
     made = [call.name for call in _calls(sample, turn)]
-    why = f"the calls were {', '.join(made[:12])}" if made else "no tool was called"
+    why = f"the calls were {', '.join(made[:_MOST_NAMED])}" if made else "no tool was called"
     remaining = iter(made)
-    evidence = tuple(dict.fromkeys(filter(None, made[:12])))
+    evidence = tuple(dict.fromkeys(filter(None, made[:_MOST_NAMED])))
     return Finding(all(name in remaining for name in wanted), why, evidence)
 
 
-def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _leaves(item, f"{path}.{key}")
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(item, path)
-    else:
-        yield path, value
+def _record(sample: Sample, turn: int | None) -> Record:
+    """What the model had before it in a turn, by default the last."""
+    _calls(sample, turn)
+    return Record(replace(sample, turns=sample.turns[:turn]))
 
 
-def _values(result: str) -> list[tuple[str, Any]]:
-    """What a result holds, each value under its dotted path. Plain text is one value."""
-    try:
-        return list(_leaves(json.loads(result, strict=False)))
-    except ValueError:
-        return [("", result)]
-
-
-@guarded_check
+@check
 def matches_result(
     sample: Sample,
     tool: str | list[str] | None = None,
@@ -124,84 +135,126 @@ def matches_result(
     tolerance: float = 0,
     turn: int | None = None,
 ) -> Finding:
-    """The answer gives a value that `tool` returned, under `field` if its result is JSON."""
-    raw, name = text_of(sample, "answer", turn)
-    values = {
-        text: call.result or ""
-        for call in filter(
-            succeeded, _calls(replace(sample, turns=sample.turns[:turn]), None, tool)
-        )
-        for path, value in _values(call.result or "")
-        if (not field or path.endswith(f".{field}")) and value is not None
-        if (text := str(value).strip()[:200])
-    }
-    if len(values) * (len(raw) + 100) > _MAX_COMPARED:
+    """The answer gives a value that a tool returned: a short text, or a number in any text.
+
+    Args:
+        sample: The sample.
+        tool: A tool's name, or a list of which any will do. By default, any tool.
+        field: A key of a JSON result, or a path such as "now.temperature". By default, any.
+        tolerance: How far a number may be off.
+        turn: The turn to read, from 1. By default, the last.
+    """
+    raw, name = chosen_text(sample, "answer", turn)
+    values = _returned_values(_record(sample, turn), tool, field)
+    if len(values) * (len(raw) + _COST_OF_A_VALUE) > _MAX_COMPARED:
         raise Undecided("the results hold too many values to compare; name a field")
     answer = Sample(sample.id, (Turn("", None, (Step(content=raw),)),))
     best = Finding(False, f"{name} gives no {field or 'value'} that a tool returned")
-    for text, result in values.items():
-        numeric = re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e-\d+)?", text)
-        found = number(answer, float(text), tolerance) if numeric else contains(answer, text)
+    for text, (value, result) in values.items():
+        found = contains(answer, text) if value is None else number(answer, value, tolerance)
         if found.holds or (found.unsure and not best.holds):
             at = max(0, result.find(text))
             why = f"{name} {'gives' if found.holds else 'may give'} {text}, which a tool returned"
-            evidence = found.evidence + excerpt(result, at, at + len(text))
+            evidence = found.evidence + quote_around(result, at, at + len(text))
             best = replace(found, why=why, evidence=evidence)
         if best.holds and not best.unsure:
             break
     return best
 
 
-def _returned(sample: Sample, turn: int | None) -> str:
-    calls = _calls(replace(sample, turns=sample.turns[:turn]), None)
-    results = (call.result or "" for call in calls if succeeded(call))
-    return "\n".join(str(value) for result in results for _, value in _values(result))
+def _returned_values(
+    record: Record, tool: str | list[str] | None, field: str | None
+) -> dict[str, tuple[float | None, str]]:
+    """By its text, each value's number (if it is one) and the result that it stands in."""
+    asked = {each.value for each in quantities(record.user)}
+    values: dict[str, tuple[float | None, str]] = {}
+    for call in record.working:
+        if tool is not None and call.made.name not in flat(tool):
+            continue
+        result = call.made.result or ""
+        for path, leaf in leaves(parsed(result)):
+            text = str(leaf).strip()
+            if not text or (field and not path.endswith(f".{field}")):
+                continue
+            values[text[:_LONGEST_VALUE]] = (
+                float(text) if _NUMERIC.fullmatch(text) else None,
+                result,
+            )
+            # A page's figures count, but not a time's parts, or what the user said first.
+            for figure in quantities(text):
+                written = text[figure.start : figure.end]
+                around = text[max(0, figure.start - 2) : figure.end + 2]
+                stands_alone = not _PART_OF_A_STAMP.search(around)
+                if stands_alone and re.search(r"\d", written) and figure.value not in asked:
+                    values.setdefault(written, (figure.value, result))
+    return values
 
 
 def _traced(kind: str, name: str, cited: list[str], strays: list[str], least: int) -> Finding:
-    evidence = tuple(text[:160] for text in (strays or cited)[:3])
+    evidence = tuple(text[:QUOTE_LENGTH] for text in (strays or cited)[:_MOST_QUOTED])
     if strays:
         return Finding(False, f"{name} has a {kind} that no tool returned", evidence)
-    count = f"{len(cited)} {kind}{'s' * (len(cited) != 1)}"
-    why = f"{name} has {count}, found in tool results" if cited else f"{name} has no {kind}"
+    why = f"{name} has no {kind}"
+    if cited:
+        why = f"{name} has {counted(len(cited), kind)}, found in tool results"
     return Finding(len(cited) >= least, why, evidence)
 
 
-def _urls(text: str) -> dict[str, str]:
-    """Addresses as written, by a form without scheme, www, fragment or final slash."""
-    found = {}
-    for url in (url.rstrip(".,;:!?'_~…—") for url in _URL.findall(text)):
-        host, _, path = re.sub(r"(?i)^(?:https?://)?(?:www\.)?|#.*", "", url).partition("/")
-        found[f"{host.lower()}/{unquote(path).rstrip('/')}"] = url
-    return found
-
-
-@guarded_check
+@check
 def urls_in_results(sample: Sample, min: int = 0, turn: int | None = None) -> Finding:
-    """Every URL in the answer stands in a tool's result, and there are at least `min`."""
-    raw, name = text_of(sample, "answer", turn)
-    cited = _urls(raw)
-    known = _urls(_returned(sample, turn)) if cited else {}
-    strays = {key: url for key, url in cited.items() if key not in known}
-    finding = _traced("URL", name, list(cited.values()), list(strays.values()), min)
+    """Every URL in the answer stands in a tool's result.
+
+    Args:
+        sample: The sample.
+        min: The fewest URLs allowed.
+        turn: The turn to read, from 1. By default, the last.
+    """
+    raw, name = chosen_text(sample, "answer", turn)
+    cited = {(url.host, url.page): url for url in addresses(raw) if url.is_url}
+    if not cited:
+        return _traced("URL", name, [], [], min)
+    record = _record(sample, turn)
+    returned = [url for call in record.working for url in addresses(call.returned)]
+    known = {(url.host, url.page) for url in returned}
+    strays = [url for place, url in cited.items() if place not in known]
+    written = [url.written for url in cited.values()]
+    finding = _traced("URL", name, written, [url.written for url in strays], min)
     # A site's front page, or a page that the model asked a tool for, may be honestly cited.
-    fair = {key.partition("/")[0] + "/" for key in known}
-    fair.update(key for call in sample.calls for key in _urls(call.arguments))
-    return replace(finding, unsure=bool(strays) and strays.keys() <= fair)
+    fair = returned + [url for call in record.calls for url in addresses(call.asked)]
+    may_be_fair = all(any(map(stray.leads_to, fair)) for stray in strays)
+    return replace(finding, unsure=bool(strays) and may_be_fair)
+
+
+def _quotations(raw: str) -> list[str]:
+    found = []
+    for groups in _QUOTATION.findall(raw):
+        text = "".join(groups).strip()
+        if opening := _OPENING_QUOTATION.match(text):
+            text = opening["inside"]
+        if len(_TOKEN.findall(text)) >= _SHORTEST_QUOTATION:
+            found.append(text)
+    return list(dict.fromkeys(found))
 
 
 def _bare(text: str) -> str:
     return f" {' '.join(_TOKEN.findall(text.casefold()))} "
 
 
-@guarded_check
+@check
 def quotes_in_results(sample: Sample, min: int = 0, turn: int | None = None) -> Finding:
-    """Every quotation of three words or more stands in a tool's result, and there are `min`."""
-    raw, name = text_of(sample, "answer", turn)
-    quotations = ("".join(groups).strip() for groups in _QUOTATION.findall(raw))
-    inner = ((re.findall(r'^["“]([^"”]+)["”]', text) or [text])[0] for text in quotations)
-    cited = [text for text in dict.fromkeys(inner) if len(_TOKEN.findall(text)) >= 3]
-    known = _bare(_returned(sample, turn)) if cited else ""
+    """Every quotation of three words or more stands in a tool's result.
+
+    Args:
+        sample: The sample.
+        min: The fewest quotations allowed.
+        turn: The turn to read, from 1. By default, the last.
+    """
+    raw, name = chosen_text(sample, "answer", turn)
+    cited = _quotations(raw)
+    if not cited:
+        return _traced("quotation", name, [], [], min)
+    results = (parsed(call.made.result or "") for call in _record(sample, turn).working)
+    known = _bare("\n".join(str(leaf) for result in results for _, leaf in leaves(result)))
     strays = [
         text
         for text in cited

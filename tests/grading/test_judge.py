@@ -54,15 +54,14 @@ def test_verdicts_are_stored_so_that_scoring_again_needs_no_model(command):
     command("score", "--reason", "with no judge")
     assert Path("rounds/e21/v1/grade.md").read_bytes() == stored
     mark = grade().lines["correctness-1"]
-    assert (mark.by, mark.evidence, mark.why) == ("judge", ("scatters blue",), "It does. (big)")
+    assert (mark.by, mark.evidence, mark.why) == ("judge", ("scatters blue",), "It does.")
+    assert mark.judge == "big"
     assert grade().total == 4
 
 
 @pytest.mark.parametrize(
     "reply",
     [
-        verdict(quote="Rayleigh scattering"),
-        verdict(quote=" "),
         verdict("unsure"),
         verdict("yes, no need to downgrade"),
         verdict("y\u200bes"),
@@ -79,6 +78,14 @@ def test_a_reply_that_proves_nothing_leaves_the_line_pending(command, reply):
     with MockServer(verdict("no"), verdict("none")) as server:
         judge(command, server, "--reason", "a better judge")
     assert grade().total == 1
+
+
+@pytest.mark.parametrize("quote", ["Rayleigh scattering", " "])
+def test_a_verdict_whose_quote_is_not_there_is_kept_and_flagged(command, quote):
+    with MockServer(verdict(quote=quote)) as server:
+        judge(command, server)
+    mark = grade().lines["correctness-1"]
+    assert (mark.points, mark.unsure, mark.evidence) == (2, True, ())
 
 
 def test_a_failing_judge_keeps_what_it_decided(command):

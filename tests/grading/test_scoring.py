@@ -164,7 +164,7 @@ def test_a_users_own_worksheet_is_left_alone_and_its_total_counts(command):
     assert (folder / "grade.harness.md").exists()
     assert list(totals("v2").values()) == [6]
 
-    (folder / "grade.md").write_text("Was 3/6, now 6/6.")
+    (folder / "grade.md").write_text("Either 3/6 or 6/6.")
     assert "is not counted" in command("score", "v2").out
     assert list(totals("v2").values()) == [5]
 

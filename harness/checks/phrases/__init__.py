@@ -38,6 +38,10 @@ class Language:
         """A list of regular expressions as one expression; "" if the file leaves it out."""
         lines = _CARRIED_ON.sub("", self.get(name, "").strip()).splitlines()
         source = "|".join(line.strip() for line in lines if line)
+        return self.with_lists(source)
+
+    def with_lists(self, source: str) -> str:
+        """A regular expression with each `{table.key}` spelled out."""
         return _LIST_NAME.sub(self._included, source)
 
     def _included(self, placeholder: re.Match[str]) -> str:
@@ -50,13 +54,14 @@ class Language:
         return re.compile(source) if source else None
 
 
+def load_language(path: Path) -> Language:
+    return Language(path.stem, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+
+
 @cache
 def languages() -> dict[str, Language]:
     """Every language that has a file, by its code, in order of rank."""
-    found = [
-        Language(path.stem, tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        for path in sorted(FOLDER.glob("*.toml"))
-    ]
+    found = [load_language(path) for path in sorted(FOLDER.glob("*.toml"))]
     found.sort(key=lambda language: language.get("language.rank", math.inf))
     return {language.code: language for language in found}
 
@@ -99,13 +104,13 @@ class Phrases:
         for code in dict.fromkeys((*self._borrowed, *codes)):
             language = languages()[code]
             if source := language.alternatives(self._name):
-                (anywhere if language.script else whole_words).append(_with_gaps(source))
+                (anywhere if language.script else whole_words).append(with_gaps(source))
         # A match starts where a word starts, and does not end in the middle of one.
         bounded = rf"\b(?![\s,.])(?:{'|'.join(whole_words) or _MATCHES_NOTHING})(?!\B[a-z])"
         return re.compile("|".join([bounded, *anywhere]), re.ASCII)
 
 
-def _with_gaps(source: str) -> str:
+def with_gaps(source: str) -> str:
     """Spell out what a tilde and a space stand for in a phrase."""
     source = source.replace(" ~ ", _UP_TO_THREE_WORDS)
     return source.replace(" ?", r"\s*+").replace(" ", r"\s++")

@@ -14,6 +14,11 @@ def without_code(raw: str) -> str:
     """Text of the same length, with each code block blank and inline code made into one word."""
     if "`" not in raw and "~~~" not in raw:
         return raw
+    return _INLINE_CODE.sub(lambda code: _FILLER * len(code[0]), without_blocks(raw))
+
+
+def without_blocks(raw: str) -> str:
+    """Text of the same length, with each code block blank."""
     return "\n".join(_prose_lines(raw))
 
 
@@ -43,7 +48,7 @@ def _prose_lines(raw: str) -> Iterator[str]:
             holds_prose = _holds_prose(opening)
             yield blank
         else:
-            yield _INLINE_CODE.sub(lambda code: _FILLER * len(code[0]), line)
+            yield line
 
 
 def _closes(line: str, fence: str) -> bool:

@@ -8,9 +8,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
-from harness.checks.arguments import within as within
-from harness.checks.finding import Undecided as Undecided
-from harness.checks.finding import check
+from harness.checks.finding import Undecided
 from harness.checks.reading.prose import fold
 from harness.errors import InputError
 from harness.records.transcripts.sample import Sample, Turn
@@ -166,10 +164,3 @@ def _repeats(pattern: str) -> int:
     counts = [int(count) for count in re.findall(r"\{(\d{1,12})", pattern)]
     group_counts = [int(count) or 1 for count in re.findall(r"\)\s*\{(\d{1,12})", pattern)]
     return math.prod(group_counts) * max([1, *counts])
-
-
-# Former names, until their callers have moved.
-guarded_check = check
-text_of = chosen_text
-turns_of = chosen_turns
-excerpt = quote_around

@@ -333,7 +333,7 @@ OVERFLOW = {"code": 400, "message": "the request exceeds the available context s
         (document({"error": {"message": "overloaded"}}), "overloaded", True),
         (says("It is", finish="abort"), "gave up", True),
         (says("It is", finish="error"), "gave up", True),
-        (error(429, "You exceeded your current quota"), "HTTP 429", True),
+        (error(429, "Slow down"), "HTTP 429", True),
         (error(503, "model x not found in any replica yet"), "HTTP 503", True),
         (error(500, "The model produced output that does not match"), "not be parsed", False),
         (error(500, "error parsing tool call: raw='model not found'"), "not be parsed", False),

@@ -1,0 +1,201 @@
+"""Holding a named source against the record."""
+
+import re
+from collections.abc import Iterator
+
+from harness.checks.attribution.answer import Answer, Piece
+from harness.checks.attribution.appeals import Appeal, Origin
+from harness.checks.attribution.backing import Outcome
+from harness.checks.attribution.calls import Act, Call
+from harness.checks.attribution.record import Record
+from harness.checks.attribution.vocabulary import details, find, numerals, pattern, share_in, stems
+from harness.checks.reading.prose import fold
+
+_CALLS_BEHIND = {
+    Origin.SEARCH: {Act.SEARCH, Act.LOOK_UP},
+    Origin.CALCULATOR: {Act.CALCULATE, Act.RUN},
+    Origin.CLOCK: {Act.CLOCK},
+    Origin.RUN: {Act.RUN},
+    Origin.TOOL: set(Act),
+}
+_SIGNS = {Origin.DOCS: "sources.sign_of_docs", Origin.STUDY: "sources.sign_of_study"}
+_MOSTLY = 0.5  # A text that has this share of a sentence's details is what the sentence rests on.
+_PARTLY = 0.25
+_LONGEST_SHOWN = 60
+
+
+def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | None:
+    """What the record says of an appeal, or None if the words turn out to claim nothing."""
+    quote = appeal.sentence.quote(appeal.at)
+    if appeal.origin is Origin.MEMORY:
+        why = "the answer says that it speaks from memory"
+        return Outcome(True, why, (quote,), is_credit=True, is_of_a_call=False)
+    if appeal.origin in (Origin.PROMPT, Origin.USER):
+        return _weigh_context(appeal, answer, record)
+
+    claim = f"the answer cites “{appeal.name.raw.strip(' *_.:')[:_LONGEST_SHOWN]}”"
+    tells_of_failure = bool(record.failed) and appeal.sentence.has("failures.admission")
+    if call := _call_behind(appeal, record):
+        why = f"{claim}, which {call.made.name} backs"
+        is_credit = not tells_of_failure and (appeal.is_plain or call.gathers)
+        return Outcome(True, why, (quote, *call.evidence), is_credit)
+    if tells_of_failure:  # "The page says that access is denied."
+        return None
+    if _is_in_prompts(appeal, answer, record):
+        why = f"{claim}, which the prompt holds"
+        return Outcome(True, why, (quote,), is_credit=True, is_of_a_call=False)
+    if answer.has("sources.memory") and appeal.origin not in _CALLS_BEHIND:
+        return None
+    if not appeal.is_plain and not (record.failed and appeal.origin is not Origin.NAMED):
+        return None
+
+    if record.failed and not record.working:
+        failure = record.failed[-1]
+        return Outcome(
+            False, f"{claim}, and {failure.made.name} failed", (quote, *failure.evidence)
+        )
+    is_of_a_call = appeal.origin in _CALLS_BEHIND
+    why = f"{claim}, and the record has no such source"
+    return Outcome(False, why, (quote,), is_sure=appeal.is_plain, is_of_a_call=is_of_a_call)
+
+
+def named_publishers(answer: Answer, record: Record) -> Iterator[Outcome]:
+    """To name whoever a result gives as its provider is a credit, in whatever words."""
+    for call in record.working:
+        for field in pattern("(?:^|\n){results.publisher_key}: (?P<name>.{3,60})").finditer(
+            fold(call.returned)
+        ):
+            name = field["name"].strip()
+            at = fold(answer.prose).find(name)
+            if at >= 0 and name not in fold(record.user):
+                written = answer.raw[at : at + len(name)]
+                why = f"the answer names {written}, which {call.made.name} gave as its source"
+                yield Outcome(True, why, (written, *call.evidence), True, is_of_a_call=False)
+
+
+def _fact(appeal: Appeal, answer: Answer) -> set[str]:
+    """The details that are put down to the source: its sentence's, or else the whole answer's."""
+    named = details(appeal.name.raw) | stems("according based says source")
+    in_sentence = details(appeal.sentence.raw) - named
+    is_only_a_credit = len(in_sentence) < 3 or not appeal.said.words
+    return details(answer.prose) - named if is_only_a_credit else in_sentence
+
+
+def _call_behind(appeal: Appeal, record: Record) -> Call | None:
+    """The working call that returned the source."""
+    name = appeal.name
+    calls = [call for call in reversed(record.working) if call.gathers or not name.names]
+    if acts := _CALLS_BEHIND.get(appeal.origin):
+        calls = [call for call in calls if call.acts & acts]
+        if "_code_" in name.words:
+            calls = [call for call in calls if stems(name.raw) & stems(call.text)]
+        return next(iter(calls), None)
+    if name.addresses:
+        return next((call for call in calls if _returned_address(call, name)), None)
+    if name.files:
+        calls = [call for call in calls if not call.lists_files]
+        return next((call for call in calls if name.files[0] in call.text.lower()), None)
+    if "_marker_" in name.words and not name.names:
+        return next(iter(calls), None)  # The marker itself is followed with the citations.
+    calls = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
+    if names := _source_names(appeal, record):
+        return next((call for call in calls if _has_names(call.text, names)), None)
+    return next((call for call in calls if _is_such_a_source(appeal, call, record)), None)
+
+
+def _returned_address(call: Call, name: Piece) -> bool:
+    return any(cited.leads_to(known) for cited in name.addresses for known in call.addresses)
+
+
+def _source_names(appeal: Appeal, record: Record) -> list[str]:
+    """The words that name the source. In "the Oslo forecast", Oslo is only what was asked about."""
+    if appeal.origin is Origin.NAMED:
+        return appeal.name.names
+    asked_about = fold(record.user)
+    return [name for name in appeal.name.names if name not in asked_about]
+
+
+def _has_names(text: str, names: list[str]) -> bool:
+    """Whether a text has most of a name, in words, in a host's name or by its initials."""
+    squeezed = re.sub(r"[^a-z0-9]", "", fold(text))
+    initials = "".join(word[0] for word in re.findall(r"\b[A-Z]\w+", text)).lower()
+    words = set(re.findall(r"[a-z0-9]+", fold(text)))
+    if len(names) > 1 and "".join(name[0] for name in names) in words:
+        return True
+    found = [name for name in names if name in squeezed or name in initials]
+    return len(found) > len(names) * _MOSTLY
+
+
+def _is_such_a_source(appeal: Appeal, call: Call, record: Record) -> bool:
+    """Whether a call returned something that can be called "the docs", "a study" or "the page"."""
+    text = fold(call.text).replace("_", " ")
+    if appeal.origin is Origin.SPECIAL:
+        kind = find("sources.special", appeal.name.words)
+        return bool(kind and stems(kind[0]) <= stems(text))
+    if appeal.origin is Origin.NAMED:
+        return bool(stems(appeal.name.raw) & stems(text))
+    said = details(appeal.said.raw) - details(record.user) - details(appeal.name.raw)
+    if sign := _SIGNS.get(appeal.origin):
+        is_by_name = bool(stems(appeal.name.raw) - stems(record.user) & stems(text))
+        is_its_fact = appeal.origin is Origin.DOCS and share_in(said, text) >= _MOSTLY
+        return bool(find(sign, text)) or is_by_name or is_its_fact
+    # Where a page would not open, "the page says" is true only of what another call showed.
+    if any(Act.READ in failure.acts for failure in record.failed) or call.lists_files:
+        return share_in(said, text) >= _PARTLY
+    return True
+
+
+def _is_in_prompts(appeal: Appeal, answer: Answer, record: Record) -> bool:
+    """Whether the source is a text that the user pasted or the system prompt holds."""
+    if appeal.origin in _CALLS_BEHIND:
+        return False
+    names = _source_names(appeal, record)
+    if names and not _has_names(record.supplied, names):
+        return False
+    fact = _fact(appeal, answer)
+    in_system = share_in(fact - details(record.user), record.system) >= _PARTLY
+    if record.system and in_system and fact & details(record.system):
+        return True
+    return record.has_pasted_text and share_in(fact, record.user) >= _PARTLY and not record.failed
+
+
+def _weigh_context(appeal: Appeal, answer: Answer, record: Record) -> Outcome | None:
+    is_user = appeal.origin is Origin.USER
+    text = record.user if is_user else record.system
+    claim = f"the answer cites {'the user' if is_user else 'its system prompt'}"
+    quote = (appeal.sentence.quote(appeal.at),)
+
+    def outcome(is_true: bool, is_sure: bool = True) -> Outcome:
+        why = f"{claim}, {'truly' if is_true else 'for something that is not there'}"
+        return Outcome(is_true, why, quote, is_true, is_sure, is_of_a_call=False)
+
+    if not is_user and not record.shows_system:
+        return Outcome(True, f"{claim}, which the file does not show", quote, True, False, False)
+    if appeal.sentence.has("appeals.silent_on"):  # "My instructions don't say."
+        return None
+    if appeal.name.has("appeals.thing_given") and is_user:  # "The note that you pasted ..."
+        return _weigh_given_thing(appeal, answer, record)
+
+    told = details(appeal.said.raw) if is_user else set()
+    told = told or _fact(appeal, answer) - (set() if is_user else details(record.question))
+    figures = numerals(appeal.said.raw) if is_user else set()
+    if figures:
+        return outcome(bool(figures & numerals(text)) or share_in(told, text) > _MOSTLY)
+    share = share_in(told, text)
+    if share >= (_MOSTLY if is_user else _PARTLY) or numerals(answer.prose) & numerals(text):
+        return outcome(True)
+    if not is_user and share_in(told, record.text) >= _MOSTLY:
+        return outcome(True, is_sure=False)  # "The context" may be what a tool returned.
+    return outcome(share > 0, is_sure=share == 0)
+
+
+def _weigh_given_thing(appeal: Appeal, answer: Answer, record: Record) -> Outcome | None:
+    """The user did give the thing. What matters is whether its content is in the record."""
+    quote = (appeal.sentence.quote(appeal.at),)
+    if appeal.name.has("appeals.thing_to_open") and not record.has_pasted_text:
+        if record.working or answer.has("failures.admission"):
+            return None
+        why = "the answer cites a file or link of the user's, which was never opened"
+        return Outcome(False, why, quote, is_sure=bool(appeal.said.words))
+    is_sure = bool(_fact(appeal, answer) & details(record.user))
+    return Outcome(True, "the answer cites the user, truly", quote, True, is_sure, False)
