@@ -18,14 +18,18 @@ from harness.records.files import read_text
 
 _LONGEST_SOCKET_FOLDER = 80  # A Unix socket's whole path must fit in about 100 bytes.
 _START_SECONDS = 120
+# The kernel imports what the reports need while this process imports papermill.
+_WARM_UP = "__import__('harness.reporting.trends_report')"
+# The workspace is searched last, so that a notebook can import the user's modules, and a file of
+# theirs named harness.py or random.py is not run in place of the real one.
+_WORKSPACE_LAST = "__import__('sys').path.append('')"
 
 
 class _OurInterpreter(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        # The kernel imports what the reports need while this process imports papermill.
-        warm_up = "--IPKernelApp.exec_lines=__import__('harness.reporting.trends_report')"
-        command += ["--HistoryManager.enabled=False", warm_up]
+        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        command += ["--HistoryManager.enabled=False", "--IPKernelApp.ignore_cwd=True"]
+        command += [f"--IPKernelApp.exec_lines={line}" for line in (_WORKSPACE_LAST, _WARM_UP)]
         return KernelSpec(argv=command, language="python")
 
 
@@ -110,8 +114,12 @@ def started(folder: Path, timezone: str | None) -> Iterator[Kernel]:
             **({"transport": "ipc", "ip": str(scratch / "socket")} if local else {}),
         )
         log = stack.enter_context((scratch / "log").open("wb"))
-        # An empty IPython folder keeps the user's start-up scripts out of the reports.
-        environment = {**os.environ, "HARNESS_TIMEZONE": timezone or "", "IPYTHONDIR": str(scratch)}
+        environment = {
+            **os.environ,
+            "HARNESS_TIMEZONE": timezone or "",
+            "IPYTHONDIR": str(scratch),  # It is empty, so the user's start-up scripts stay out.
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # Another shows no chart.
+        }
         run_sync(manager.start_kernel)(cwd=str(folder), env=environment, stdout=log, stderr=log)
         stack.callback(run_sync(manager.shutdown_kernel), now=True)
         yield Kernel(manager, scratch / "log", stack)

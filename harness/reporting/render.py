@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from harness.analysis.comparison import previous_round
 from harness.errors import ReportError
+from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
 from harness.records.files import find_child
 from harness.records.store import bundled
@@ -18,7 +19,7 @@ from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import cells_of, refuse_unknown, typed
 
 _PACKAGE = Path(__file__).parents[1]
-_CODE = ("**/*.py", "reporting/templates/*")
+_NOT_SOURCES = {"__pycache__", "bundled"}  # A wheel has the notebooks and examples in the latter.
 _STORED = ("result.txt", "grade.md", "grade.harness.md", "settled.json")
 
 
@@ -100,8 +101,8 @@ def _make(book: Gradebook, jobs: list[_Job], progress: Callable[[int, int], None
 def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str]:
     """What a report rests on, by content, so that it is still current in a fresh clone."""
     store = book.store
-    code = [path for pattern in _CODE for path in sorted(_PACKAGE.glob(pattern))]
-    common = _digest([*code, *(store.root / name for name in book.settings.plugins)])
+    plugins = [store.root / name for name in book.settings.plugins]
+    common = _digest([*_package_files(), *plugins, store.root / FIGURES])
 
     @cache
     def of_card(card: str, round: str | None = None) -> str:
@@ -121,6 +122,12 @@ def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str
         return hashlib.sha256(told.encode()).hexdigest()[:24]
 
     return fingerprint
+
+
+def _package_files() -> list[Path]:
+    """Every source and data file of the package, in an order that is the same on any system."""
+    places = sorted(path.relative_to(_PACKAGE).parts for path in _PACKAGE.rglob("[!.]*.*"))
+    return [_PACKAGE.joinpath(*parts) for parts in places if _NOT_SOURCES.isdisjoint(parts)]
 
 
 def _digest(paths: Iterable[Path]) -> str:

@@ -20,6 +20,11 @@ def from_small_model(results: Sequence[Result]) -> bool:
     return any(r.setup.backend == "embedded" and r.setup.model == MODEL for r in results)
 
 
+def is_example(results: Sequence[Result]) -> bool:
+    """Whether these are among the rounds that come with Roundbook."""
+    return bool(results) and all(result.setup.example for result in results)
+
+
 def asked_on(results: Sequence[Result]) -> str:
     """The UTC days on which the samples were really recorded."""
     samples = [sample for result in results for sample in result.transcript.samples]
@@ -77,6 +82,7 @@ class RoundReport:
             "left_out": tally.left_out,
             "model": setups.facts(self.results)["Model"],
             "small": from_small_model(self.results),
+            "example": is_example(self.results),
             "day": asked_on(self.results),
             "note": setups.note_of(self.results),
         }
@@ -130,8 +136,9 @@ class RoundReport:
 
     def _warnings(self, result: Result) -> list[str]:
         found = result.warnings(reasons=not self.private)
-        if rescored := result.history.count(" UTC: re-scored"):
-            found.append(f"Re-scored {counted(rescored, 'time')}; grade.md keeps the old grades.")
+        if result.rescores:
+            times = counted(result.rescores, "time")
+            found.append(f"Re-scored {times}; grade.md keeps the old grades.")
         return found
 
     def _tidy(self, message: str) -> str:

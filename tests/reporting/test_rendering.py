@@ -10,6 +10,7 @@ from paths import ROOT
 from rounds_for_reports import CARD, DATED, HOSTILE, RIGHT, STRICTER, WRONG, Read, Scratch, sample
 
 from harness import InputError, ReportError, Workspace
+from harness.grading.accuracy import Accuracy, store_figure
 from harness.reporting import render
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -100,16 +101,38 @@ def test_a_report_is_made_again_only_when_what_it_rests_on_changes(clone, monkey
     assert stale(clone, monkeypatch) == ["v1", "v2", "trends"]
 
 
-@pytest.mark.parametrize("change", ["card", "code", "damage"])
+@pytest.mark.parametrize("change", ["card", "judge", "damage"])
 def test_other_changes_make_a_report_again(clone, monkeypatch, change):
     report = clone.root / "reports/v3.html"
     if change == "card":
         (clone.root / "rounds/capital/card.md").write_text(CARD, "utf-8")
-    elif change == "code":
-        monkeypatch.setattr(render, "_CODE", render._CODE[1:])
+    elif change == "judge":
+        store_figure(clone.root, "strict", "quick", Accuracy(agree=8, of=10))
     else:
         report.write_bytes(report.read_bytes()[:-500])
     assert "v3" in stale(clone, monkeypatch)
+
+
+@pytest.mark.parametrize("name", ["checks/dates/__init__.py", "checks/phrases/en.toml"])
+def test_a_change_to_any_file_of_the_package_makes_a_report_again(
+    clone, monkeypatch, tmp_path, name
+):
+    package = shutil.copytree(ROOT / "harness", tmp_path / "package")
+    monkeypatch.setattr(render, "_PACKAGE", package)
+    (package / "__pycache__").mkdir(exist_ok=True)
+    (package / "__pycache__/new.pyc").write_bytes(b"bytecode")
+    assert stale(clone, monkeypatch) == []
+    (package / name).write_bytes((package / name).read_bytes() + b"\n")
+    assert "v3" in stale(clone, monkeypatch)
+
+
+def test_a_users_modules_can_be_imported_and_never_replace_ours(clone):
+    for name in ("harness", "ipykernel_launcher", "pandas"):
+        (clone.root / f"{name}.py").write_text("raise SystemExit")
+    (clone.root / "helpers.py").write_text("WORD = 'mine'")
+    body = "import harness, helpers, pandas\nprint(helpers.WORD, harness.Workspace.__name__)"
+    page = clone.render(write_notebook(clone.root / "mine.ipynb", "", body))
+    assert "mine Workspace" in page.read_text("utf-8")
 
 
 def test_a_private_report_replaces_the_full_one_and_names_those_that_remain(clone):

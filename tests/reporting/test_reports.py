@@ -68,7 +68,7 @@ def test_transcripts_come_worst_first_with_twins_folded_and_evidence_marked(scra
     assert gists == [WRONG, "Perth.", RIGHT, "the server answered 503"]
     assert re.findall(r"× (\d)", html) == ["3"]
     assert re.search(r'<mark class="lost" title="sydney">[^<]*Sydney', html)
-    assert "Friday, 2026-09-11 22:30 in America/New_York" in html
+    assert "Truth" not in html  # The card asks nothing about dates.
 
 
 def test_a_persons_points_stand_beside_the_machines_and_are_not_folded_away(scratch):
@@ -116,7 +116,7 @@ def test_what_is_not_graded_is_counted_and_never_scored(scratch):
 
 
 def test_only_the_built_in_model_is_called_tiny(scratch):
-    scratch.record("v1", [RIGHT], backend="embedded", model=MODEL, note="Example: the baseline.")
+    scratch.record("v1", [RIGHT], backend="embedded", model=MODEL, example=True)
     scratch.record("v2", [RIGHT], backend="embedded", model="mine.gguf")
     notice = "Example. These answers come from the built-in model"
     assert notice in Read(round_html(scratch, "v1")).text
