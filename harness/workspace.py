@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
     from harness.running.runner import Outcome
+    from harness.settling.settlement import Settlement
 
 
 @dataclass(frozen=True)
@@ -430,6 +431,26 @@ class Workspace:
 
         rounds = [self._store.existing_round(round) for round in (a, b, *more)]
         return Ranking(self.book, rounds) if more else compare_rounds(self.book, *rounds)
+
+    def settle(
+        self, a: str, b: str, *, margin: float | None = None, budget: int | None = None
+    ) -> Settlement:
+        """Add samples to both rounds until `b` is better than `a`, worse or the same.
+
+        It may be interrupted and called again. `compare` then gives the same verdict.
+
+        Args:
+            a: The round before.
+            b: The round after.
+            margin: Means within this many points are the same. The default is the margin that
+                these rounds were last settled with, or else a tenth of the scale.
+            budget: The most samples to ask, in both rounds together. The default is 1,000.
+        """
+        from harness.settling.settle import settle
+
+        a, b = self._store.existing_round(a), self._store.existing_round(b)
+        judge = partial(self._judged, settings=self.settings)
+        return settle(self.book, a, b, margin, budget, judge)
 
     # Reports
 

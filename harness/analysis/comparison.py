@@ -244,7 +244,7 @@ class Comparison:
 
     def text(self) -> str:
         """All of it, as `harness compare` prints it."""
-        return telling.text(self)
+        return telling.text(self, self.advice)
 
     def to_json(self) -> dict[str, Any]:
         """All of it, as `harness compare --json` prints it."""

@@ -1,6 +1,6 @@
 """Making one card's two rounds comparable: the same prompt, wording, grader and lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -105,6 +105,12 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
     if not basis.out_of:
         raise NotComparable("none of its lines is decided in both rounds")
     return Paired(moved, new, basis, tuple(notes))
+
+
+def gives_copies(results: Iterable[Result]) -> bool:
+    """Whether the model always took its likeliest token, so that its samples are near copies."""
+    samplers = [result.setup.sampler for result in results]
+    return all(each.get("temperature") == 0 or each.get("top_k") == 1 for each in samplers)
 
 
 def prompt_changed(a: Result, b: Result) -> bool:

@@ -7,6 +7,7 @@ length at once. So the verdict follows from the stored scores alone, and no way 
 there are, by this comparison or by another, adds to the false alarms.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -201,16 +202,20 @@ class SuiteEvidence(Generic[Key]):
         family = mean_family(len(self.tested)) * self._comparisons
         return _p_value(self._mean.beyond(_sign(self.difference), 0), family)
 
+    @property
+    def needed_by_a_card(self) -> float:
+        """The evidence of a change that gives one card its verdict."""
+        return card_family(len(self.tested)) * self._comparisons * len(_DIRECTIONS) / ALPHA
+
     @cached_property
-    def margin_p_value(self) -> float:
-        """The p-value of the claim that the means are at least the margin apart."""
+    def for_same(self) -> float:
+        """The evidence that the means are less than the margin apart."""
         if self.margin is None or not self.tested:
-            return 1.0
+            return 0.0
         share = self.margin / (self._mean.out_of or 1)
         if share >= 1:  # No difference is larger than the scale.
-            return 0.0
-        evidence = min(self._mean.beyond(sign, -share) for sign in _DIRECTIONS)
-        return min(1.0, self._comparisons / evidence)
+            return math.inf
+        return min(self._mean.beyond(sign, -share) for sign in _DIRECTIONS)
 
     def changes(self) -> tuple[Change, dict[Key, Change]]:
         """The suite's change and each card's, with their intervals."""
@@ -251,7 +256,7 @@ class SuiteEvidence(Generic[Key]):
 
     @property
     def mean_is_within_margin(self) -> bool:
-        if self.margin is None or self.margin_p_value > ALPHA:
+        if self.margin is None or self.for_same < self._comparisons / ALPHA:
             return False
         extremes = [mean_difference(filled_against(self._pairs, sign)) for sign in _DIRECTIONS]
         return all(abs(extreme) <= self.margin for extreme in extremes)

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from harness.analysis.change import Change, Verdict
+from harness.analysis.pairing import gives_copies
 from harness.analysis.tally import Tally, figure, scale
 from harness.console import printable
 from harness.records.figures import counted
@@ -75,6 +76,11 @@ def advice(comparison: Comparison) -> str:
     change = comparison.change
     if not change or change.verdict != "unclear" or comparison.a == comparison.b:
         return ""
+    if gives_copies(r for card in comparison.cards.values() for r in (card.earlier, card.result)):
+        return (
+            "At temperature 0 more samples would teach nothing. Read the answers, or run both "
+            "set-ups at the temperature that you use."
+        )
     command = f"harness settle {comparison.a} {comparison.b}"
     if comparison.terms and comparison.terms.margin:
         command += f" --margin {comparison.terms.margin:g}"
@@ -108,10 +114,10 @@ def notes(comparison: Comparison) -> list[str]:
     return found
 
 
-def text(comparison: Comparison) -> str:
-    """The verdict, then each card from the largest fall up, then the remarks."""
+def text(comparison: Comparison, next_step: str) -> str:
+    """The verdict and the next step, each card from the largest fall up, and the remarks."""
     cards = comparison.cards
-    blocks = [[comparison.sentence, comparison.advice, *_suite_figures(comparison)]]
+    blocks = [[comparison.sentence, next_step, *_suite_figures(comparison)]]
     for name in sorted(cards, key=lambda name: cards[name].change.difference):
         blocks.append(card_text(comparison, name))
     blocks.append(_remarks(comparison))

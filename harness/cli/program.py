@@ -11,7 +11,7 @@ import typer
 from typer import Option
 from typer.core import TyperCommand, TyperOption
 
-from harness.cli import agreement, bind, grades, reports, run, workspaces
+from harness.cli import agreement, bind, grades, reports, run, settle, workspaces
 from harness.cli.common import BAD_INPUT, FAILED, Folder
 from harness.console import say
 from harness.errors import HarnessError, InputError, ReportError, ServerFault
@@ -59,6 +59,7 @@ app.command(cls=Command)(bind.bind)
 app.command(cls=Command)(agreement.agreement)
 app.command(cls=Command)(reports.report)
 app.command(cls=Command)(reports.compare)
+app.command(cls=Command)(settle.settle)
 app.command(cls=Command)(grades.export)
 app.command(cls=Command)(workspaces.check)
 # Unknown flags are JupyterLab's.

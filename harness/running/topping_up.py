@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,6 +27,7 @@ class OpenRound:
     Attributes:
         cards: The cards that can be asked again, by name.
         barred: For each other card that was wanted, why not, as a clause.
+        recorded: The samples that have been added so far, errors included.
     """
 
     name: str
@@ -36,6 +37,7 @@ class OpenRound:
     _target: Target
     _settings: Settings
     _say: Callable[[str], None]
+    recorded: list[Sample] = field(default_factory=list)
 
     @property
     def setup(self) -> Setup:
@@ -56,7 +58,10 @@ class OpenRound:
             setup = transcript.setup if transcript.samples else self.setup
             recorder = Recorder(self._store.result_path(name, self.name), setup, self._say)
             batch.add(name, [replace(job, chosen=chosen) for job in jobs], recorder)
-        block_on(batch.run())
+        try:
+            block_on(batch.run())
+        finally:
+            self.recorded.extend(batch.recorded)
         return batch.recorded
 
 

@@ -11,6 +11,8 @@ SIDES: tuple[Side, Side] = ("a", "b")
 _LEAD_SIZE = 0.3
 # with at least this much evidence, which one pair of full marks against none gives.
 _LEAD_EVIDENCE = 1.2
+# A smaller move is followed up once it has this much.
+_STRONG_LEAD_EVIDENCE = 5.0
 # It may run ahead of the other cards to 20 pairs, and 4 more for each pass over all of them.
 _AHEAD, _AHEAD_FOR_A_PASS = 20, 4
 # A card grows by a twentieth at a time, so a long run is not weighed anew after each sample.
@@ -38,7 +40,11 @@ def next_samples(evidence: SuiteEvidence[str], limits: Limits, least: int = 1) -
     """
     cards = evidence.cards
     size = {name: _size(name, card, limits) for name, card in cards.items()}
-    growing = [name for name, card in cards.items() if _asks(name, card, size[name] + 1, limits)]
+    growing = [
+        name
+        for name, card in cards.items()
+        if _asks(name, card, size[name] + 1, limits) and not _is_lost(name, limits)
+    ]
     if not growing:
         return []
     passes = min(size[name] for name in growing)
@@ -71,6 +77,11 @@ def _size(name: str, card: CardEvidence, limits: Limits) -> int:
     return min(counts, default=card.pairs)
 
 
+def _is_lost(name: str, limits: Limits) -> bool:
+    """Whether one round has no score of the card and can get none, so the other's are of no use."""
+    return any(limits.get(Ask(name, side)) == 0 for side in SIDES)
+
+
 def _has_room(ask: Ask, card: CardEvidence, limits: Limits) -> bool:
     return ask not in limits or held(card, ask.side) < limits[ask]
 
@@ -90,4 +101,6 @@ def _is_lead(evidence: SuiteEvidence[str], name: str, size: int, passes: int) ->
     card = evidence.cards[name]
     if name in evidence.moved or size >= _AHEAD + _AHEAD_FOR_A_PASS * passes:
         return False
+    if card.for_change >= _STRONG_LEAD_EVIDENCE:
+        return True
     return abs(card.difference) >= _LEAD_SIZE * card.out_of and card.for_change >= _LEAD_EVIDENCE

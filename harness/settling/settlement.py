@@ -1,0 +1,122 @@
+"""What settling came to, and where it stands on the way, in words."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from html import escape
+from typing import Any
+
+from harness.analysis import telling
+from harness.analysis.change import Verdict
+from harness.analysis.comparison import Comparison
+from harness.analysis.sequential import ALPHA, SuiteEvidence
+from harness.analysis.tally import figure
+from harness.console import printable
+from harness.records.figures import counted
+
+
+class Stop(StrEnum):
+    """Why no more samples were asked."""
+
+    VERDICT = "verdict"
+    BUDGET = "budget"
+    OUT_OF_REACH = "out of reach"
+    COPIES = "copies"  # as at temperature 0
+    SERVER = "server"
+
+
+_ENDINGS = {
+    Stop.VERDICT: "",
+    Stop.BUDGET: "The budget is spent.",
+    Stop.OUT_OF_REACH: "No verdict is within reach of more samples.",
+    Stop.COPIES: "At temperature 0 the samples are near copies, so more would teach nothing.",
+    Stop.SERVER: "The server failed.",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Settlement:
+    """What `Workspace.settle` came to.
+
+    Attributes:
+        comparison: The two rounds just as `compare` now gives them.
+        asked: The samples that this call asked, in both rounds, errors included.
+        seconds: How long it took.
+        stopped: Why it ended: "verdict", "budget", "out of reach", "copies" or "server".
+        obstacles: Sentences on what could not be asked, and why.
+    """
+
+    comparison: Comparison
+    asked: int
+    seconds: float
+    stopped: Stop
+    obstacles: list[str]
+
+    def __repr__(self) -> str:
+        return f"<Settlement: {self.sentence} {self.cost}>"
+
+    def _repr_html_(self) -> str:
+        from harness.reporting.display import as_html
+
+        remarks = [f"<p>{escape(printable(each))}</p>" for each in (*self.obstacles, self.cost)]
+        return "".join([as_html(self.comparison), *remarks])
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.comparison.verdict
+
+    @property
+    def sentence(self) -> str:
+        """The verdict in one sentence, with the card that carried it."""
+        return self.comparison.sentence
+
+    @property
+    def cost(self) -> str:
+        """What was asked, and why no more was."""
+        asked = f"Asked {counted(self.asked, 'more sample')} in {_clock(self.seconds)}."
+        return f"{asked if self.asked else 'Nothing was asked.'} {_ENDINGS[self.stopped]}".strip()
+
+    @property
+    def advice(self) -> str:
+        """The next step after an unclear verdict, which is to settle again only if that helps."""
+        if self.verdict != "unclear" or self.stopped is Stop.COPIES:
+            return ""
+        if self.stopped is Stop.OUT_OF_REACH:
+            return "To settle it, record both set-ups as new rounds."
+        return self.comparison.advice
+
+    def text(self) -> str:
+        """All of it, as `harness settle` prints it."""
+        ending = printable("\n".join([*self.obstacles, self.cost]))
+        return f"{telling.text(self.comparison, self.advice)}\n\n{ending}"
+
+    def to_json(self) -> dict[str, Any]:
+        """All of it, as `harness settle --json` prints it."""
+        return self.comparison.to_json() | {
+            "advice": self.advice,
+            "asked": self.asked,
+            "seconds": round(self.seconds, 1),
+            "stopped": self.stopped.value,
+            "obstacles": self.obstacles,
+        }
+
+
+def standing(evidence: SuiteEvidence[str], asked: int, budget: int, seconds: float) -> str:
+    """One line on the samples and the time so far, and on how near each verdict is."""
+    spent = f"{asked} of {budget} samples, {_clock(seconds)}"
+    if not evidence.tested:
+        return f"{spent}: no card has a score in both rounds yet."
+    leader = max(evidence.tested, key=lambda name: evidence.tested[name].for_change)
+    change = f"{evidence.tested[leader].for_change:.3g} of {evidence.needed_by_a_card:.0f}"
+    same = f"{evidence.for_same:.3g} of {1 / ALPHA:.0f}"
+    line = (
+        f"{spent}: difference {figure(evidence.difference, '+')}; "
+        f"evidence that {leader} changed {change}, that the means are the same {same}"
+    )
+    if evidence.suspects:
+        line += f"; in doubt: {telling.named(evidence.suspects)}"
+    return f"{line}."
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
