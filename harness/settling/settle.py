@@ -187,6 +187,7 @@ class _Settling:
     # Sampling
 
     def _sample(self) -> Stop:
+        self._warn_of_stricter_test()
         # From here on `compare` must use the test that allows for it, even if we are killed.
         self._record_terms()
         while True:
@@ -201,6 +202,15 @@ class _Settling:
                 return Stop.OUT_OF_REACH
             if not self._take_step(asks[: self._budget - self._asked], evidence):
                 return Stop.SERVER
+
+    def _warn_of_stricter_test(self) -> None:
+        """A gate that is closed now would open if the budget ran out before a verdict."""
+        so_far = compare_rounds(self._book, self._names["a"], self._names["b"])
+        if so_far.verdict != "unclear":
+            self._book.say(
+                f"`compare` calls {so_far.b} {so_far.verdict} on the samples so far. Adding more "
+                "needs a stricter test, so it will say unclear until that test has a verdict too."
+            )
 
     def _take_step(self, asks: list[Ask], before: SuiteEvidence[str]) -> bool:
         """Ask, grade and pair some samples. Returns whether the servers are fit to go on."""

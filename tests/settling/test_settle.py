@@ -9,11 +9,13 @@ from collections import Counter
 from contextlib import ExitStack
 
 import pytest
+from mock_openwebui import KEY, MockOpenWebUI
 from mock_server import MockServer, document, error, says
 from rounds_for_reports import CARD, PROMPT, RIGHT, UNBOUND, WRONG, Read, Scratch
 
 from harness import InputError, ServerError, Workspace
 from harness.backends import connection
+from harness.backends.openwebui import saved_chat
 
 PERU = "What is the capital of Peru?"
 KEYS = ("verdict", "difference", "interval", "p_value", "summary", "cards", "margin", "test")
@@ -174,6 +176,12 @@ def test_a_killed_settling_loses_nothing_and_goes_on(rounds):
     assert numbers == list(range(1, len(numbers) + 1))
 
 
+def test_it_says_when_it_sets_aside_a_verdict_of_compare(rounds):
+    rounds.run(says(RIGHT), samples=5), rounds.run(says(WRONG), samples=5)
+    assert rounds.settle().verdict == "worse"
+    assert rounds.said[0].startswith("`compare` calls v2 worse")
+
+
 def test_chosen_samples_keep_the_stricter_test_against_any_round(rounds):
     rounds.run(says(RIGHT)), rounds.run(says(WRONG)), rounds.run(says(RIGHT))
     assert not rounds.open().compare("v2", "v3").sequential
@@ -231,6 +239,21 @@ def test_a_is_not_asked_once_its_server_has_another_model(rounds):
     assert done.obstacles[0].startswith("v1 cannot be asked again")
 
 
+def test_b_alone_is_sampled_once_the_open_webui_model_has_changed(rounds, monkeypatch):
+    monkeypatch.setattr(saved_chat, "READ_EVERY", 0)
+    monkeypatch.setenv("HARNESS_API_KEY", KEY)
+    rounds.card(text=CARD.replace('contains("Canberra")', 'contains("Thursday")'))
+    with MockOpenWebUI() as server:
+        settings = {"backend": "openwebui", "base_url": server.url, "model": "e19"}
+        rounds.open(**settings, timezone="UTC").run(samples=6)
+        server.row["params"]["system"] = "Be brief."
+        server.replies = [{"role": "assistant", "done": True, "content": WRONG}]
+        rounds.open(**settings, timezone="UTC").run(samples=1)
+        done = rounds.settle()
+    assert (done.verdict, rounds.counts()) == ("worse", {"v1": 6, "v2": 1 + done.asked})
+    assert done.obstacles[0].startswith("v1 cannot be asked again: system was")
+
+
 def test_a_card_whose_prompt_was_edited_is_not_asked(rounds):
     a, b = rounds.run(says(RIGHT)), rounds.run(says(WRONG))
     rounds.card(text=CARD.replace(PROMPT, PERU))
@@ -263,6 +286,19 @@ def test_open_lines_are_left_out_as_in_compare(rounds):
         "On the lines decided in both, v2 is the same as v1, to within 0.8 out of 8."
     )
     assert done.comparison.open_lines == {"capital": ("communication-1",)}
+    assert rounds.open().compare("v1", "v2").sentence == done.sentence
+
+
+def test_a_judge_grades_the_new_samples_as_they_come(rounds):
+    def judge(body):
+        verdict = "no" if "Canberra, obviously" in json.dumps(body) else "yes"
+        return says(json.dumps({"why": "Read it.", "quote": "Canberra", "verdict": verdict}))
+
+    rounds.card(text=UNBOUND)
+    rounds.run(says(RIGHT)), rounds.run(says("Canberra, obviously."))
+    workspace = rounds.open(judge_model="big", judge_base_url=rounds.serve(judge).url)
+    done = workspace.settle("v1", "v2")
+    assert done.sentence == "v2 is worse than v1: the score fell from 10.0 to 8.0 out of 10."
     assert rounds.open().compare("v1", "v2").sentence == done.sentence
 
 
