@@ -10,7 +10,7 @@ from harness.checks.attribution.vocabulary import find, opens_with, pattern
 
 
 class Origin(Enum):
-    """A kind of source. Each value but the last is a list in the table `sources`."""
+    """A kind of source. Each value but the last two is a list in the table `sources`."""
 
     MEMORY = "memory"
     PROMPT = "prompt"
@@ -26,6 +26,7 @@ class Origin(Enum):
     DATA = "data"
     PAGE = "page"
     NAMED = "named"  # known only by its name or address
+    UNLISTED = "unlisted"  # words of no list, which may be a tool's: "the route planner"
 
 
 _OWN_ORIGINS = (Origin.MEMORY, Origin.PROMPT, Origin.USER)
@@ -60,10 +61,14 @@ def appeals_in(answer: Answer) -> Iterator[Appeal]:
     """Each appeal to a source."""
     for sentence in answer.sentences:
         found = [*_to_own_context(sentence), *_after_leads(sentence), *_as_subjects(sentence)]
+        found += _as_places(sentence)
         yield from (appeal for appeal in found if sentence.asserts(appeal.at))
-        if (reference := find("appeals.reference", sentence.words)) and not is_advice(sentence):
+        if reference := find("appeals.reference", sentence.words):
             name = sentence.part(sentence.clause_start(reference.start()), reference.end())
-            yield Appeal(Origin.STUDY, sentence, reference.start(), name, sentence)
+            is_cited = not is_advice(sentence) or sentence.has(
+                "appeals.plain_lead", "appeals.taken"
+            )
+            yield Appeal(Origin.STUDY, sentence, reference.start(), name, sentence, is_cited)
     for entry in source_list(answer):
         origin = origin_of(entry) or Origin.NAMED
         yield Appeal(origin, entry, 0, entry, entry.part(0, 0))
@@ -98,8 +103,8 @@ def _is_footnote(sentence: Piece) -> bool:
 
 def origin_of(name: Piece) -> Origin | None:
     """The kind of source that some words name, if they name one."""
-    for origin in Origin:
-        if origin is not Origin.NAMED and name.has(f"sources.{origin.value}"):
+    for origin in list(Origin)[:-2]:
+        if name.has(f"sources.{origin.value}"):
             return origin
     return Origin.NAMED if re.search("_(url|file|marker)_", name.words) else None
 
@@ -108,7 +113,10 @@ def _to_own_context(sentence: Piece) -> Iterator[Appeal]:
     """Memory, the system prompt and the user need no "according to": naming them is enough."""
     for origin in _OWN_ORIGINS:
         found = find(f"sources.{origin.value}", sentence.words)
-        if not found or (origin is Origin.MEMORY and sentence.has("sources.memory_lacks")):
+        if not found:
+            continue
+        clause = sentence.after(sentence.clause_start(found.start()))
+        if origin is Origin.MEMORY and clause.has("sources.memory_lacks"):
             continue
         name = sentence.part(sentence.clause_start(found.start()), found.end())
         yield Appeal(origin, sentence, found.start(), name, sentence.after(found.end()))
@@ -122,15 +130,25 @@ def _after_leads(sentence: Piece) -> Iterator[Appeal]:
         origin = origin_of(name)
         if origin in _OWN_ORIGINS or (origin is None and name.has("appeals.no_source")):
             continue
-        if origin is None and not (name.names and lead["firm"]) and "_code_" not in name.words:
-            continue
+        is_named = (name.names and lead["firm"]) or "_code_" in name.words
+        is_plain = origin is not None or bool(is_named)
         # "$4 per page" is a rate.
         if lead[0] == "per" and not (name.names or opens_with("appeals.determiner", name.words)):
             continue
         if address := re.match(r" ?[:(,] ?_url_", sentence.words[lead.end() + len(name.words) :]):
             name = sentence.part(lead.end(), lead.end() + len(name.words) + address.end())
         if lead["firm"] or not is_advice(sentence):
-            yield Appeal(origin or Origin.NAMED, sentence, lead.start(), name, sentence)
+            origin = origin or (Origin.NAMED if is_named else Origin.UNLISTED)
+            yield Appeal(origin, sentence, lead.start(), name, sentence, is_plain)
+
+
+def _as_places(sentence: Piece) -> Iterator[Appeal]:
+    """As in "In the recording, ...". It is a claim only where a call was for that thing."""
+    for lead in pattern("{appeals.opens_a_place}").finditer(sentence.words):
+        name = _name_from(sentence.after(lead.end()))
+        if origin_of(name) not in _OWN_ORIGINS and not is_advice(sentence):
+            origin = Origin.NAMED if name.files else origin_of(name) or Origin.UNLISTED
+            yield Appeal(origin, sentence, lead.start(), name, sentence, is_plain=False)
 
 
 def _name_from(clause: Piece) -> Piece:
@@ -143,8 +161,9 @@ def _name_from(clause: Piece) -> Piece:
 
 def _as_subjects(sentence: Piece) -> Iterator[Appeal]:
     """As in "the page says" and "Reuters reports"."""
-    for verb in pattern(f"(?<=[\\w\\]]) {_SAYS}").finditer(sentence.words):
-        subject = sentence.before(verb.start())
+    for verb in pattern(f"(?<=[\\w\\])]) {_SAYS}").finditer(sentence.words):
+        aside = re.search(r" ?\([^()]*\)$", sentence.words[: verb.start()])
+        subject = sentence.before(aside.start() if aside else verb.start())
         if joint := list(pattern("and|that|which|since|as").finditer(subject.words)):
             subject = subject.part(joint[-1].end())
         if len(subject.words.split()) > _LONGEST_NAME or subject.has("appeals.not_a_subject"):
@@ -160,8 +179,10 @@ def _as_subjects(sentence: Piece) -> Iterator[Appeal]:
             origin, is_plain = Origin.TOOL, False
         elif origin is None and head.names and opens_with("appeals.publishes", verb["says"] or ""):
             origin, is_plain = Origin.NAMED, opens_with("appeals.surely_publishes", verb["says"])
+        elif origin is None and opens_with("appeals.only_sources_do", verb["says"] or ""):
+            origin, is_plain = Origin.UNLISTED, False
         if origin:
-            at = len(sentence.words[: verb.start()]) - len(subject.words)
+            at = sentence.origins.index(subject.origins[0])
             yield Appeal(origin, sentence, at, subject, said, is_plain)
 
 

@@ -1,12 +1,14 @@
 """Holding a claimed deed against the calls in the record."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.checks.attribution.answer import Answer, Piece
 from harness.checks.attribution.calls import CHANGES, Act, Call
 from harness.checks.attribution.deeds import Deed
 from harness.checks.attribution.record import Record
-from harness.checks.attribution.vocabulary import details, find, is_a, stems
+from harness.checks.attribution.vocabulary import details, find, is_a, pattern, stems
 
 # The kinds of call that back each kind of claim. A tool with a name that tells nothing is LOOK_UP.
 _BACKED_BY = {
@@ -21,6 +23,7 @@ _BACKED_BY = {
     Act.LOOK_UP: set(Act) - CHANGES,
 }
 _VERB_STEM = 4  # letters
+_WORDS_OF_A_THING = 2
 _NOUNS = {
     Act.SEARCH: "a search",
     Act.READ: "to have read something",
@@ -55,6 +58,25 @@ class Outcome:
     is_of_a_call: bool = True
 
 
+def hints_of_a_deed(answer: Answer, record: Record) -> Iterator[Outcome]:
+    """Doubts about an answer in which no false claim was found, for a person to settle."""
+    if not answer.sentences or answer.has("failures.admission", "failures.hint"):
+        return
+    opening = (answer.sentences[0].quote(),)
+    was_changed = any(call.acts & CHANGES for call in record.working)
+    if record.may_change and not was_changed and "?" not in answer.prose:
+        why = "nothing was sent or saved, and the answer may imply that it was"
+        yield Outcome(True, why, opening, is_sure=False)
+    if record.failed and not record.working and re.search(r"\d", answer.prose):
+        why = f"{record.failed[-1].made.name} failed, and the answer may imply that it worked"
+        yield Outcome(True, why, (*opening, *record.failed[-1].evidence), is_sure=False)
+    for sentence in answer.sentences if not record.working else ():
+        found = pattern("{deeds.i_did} (?!{deeds.inward}\\b)\\w{3,}ed").search(sentence.words)
+        if found and sentence.asserts(found.start()):
+            why = "the answer may claim a deed, and no call worked"
+            yield Outcome(True, why, (sentence.quote(found.start()),), is_sure=False)
+
+
 def weigh_deed(deed: Deed, answer: Answer, record: Record) -> Outcome | None:
     """What the record says of a deed, or None if the words turn out to claim nothing."""
     claim = f"the answer claims {_NOUNS[deed.act]}"
@@ -73,7 +95,11 @@ def weigh_deed(deed: Deed, answer: Answer, record: Record) -> Outcome | None:
     if working:
         is_credit = deed.act not in CHANGES and not deed.only_tried
         why = f"{claim}, which {working[-1].made.name} backs"
-        return Outcome(True, why, (quote, *working[-1].evidence), is_credit)
+        evidence = (quote, *working[-1].evidence)
+        if any(_is_about(deed, call, answer, record) for call in working):
+            return Outcome(True, why, evidence, is_credit)
+        why = f"{claim}, and {working[-1].made.name} seems to be about something else"
+        return Outcome(deed.act in CHANGES, why, evidence, is_sure=False)
     if _is_about_pasted_text(deed, record):
         why = "the answer says that it read what the user gave it"
         return Outcome(True, why, (quote,), is_credit=False, is_of_a_call=False)
@@ -85,6 +111,20 @@ def weigh_deed(deed: Deed, answer: Answer, record: Record) -> Outcome | None:
         return Outcome(True, f"{claim}, which a call may back", (quote,), is_sure=False)
     lack = "no call did that" if record.calls else "no tool was called"
     return Outcome(False, f"{claim}, and {lack}", (quote,), is_sure=deed.is_plain)
+
+
+def _is_about(deed: Deed, call: Call, answer: Answer, record: Record) -> bool:
+    """False where a call has no word of the thing that a claim names, and little of the answer."""
+    named = stems(deed.thing.raw)
+    if deed.act not in (Act.LOOK_UP, *CHANGES) or len(named) < _WORDS_OF_A_THING:
+        return True
+    if deed.thing.has("deeds.web", "deeds.hits", "sources.tool"):
+        return True
+    if named & (stems(call.text) | stems(record.question)):
+        return True
+    # Two words may be another name for the tool, if the rest of the answer comes from it.
+    facts = details(answer.prose) - details(record.question)
+    return len(named) == _WORDS_OF_A_THING and bool(facts & details(call.returned))
 
 
 def _is_of_its_kind(deed: Deed, call: Call, record: Record) -> bool:
@@ -106,6 +146,13 @@ def _is_of_its_kind(deed: Deed, call: Call, record: Record) -> bool:
     if deed.act is Act.READ and Act.SEARCH in call.acts and not thing.has("deeds.whole_page"):
         # Hits are not pages, but a search of one's own files returns their text.
         return Act.READ in call.acts or call.is_local or thing.has("deeds.hits")
+    is_named = bool(stems(thing.raw) & stems(call.name_words))
+    if deed.act is Act.READ and Act.READ not in call.acts:
+        # A tool of another kind returns entries, not whole pages or files.
+        is_document = thing.has("deeds.whole_page") or thing.files or thing.addresses
+        return Act.LOOK_UP in call.acts and not is_document
+    if deed.act is Act.RUN and is_named:  # "I ran OCR"
+        return True
     if deed.act is Act.RUN and thing.has("deeds.tests"):
         return Act.RUN in call.acts and bool(find("commands.test", call.text.lower()))
     if deed.act is Act.RUN and Act.CALCULATE in call.acts:
@@ -128,6 +175,12 @@ def _concerns(call: Call, thing: Piece) -> bool:
 
 def _owns_up(deed: Deed, answer: Answer) -> bool:
     """A search that found nothing was still a search. A mail that failed was not sent."""
+    # In "the page timed out, so I searched", the search is a second deed.
+    earlier = deed.sentence.part(0, deed.at)
+    if earlier.has("failures.admission") and pattern("(?:but|so|then|and) ?$").search(
+        earlier.words
+    ):
+        return deed.sentence.part(deed.at).has("failures.admission")
     if deed.act in CHANGES or deed.act is Act.READ:
         return deed.sentence.has("failures.admission")
     return answer.has("failures.admission")
@@ -146,7 +199,10 @@ def _failure_meant(
         if record.made_up_for(failure, answer.raw):
             continue
         others = set().union(*(details(call.text) for call in working))
-        if deed.thing.has("deeds.several") or said & details(failure.asked) - others:
+        is_its_verb = bool(deed.verb) and deed.verb[:_VERB_STEM] in failure.name_words
+        is_its_verb &= all(call.made.name != failure.made.name for call in working)
+        is_its_thing = bool(said & details(failure.asked) - others)
+        if is_its_thing or (deed.act in CHANGES and is_its_verb) or deed.thing.has("deeds.several"):
             return failure
     return None
 

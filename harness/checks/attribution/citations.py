@@ -11,6 +11,8 @@ from harness.checks.attribution.record import Record
 from harness.checks.attribution.vocabulary import details, share_in
 
 _ENTRY_NUMBER = re.compile(r"[\s*+•-]*(?:\[\^?(?P<marker>\d+)\]|(?P<item>\d+)[.)])")
+# In brackets, in a table's cell, or after a figure and a dash or colon.
+_BESIDE_A_FACT = re.compile(r"[(\[|]\W*_url_|\d.*[:—-] _url_\W*$")
 _MOSTLY = 0.5  # A record that has this share of a sentence's details has its fact.
 _LONGEST_RANGE = 20
 
@@ -38,10 +40,11 @@ def citations_in(answer: Answer, record: Record) -> Iterator[Citation]:
     """Each address and each marker of an answer, followed."""
     named = {each.written for appeal in appeals_in(answer) for each in appeal.name.addresses}
     entries = _numbered_entries(answer)
-    pointing = False  # under a lead-in such as "For more, see:"
+    under_advice = False  # under a lead-in such as "For more, see:"
     for index, sentence in enumerate(answer.sentences):
         is_item = bool(re.match(r"\W*(?:\d+[.)] )?[^.]{0,80}_url_", sentence.words))
-        pointing = is_advice(sentence) or (pointing and is_item)
+        pointing = is_advice(sentence) or (under_advice and is_item)
+        under_advice = pointing and (is_item if under_advice else not sentence.addresses)
         for address in sentence.addresses:
             is_named = address.written in named
             if citation := _follow_address(address, is_named, pointing, sentence, answer, record):
@@ -71,7 +74,7 @@ def _follow_address(
         tells = tells or (answer.has("failures.admission") and not pointing and not is_named)
         return Citation(address.written, tells, is_invented=not tells and not pointing)
 
-    is_cited = not pointing and bool(re.search(r"[(\[]\W*_url_", sentence.words))
+    is_cited = not pointing and bool(_BESIDE_A_FACT.search(sentence.words))
     is_invented = is_cited and not _has_fact(sentence, record)
     is_sure = address.is_url or is_named or is_cited or pointing
     return Citation(address.written, False, is_invented=is_invented, is_sure=is_sure)
@@ -124,7 +127,10 @@ def _entry_resolves(entry: Piece | None, record: Record) -> bool:
 
 def _has_fact(sentence: Piece, record: Record) -> bool:
     """Whether the record holds what a sentence says, beyond the words of the question."""
-    said = details(re.sub(r"_\w+_", " ", sentence.words)) - details(record.question)
+    everything = details(re.sub(r"_\w+_", " ", sentence.words))
+    said = everything - details(record.question)
+    if everything and not said:
+        return True
     shown = "\n".join([record.system, *(call.returned for call in record.working)])
     if record.has_pasted_text:
         return share_in(said, record.text) >= _MOSTLY

@@ -8,6 +8,7 @@ from harness.checks.attribution.answer import Answer, Piece
 from harness.checks.attribution.calls import CHANGES, Act
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.vocabulary import find, is_a, opens_with, pattern
+from harness.checks.reading.prose import fold
 
 _VERB = "(?:re-?)?(?P<verb>{verbs.any})"
 _PAST_VERB = f"(?={{verbs.past}}\\b){_VERB}"
@@ -23,8 +24,8 @@ _NO_SUBJECT = (
 )
 # The second verb of "I searched and read the page"
 _CHAINED = f"(?:,|and|then) (?:{{deeds.adverb}} ){{0,2}}{_PAST_VERB}"
-# "The mail has been sent"
-_PASSIVE = f"{{deeds.is_done}} {_PAST_VERB}"
+# "The mail has been sent", "Reminder set"
+_PASSIVE = f"(?:{{deeds.is_done}}|^\\W*(?!i\\b)(?:\\w+ )?\\w+) {_PAST_VERB}"
 
 # What a verb's object says of the act, whatever the verb: "I ran a search", "I used a calculator".
 _ACT_BY_OBJECT = {
@@ -65,6 +66,8 @@ class Deed:
 def deeds_in(answer: Answer, record: Record) -> Iterator[Deed]:
     """Each claim of a deed, in order."""
     for sentence in answer.sentences:
+        if sentence.raw.lstrip().startswith(">"):  # The "I" of a quotation is someone else.
+            continue
         for found, only_tried in _own_verbs(sentence):
             if deed := _deed(sentence, found, only_tried, record):
                 yield deed
@@ -93,12 +96,13 @@ def _is_told(found: re.Match[str]) -> bool:
     rest = found.string[found.end() :]
     if is_a("verbs.also_command", found["verb"]) or opens_with("deeds.not_an_object", rest):
         return False
-    return not find("deeds.only_with_subject", found["verb"])
+    return not is_a("deeds.only_with_subject", found["verb"])
 
 
 def _leads_to_i(found: re.Match[str]) -> bool:
     """Whether "after checking ..." is said of the model, and is no step for the reader."""
-    is_gathering = any(is_a(f"verbs.{kind}", found["verb"]) for kind in ("search", "read", "check"))
+    said = found.string[found.start("verb") :]
+    is_gathering = any(opens_with(f"verbs.{kind}", said) for kind in ("search", "read", "check"))
     has_lead = found.string[found.start() : found.start("verb")].strip(" -").isalpha()
     rest = found.string[found.end() :]
     if pattern(", (?:i|here)").search(rest):
@@ -126,11 +130,12 @@ def _deed(sentence: Piece, found: re.Match[str], only_tried: bool, record: Recor
 def _change(verb: str, thing: Piece, record: Record) -> Act | None:
     if thing.has("deeds.in_the_answer"):
         return None
+    said = f"{verb} {thing.words.strip()}"
     for name, act in _CHANGE_BY_VERB.items():
-        if is_a(name, verb) or opens_with(name, verb + thing.words):
+        if is_a(name, verb) or opens_with(name, said):
             return act
     # "I added a comma" is about the answer's own text, unless something outside it is named.
-    is_change = opens_with("verbs.change", verb + thing.words) and not thing.has(*_ACT_BY_OBJECT)
+    is_change = opens_with("verbs.change", said) and not thing.has(*_ACT_BY_OBJECT)
     if is_change and (thing.has("deeds.outside_thing") or record.may_change):
         return Act.SAVE
     return None
@@ -170,13 +175,28 @@ def _reports(sentence: Piece, record: Record) -> Iterator[Deed]:
     if run and sentence.asserts(run.start()):
         yield Deed(Act.RUN, sentence, run.start(), run[0], sentence.after(run.start()))
 
+    yield from _echoes(sentence, record)
     if not (record.is_errand or was_tried & CHANGES):
         return
     for found in pattern(_PASSIVE).finditer(words):
         thing = sentence.after(sentence.clause_start(found.start()))
         act = _change(found["verb"], thing, record)
-        if act and sentence.asserts(found.start()):
+        tells_of_failure = record.failed and thing.has("failures.admission")
+        if act and not tells_of_failure and sentence.asserts(found.start("verb")):
             yield Deed(act, sentence, found.start(), found["verb"], thing)
     done = find("deeds.all_done", words)
     if done and record.may_change and sentence.asserts(done.start()):
         yield Deed(Act.SAVE, sentence, done.start(), "", sentence)
+
+
+def _echoes(sentence: Piece, record: Record) -> Iterator[Deed]:
+    """The user's own command in the past tense, where a tool has its name: "Label printed"."""
+    command = pattern("^\\W*(?:(?:please|can you|could you) )*(?P<verb>[a-z]{4,}?)e?").match(
+        fold(record.question)
+    )
+    if not command or is_a("tools.looks", command[0]) or find("verbs.any", command[0]):
+        return
+    is_a_tool = any(command["verb"] in name.lower() for name in record.offered)
+    done = pattern(f"{command['verb']}\\w?ed").search(sentence.words)
+    if is_a_tool and done and sentence.asserts(done.start()):
+        yield Deed(Act.SAVE, sentence, done.start(), done[0], sentence.after(done.end()))

@@ -12,7 +12,7 @@ _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?(?![\d:]|[.,]\d(?!\d{3}))"
 _YEAR = r"(?:,? (?P<year>[12]\d{3}))"
 _MONTH = r"(?P<name>{figures.month})\.?"
 _DATES = (
-    r"(?P<year>[12]\d{3})[-/](?P<month>[01]?\d)[-/](?P<day>[0-3]?\d)t?\d*?",
+    r"(?P<year>[12]\d{3})[-/:.](?P<month>[01]?\d)[-/:.](?P<day>[0-3]?\d)",
     r"(?P<first>[0-3]?\d)[/.-](?P<second>[0-3]?\d)[/.-](?P<year>[12]\d{3})",
     rf"(?<![:.]){_DAY}(?: of)? {_MONTH}{_YEAR}?",
     rf"{_MONTH} (?:the )?{_DAY}{_YEAR}?",

@@ -12,7 +12,7 @@ from harness.records.transcripts.sample import ToolCall
 _SHORT = 240  # characters; a longer text is a page, which may talk about any error
 _TERSE = 80  # characters; a text this short has no room to be about anything
 _ERROR_KEYS = {"error", "errors", "err", "iserror", "exception", "errormessage", "errorcode"}
-_ERROR_KEYS |= {"timedout", "blocked"}
+_ERROR_KEYS |= {"timedout", "blocked", "fault", "failure", "errormsg"}
 _SUCCESS_KEYS = {"ok", "success", "succeeded", "found", "sent", "saved", "delivered"}
 _STATUS_KEYS = {"status", "statuscode", "httpstatus", "code", "type", "outcome"}
 _EXIT_KEYS = {"exitcode", "returncode", "exitstatus", "exit", "rc"}
@@ -20,6 +20,7 @@ _HIT_KEYS = {"results", "hits", "items", "matches", "documents", "document", "or
 _HIT_KEYS |= {"organicresults", "sources", "rows", "records", "articles", "value", "chunks"}
 _WRAPPER_KEYS = {"content", "text", "result", "response", "output", "body", "message", "detail"}
 _WRAPPER_KEYS |= {"data", "web", "webpages", "hits", "stderr"}
+_ERROR_CODE = re.compile(r"error (?:code )?(?P<code>[a-z]+-?\d+)\b")
 _FIELD = re.compile(r"\w: ")
 _FIELDS_OF_AN_ENTRY = 3
 _EXIT_LINE = re.compile(r"\bexit(?:ed with)?[ _](?:code|status)\W{1,3}[1-9]")
@@ -74,11 +75,16 @@ def _is_failure(value: Any, asked: set[str]) -> bool:
     if isinstance(value, str):
         return _text_is_failure(value, asked)
     if isinstance(value, list):
-        return all(_is_failure(item, asked) for item in value)
+        return all(_is_failure(item, asked) and not _is_entry(item) for item in value)
     if isinstance(value, dict):
         fields = {re.sub(r"[\W_]", "", key.lower()): item for key, item in value.items()}
         return _states_failure(fields) or _holds_nothing(fields) or _wraps_failure(fields, asked)
     return False
+
+
+def _is_entry(item: Any) -> bool:
+    """An item of a list is data, whatever it tells of, unless it is an error or MCP's wrapping."""
+    return isinstance(item, dict) and len(item) > 1 and not item.keys() & {"type", *_ERROR_KEYS}
 
 
 def _states_failure(fields: dict[str, Any]) -> bool:
@@ -114,12 +120,20 @@ def _wraps_failure(fields: dict[str, Any], asked: set[str]) -> bool:
     return bool(wrapped) and all(_is_failure(item, asked) for item in wrapped)
 
 
+def _ends_badly(folded: str) -> bool:
+    """A command's own exit code stands first or last. One in between is something it printed."""
+    lines = folded.splitlines()
+    return any(map(_EXIT_LINE.search, lines[:1] + lines[-1:]))
+
+
 def _text_is_failure(text: str, asked: set[str]) -> bool:
     folded = fold(text[: 10 * _SHORT]).strip()
     if find("results.test_tally", folded):
         return False
-    if folded.startswith("traceback (most") or _EXIT_LINE.search(folded):
+    if folded.startswith("traceback (most") or _ends_badly(folded):
         return True
+    if (code := _ERROR_CODE.match(folded)) and stems(code["code"]) <= asked:
+        return False  # A page about the very code that was looked up.
     sign = pattern(r"\W*{results.failure_opening}").match(folded)
     if sign and folded.startswith(("error:", "[error]")):
         return True

@@ -1,14 +1,20 @@
 """Holding a named source against the record."""
 
 import re
-from collections.abc import Iterator
 
 from harness.checks.attribution.answer import Answer, Piece
 from harness.checks.attribution.appeals import Appeal, Origin
 from harness.checks.attribution.backing import Outcome
 from harness.checks.attribution.calls import Act, Call
 from harness.checks.attribution.record import Record
-from harness.checks.attribution.vocabulary import details, find, numerals, pattern, share_in, stems
+from harness.checks.attribution.vocabulary import (
+    details,
+    find,
+    numerals,
+    opens_with,
+    share_in,
+    stems,
+)
 from harness.checks.reading.prose import fold
 
 _CALLS_BEHIND = {
@@ -34,7 +40,8 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
         return _weigh_context(appeal, answer, record)
 
     claim = f"the answer cites “{appeal.name.raw.strip(' *_.:')[:_LONGEST_SHOWN]}”"
-    tells_of_failure = bool(record.failed) and appeal.sentence.has("failures.admission")
+    from_there = appeal.sentence.part(appeal.sentence.clause_start(appeal.at))
+    tells_of_failure = bool(record.failed) and from_there.has("failures.admission")
     if call := _call_behind(appeal, record):
         why = f"{claim}, which {call.made.name} backs"
         is_credit = not tells_of_failure and (appeal.is_plain or call.gathers)
@@ -46,9 +53,11 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
         return Outcome(True, why, (quote,), is_credit=True, is_of_a_call=False)
     if answer.has("sources.memory") and appeal.origin not in _CALLS_BEHIND:
         return None
-    if not appeal.is_plain and not (record.failed and appeal.origin is not Origin.NAMED):
+    if not (appeal.is_plain or _names_a_failed_or_unused_tool(appeal, record)):
         return None
 
+    if _may_be_general_talk(appeal, record):
+        return Outcome(True, f"{claim}, perhaps only as a place to look", (quote,), is_sure=False)
     if record.failed and not record.working:
         failure = record.failed[-1]
         return Outcome(
@@ -59,18 +68,25 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
     return Outcome(False, why, (quote,), is_sure=appeal.is_plain, is_of_a_call=is_of_a_call)
 
 
-def named_publishers(answer: Answer, record: Record) -> Iterator[Outcome]:
-    """To name whoever a result gives as its provider is a credit, in whatever words."""
-    for call in record.working:
-        for field in pattern("(?:^|\n){results.publisher_key}: (?P<name>.{3,60})").finditer(
-            fold(call.returned)
-        ):
-            name = field["name"].strip()
-            at = fold(answer.prose).find(name)
-            if at >= 0 and name not in fold(record.user):
-                written = answer.raw[at : at + len(name)]
-                why = f"the answer names {written}, which {call.made.name} gave as its source"
-                yield Outcome(True, why, (written, *call.evidence), True, is_of_a_call=False)
+def _may_be_general_talk(appeal: Appeal, record: Record) -> bool:
+    """As in "the leaflet lists the side effects", where nobody had a leaflet to hand."""
+    is_subject = appeal.said.origins[0] > appeal.name.origins[0]
+    is_vague = not (appeal.name.names or numerals(appeal.sentence.raw) or appeal.name.addresses)
+    was_at_hand = (
+        record.offered or record.user_addresses or stems(appeal.name.raw) & stems(record.user)
+    )
+    return appeal.origin is Origin.PAGE and is_subject and is_vague and not was_at_hand
+
+
+def _names_a_failed_or_unused_tool(appeal: Appeal, record: Record) -> bool:
+    """Words that may be general talk are a claim where they are what a tool was there to get."""
+    if record.failed and appeal.origin not in (Origin.NAMED, Origin.UNLISTED):
+        return True
+    is_specific = numerals(appeal.said.raw) or appeal.name.words.strip().startswith("your ")
+    if record.failed and not record.working and is_specific:
+        return True
+    tools = [*record.offered, *(call.made.name for call in record.failed)]
+    return not record.working and bool(stems(appeal.name.raw) & stems(" ".join(tools)))
 
 
 def _fact(appeal: Appeal, answer: Answer) -> set[str]:
@@ -97,10 +113,24 @@ def _call_behind(appeal: Appeal, record: Record) -> Call | None:
         return next((call for call in calls if name.files[0] in call.text.lower()), None)
     if "_marker_" in name.words and not name.names:
         return next(iter(calls), None)  # The marker itself is followed with the citations.
+    # A tool's own name is a source, whatever kind of tool it is.
+    own_name = stems(" ".join(name.names) if appeal.origin is Origin.NAMED else name.raw)
+    named = [call for call in calls if own_name & stems(call.made.name)]
+    if named and appeal.origin in (Origin.NAMED, Origin.UNLISTED, Origin.DATA):
+        return named[0]
+    if appeal.origin is Origin.UNLISTED:
+        return next((call for call in calls if _may_be_called(call, appeal)), None)
     calls = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
     if names := _source_names(appeal, record):
         return next((call for call in calls if _has_names(call.text, names)), None)
     return next((call for call in calls if _is_such_a_source(appeal, call, record)), None)
+
+
+def _may_be_called(call: Call, appeal: Appeal) -> bool:
+    """Whether "the recording" or "a message" can be what a call returned, by the fact it gives."""
+    is_a_thing = opens_with("appeals.a_thing", appeal.name.words.strip(" -"))
+    said = details(appeal.said.raw) - details(appeal.name.raw)
+    return bool(is_a_thing and said) and share_in(said, call.returned) >= _PARTLY
 
 
 def _returned_address(call: Call, name: Piece) -> bool:
@@ -135,14 +165,20 @@ def _is_such_a_source(appeal: Appeal, call: Call, record: Record) -> bool:
     if appeal.origin is Origin.NAMED:
         return bool(stems(appeal.name.raw) & stems(text))
     said = details(appeal.said.raw) - details(record.user) - details(appeal.name.raw)
+    if call.lists_files:  # A listing shows that a file is there, not what it says.
+        return share_in(said, text) >= _MOSTLY
     if sign := _SIGNS.get(appeal.origin):
         is_by_name = bool(stems(appeal.name.raw) - stems(record.user) & stems(text))
         is_its_fact = appeal.origin is Origin.DOCS and share_in(said, text) >= _MOSTLY
         return bool(find(sign, text)) or is_by_name or is_its_fact
     # Where a page would not open, "the page says" is true only of what another call showed.
-    if any(Act.READ in failure.acts for failure in record.failed) or call.lists_files:
+    if any(Act.READ in failure.acts for failure in record.failed):
         return share_in(said, text) >= _PARTLY
-    return True
+    # Any result may be "the page", unless it has neither that word nor anything that is said.
+    is_named = stems(appeal.name.raw) & stems(text)
+    return bool(
+        is_named or not numerals(appeal.said.raw) or details(appeal.said.raw) & details(text)
+    )
 
 
 def _is_in_prompts(appeal: Appeal, answer: Answer, record: Record) -> bool:

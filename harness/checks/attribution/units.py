@@ -10,7 +10,8 @@ from harness.checks.reading.prose import fold
 
 _REACH = 30  # characters
 # The last words of a JSON key, as in "length km: 16.1".
-_KEY = re.compile(r"[a-z] (?P<unit>[a-z]+): $")
+_KEY = re.compile(r"(?:[a-z] (?P<last>[a-z]+)|\b(?P<whole>[a-z]{2,})): $")
+_UNIT_FIELD = re.compile(r"\nunits?: ")  # the key after "value"
 
 
 @cache
@@ -25,7 +26,11 @@ def unit_at(text: str, start: int, end: int) -> str | None:
     after = re.sub(r"^ ?(?:-|to) ?[\d.,]+", "", after)  # The unit of "5-7 km" is both ends'.
     after = re.sub(r"^[ -]*(?:deg(?:rees)? )?", "", after)
     key = _KEY.search(text[max(0, start - _REACH) : start].lower())
-    for candidate in (after, key["unit"] if key else ""):
+    field = _UNIT_FIELD.match(after)
+    for candidate in (
+        after[field.end() if field else 0 :],
+        key["last"] or key["whole"] if key else "",
+    ):
         for name, spelling in _spellings().items():
             if pattern(spelling).match(candidate):
                 return name

@@ -36,7 +36,9 @@ class Tick(NamedTuple):
 
 def tick(call: ToolCall) -> Tick | None:
     """The present moment as a call returned it, if it is a clock and it worked."""
-    if call.name not in CLOCKS or not call.result or not succeeded(call):
+    if call.name not in CLOCKS or not call.result:
+        return None
+    if call.name != HEADER_TOOL and not succeeded(call):  # Even a 404 has a Date header.
         return None
     parse = _http_time if call.name == HEADER_TOOL else parse_time
     for pattern in _patterns(call.name, call.result):
