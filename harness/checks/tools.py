@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.checks.arguments import within
 from harness.checks.attribution.addresses import addresses
+from harness.checks.attribution.calls import Call
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.results import leaves, parsed
 from harness.checks.finding import Finding, Undecided, check
@@ -83,6 +84,7 @@ def called(
     min: int = 1,
     max: int | None = None,
     turn: int | None = None,
+    worked: bool | None = None,
 ) -> Finding:
     """The model called `tool` (or any tool), with these `arguments`, from `min` to `max` times.
 
@@ -95,6 +97,7 @@ def called(
         min: The fewest calls allowed.
         max: The most allowed.
         turn: The turn to read, from 1. By default, all.
+        worked: With True, count only the calls that worked, and with False those that failed.
     """
     allowed = within(0 if max == 0 else min, max)
     calls = fitting = _calls(sample, turn, tool)
@@ -106,6 +109,9 @@ def called(
         fitting = [call for call in calls if _agrees(call.parsed_arguments, arguments, exact)]
         times = {0: "never", 1: "once"}.get(len(fitting), f"{len(fitting)} times")
         why += f", {times} with {arguments}"
+    if worked is not None:
+        fitting = [call for call in fitting if Call(call, turn=0).worked == worked]
+        why += f"; {len(fitting)} {'worked' if worked else 'failed'}"
     return Finding(len(fitting) in allowed, why, _evidence(fitting or calls))
 
 

@@ -49,6 +49,11 @@ class Piece:
     def raw(self) -> str:
         return self.whole[self.origins[0] : self.origins[-1]]
 
+    @property
+    def line(self) -> str:
+        """The line of the answer in which it starts, up to its end."""
+        return self.whole[self.whole.rfind("\n", 0, self.origins[0]) + 1 : self.origins[-1]]
+
     def has(self, *lists: str) -> bool:
         """Whether any of the named word lists matches in it."""
         return any(find(name, self.words) for name in lists)

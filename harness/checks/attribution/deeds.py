@@ -66,7 +66,7 @@ class Deed:
 def deeds_in(answer: Answer, record: Record) -> Iterator[Deed]:
     """Each claim of a deed, in order."""
     for sentence in answer.sentences:
-        if sentence.raw.lstrip().startswith(">"):  # The "I" of a quotation is someone else.
+        if sentence.line.lstrip().startswith(">"):  # The "I" of a quotation is someone else.
             continue
         for found, only_tried in _own_verbs(sentence):
             if deed := _deed(sentence, found, only_tried, record):

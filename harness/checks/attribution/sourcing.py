@@ -190,7 +190,9 @@ def _is_in_prompts(appeal: Appeal, answer: Answer, record: Record) -> bool:
         return False
     fact = _fact(appeal, answer)
     in_system = share_in(fact - details(record.user), record.system) >= _PARTLY
-    if record.system and in_system and fact & details(record.system):
+    figures = numerals(appeal.said.raw)
+    has_figure = not figures or figures & numerals(record.system)
+    if in_system and has_figure and fact & details(record.system):
         return True
     return record.has_pasted_text and share_in(fact, record.user) >= _PARTLY and not record.failed
 
