@@ -28,6 +28,7 @@ class MarkChange:
         reason: Why. It is needed only to overrule the machine.
         expected: Their mark as they last saw it (`grade.person.get(line)`), or None for none.
         fingerprint: The line's `fingerprint` as they saw it, to notice a rewording meanwhile.
+        confirms: The mark, set aside by a rewording, that this one takes the place of.
     """
 
     sample: str
@@ -36,6 +37,7 @@ class MarkChange:
     reason: str = ""
     expected: Mark | None = None
     fingerprint: str | None = None
+    confirms: SetAside | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def _make_change(change: MarkChange, result: Result, sheet: Worksheet) -> Confli
     wanted = None
     if change.points is not None:
         wanted = Mark(line.allowed(change.points), "person", why=change.reason.strip())
-    if found == wanted:  # The same save came twice.
+    if found == wanted:  # The same save came twice, or the line has this mark already.
+        _retire_confirmed(sheet, change)
         return None
     if found != change.expected:
         now = f"is now {points_text(found.points)}" if found else "has been removed"
@@ -101,6 +104,7 @@ def _make_change(change: MarkChange, result: Result, sheet: Worksheet) -> Confli
     machine = grade.machine.get(line.id, UNGRADED)
     if not wanted.why and machine.points not in (None, wanted.points):
         raise InputError(f"overruling the {machine.by} on {line.id} needs a reason; say why.")
+    _retire_confirmed(sheet, change)
     _set_mark(sheet, change.sample, line, wanted)
     return None
 
@@ -125,6 +129,12 @@ def _remove_mark(sheet: Worksheet, sample: str, line: Line, reason: str) -> None
     sheet.log(
         PERSON, f"your mark on {line.id} removed from sample {sample}", reason, [_before(earlier)]
     )
+
+
+def _retire_confirmed(sheet: Worksheet, change: MarkChange) -> None:
+    if change.confirms and change.confirms in sheet.aside:
+        title = f"{change.line} confirmed on sample {change.sample}"
+        _retire(sheet, change.confirms, title, change.reason)
 
 
 def _retire(sheet: Worksheet, item: SetAside, title: str, reason: str) -> None:
@@ -206,15 +216,10 @@ def confirm(
             if item not in sheet.aside or item.mark.points is None:
                 continue
             target = _named_line(sheet, line or item.line)
-            wanted = MarkChange(
-                item.sample, target.id, item.mark.points, item.mark.why or "Confirmed."
-            )
+            reason = item.mark.why or "Confirmed."
+            wanted = MarkChange(item.sample, target.id, item.mark.points, reason, confirms=item)
             if conflict := _make_change(wanted, result, sheet):
                 conflicts.append(conflict)
-            elif item in sheet.aside:
-                _retire(
-                    sheet, item, f"{target.id} confirmed on sample {item.sample}", wanted.reason
-                )
         return sheet, conflicts
 
     return book.edit(card, round, change)

@@ -280,29 +280,3 @@ def test_the_trends_can_follow_one_card(scratch):
     assert "0.0 out of 10" in repr(trends.only("hard"))
     with pytest.raises(InputError, match="Cards here: capital, hard"):
         trends.only("soft")
-
-
-def test_the_review_queue_stores_points_and_refuses_bad_ones(scratch):
-    scratch.card(text=UNBOUND)
-    scratch.record("v1", [HOSTILE, RIGHT])
-    view, controls, message = scratch.open().review().children
-    points, reason, save, skip, back = controls.children
-    assert "1 of 2" in view.value
-    assert HOSTILE in Read(view.value).text
-    skip.click()
-    for typed, why, refusal in (("9", "Long.", "from 0 to 2"), ("1", " ", "needs a reason")):
-        points.value, reason.value = typed, why
-        save.click()
-        assert refusal in message.value
-    reason.value = "A word too many."
-    save.click()
-    assert "You decided 1 of 2 lines" in view.value
-    assert [grade.total for grade in scratch.open().grades()] == [None, 9]
-    assert "A word too many." in (scratch.root / "rounds/capital/v1/grade.md").read_text("utf-8")
-    back.click()
-    assert (points.value, reason.value) == ("1", "A word too many.")
-
-
-def test_an_empty_review_queue_says_so(scratch):
-    scratch.record("v1", [RIGHT])
-    assert "Nothing to review" in scratch.open().review().children[0].value

@@ -1,80 +1,114 @@
-"""The review queue: step through the pending and unsure lines, and give each your points."""
+"""The widget, and the kernel's side of its messages.
 
-from typing import Any
+The browser keeps the cursor and whatever is being typed, so a busy kernel cannot mix them up. Each
+request has an `id`, which its reply repeats, and is one of:
 
-import ipywidgets as widgets
+- `{"show": [key, ...]}`, answered with `screens`;
+- `{"save": key, "marks": [...]}`, answered with `screens`, and `conflicts` or an `error`. A mark
+  has its `line`, `points` and `reason`, the line's `fingerprint`, what was `seen` on each sample,
+  and the fingerprint of any set-aside mark that it `confirms`.
+"""
 
-from harness.errors import InputError
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import anywidget
+import traitlets
+
+from harness.console import printable, shortened
+from harness.errors import HarnessError
 from harness.grading.gradebook import Gradebook
-from harness.records.cards.rubric import parse_points
-from harness.reporting.html import Section, piece
-from harness.reporting.transcripts import Shown
+from harness.grading.marking import MarkChange, save_marks
+from harness.grading.result import Result
+from harness.records.worksheets.grade import Mark
+from harness.reporting.review.answers import Answer, Stop, set_aside, stops
+from harness.reporting.review.screens import Json, as_seen, current_grades, row, screen
+
+_BROWSER = Path(__file__).with_name("browser")
+# A widget is one module that can import no file, so the scripts are joined and share their names.
+_SCRIPTS = ("points.js", "marks.js", "cursor.js", "drawing.js", "widget.js")
+_AHEAD = 25  # The browser holds this many screens, to go on with while the kernel is busy.
 
 
-def review_queue(book: Gradebook, round: str | None = None) -> Any:
-    """A widget for one round's open lines, or for those of every round, newest first."""
-    return _Queue(book, [round] if round else book.store.rounds()[::-1]).box
+def review_queue(book: Gradebook, round: str | None = None) -> "ReviewQueue":
+    """A widget for marking one round's answers, or those of every round, newest first."""
+    rounds = [round] if round else book.store.rounds()[::-1]
+    return ReviewQueue(book, stops([book.results(name) for name in rounds], random.Random()))
 
 
-class _Queue:
-    def __init__(self, book: Gradebook, rounds: list[str]) -> None:
+class ReviewQueue(anywidget.AnyWidget):
+    """The review queue. `opening` is all that the browser needs to start without the kernel."""
+
+    _esm = "\n".join((_BROWSER / name).read_text("utf-8") for name in _SCRIPTS)
+    _css = (_BROWSER / "queue.css").read_text("utf-8")
+    opening = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, book: Gradebook, stops: list[Stop]) -> None:
         self._book = book
-        self._items = [
-            (round, grade, line)
-            for round in rounds
-            for result in book.results(round)
-            for grade in result.grades
-            for line in grade.open_lines
-        ]
-        self._at = 0
-        self._saved: dict[int, tuple[float, str]] = {}
-        self._view, self._message = widgets.HTML(), widgets.HTML()
-        self._points = widgets.Combobox(description="Points", layout={"width": "12em"})
-        self._reason = widgets.Text(description="Reason", placeholder="Why, in a few words")
-        self._reason.layout.flex = "1 1 20em"
-        self._save = widgets.Button(description="Save", button_style="primary")
-        self._back, self._skip = (widgets.Button(description=name) for name in ("Back", "Skip"))
-        self._save.on_click(lambda _: self._store())
-        self._back.on_click(lambda _: self._show(self._at - 1))
-        self._skip.on_click(lambda _: self._show(self._at + 1))
-        controls = [self._points, self._reason, self._save, self._skip, self._back]
-        for button in controls[2:]:
-            button.layout.width = "6em"
-        row = widgets.HBox(controls, layout={"flex_flow": "row wrap"})
-        self.box = widgets.VBox([self._view, row, self._message] if self._items else [self._view])
-        self._show(0)
+        self._answers = {stop.answer.key: stop.answer for stop in stops}
+        opening = {
+            "stops": [
+                {"key": stop.answer.key, "section": stop.section, "spot": stop.spot}
+                for stop in stops
+            ],
+            "rows": [row(answer, answer.result) for answer in self._answers.values()],
+            "screens": self._screens(stop.answer.key for stop in stops[:_AHEAD]),
+            "ahead": _AHEAD,
+            "problems": [printable(shortened(problem)) for problem in book.problems],
+        }
+        super().__init__(opening=opening)
+        self.on_msg(lambda _widget, request, _buffers: self.send(self.reply(request)))
 
-    def _show(self, at: int, message: str = "") -> None:
-        self._at, done = at, at == len(self._items)
-        for control in (self._points, self._reason, self._save, self._skip):
-            control.disabled = done
-        self._back.disabled = at == 0
-        points, self._reason.value = self._saved.get(at, (None, ""))
-        self._points.value = "" if points is None else f"{points:g}"
-        self._message.value = _html("review.message", message, False)
-        if done:
-            self._view.value = _html("review.done", len(self._saved), len(self._items))
-            return
-        _, grade, name = self._items[at]
-        shown = Shown(grade)
-        row = next(row for row in shown.rows if row.line.id == name)
-        choices = sorted({0, *(tier.points for tier in row.line.tiers)}, reverse=True)
-        self._points.options = [f"{choice:g}" for choice in choices]
-        self._points.placeholder = " or ".join(self._points.options)
-        self._view.value = _html("review.item", shown, row, at + 1, len(self._items), points)
+    def __repr__(self) -> str:
+        return "<the review queue, which needs a running notebook: harness lab>"
 
-    def _store(self) -> None:
-        round, grade, line = self._items[self._at]
-        reason = self._reason.value
+    def reply(self, request: Json) -> Json:
+        """Carry out one of the browser's requests."""
+        if "show" in request:
+            return {"id": request["id"], "screens": self._screens(request["show"])}
+        key = request["save"]
+        outcome: Json
         try:
-            points = grade.rubric.by_id[line].allowed(parse_points(self._points.value))
-            self._book.override(grade.card, round, line, points, reason, grade.sample)
-        except InputError as error:
-            self._message.value = _html("review.message", f"Not saved: {error}", True)
-            return
-        self._saved[self._at] = points, reason
-        self._show(self._at + 1, f"Saved {points:g} on {line} in {grade.card} {round}'s worksheet.")
+            outcome = {"conflicts": self._save(self._answers[key], request["marks"])}
+        except (HarnessError, OSError) as error:
+            outcome = {"error": _message(error)}
+        return {"id": request["id"], "screens": self._screens([key]), **outcome}
+
+    def _screens(self, keys: Iterable[str]) -> list[Json]:
+        screens = []
+        for key in dict.fromkeys(keys):
+            try:
+                screens.append(screen(self._book, self._answers[key]))
+            except (HarnessError, OSError) as error:
+                screens.append({"key": key, "error": _message(error)})
+        return screens
+
+    def _save(self, answer: Answer, marks: list[Json]) -> dict[str, str]:
+        """Store the marks on each of the answer's samples, and say by line why any was not."""
+        result = self._book.result(answer.card, answer.round)
+        changes = [change for mark in marks for change in _changes(answer, result, mark)]
+        _, conflicts = save_marks(self._book, answer.card, answer.round, changes)
+        return {conflict.change.line: conflict.why for conflict in conflicts}
 
 
-def _html(name: str, *arguments: Any) -> str:
-    return Section(piece(name, *arguments))._repr_html_()[0]
+def _changes(answer: Answer, result: Result, mark: Json) -> Iterator[MarkChange]:
+    """One mark from the browser, as a change to each of the identical samples."""
+    for grade, seen in zip(current_grades(answer, result), mark["seen"], strict=True):
+        expected = grade.person.get(mark["line"])
+        if as_seen(expected) != seen:
+            expected = Mark(seen["points"], "person", why=seen["reason"]) if seen else None
+        aside = {item.fingerprint: item for item in set_aside(result, grade.sample)}
+        yield MarkChange(
+            sample=grade.sample,
+            line=mark["line"],
+            points=mark["points"],
+            reason=mark["reason"],
+            expected=expected,
+            fingerprint=mark["fingerprint"],
+            confirms=aside.get(mark["confirms"]),
+        )
+
+
+def _message(error: Exception) -> str:
+    return printable(shortened(str(error)))

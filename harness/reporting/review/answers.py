@@ -1,0 +1,157 @@
+"""What the queue holds: which samples are marked as one, in what order, and the spot check."""
+
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from harness.grading.result import Result
+from harness.records.transcripts.sample import Sample
+from harness.records.worksheets.grade import Grade
+from harness.records.worksheets.worksheet import SetAside
+
+SPOT_CHECKS = 10
+_COIN_TOSS = 0.5  # stands for the probability of an unsure mark that came with none
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The samples of one card and round that are identical, and so are marked as one.
+
+    Attributes:
+        result: The card's round, as it stood when the queue was opened.
+        grades: The samples' grades at that time. The first is the one shown.
+    """
+
+    result: Result
+    grades: tuple[Grade, ...]
+
+    @property
+    def card(self) -> str:
+        return self.result.card.name
+
+    @property
+    def round(self) -> str:
+        return self.result.round
+
+    @property
+    def samples(self) -> list[str]:
+        return [grade.sample for grade in self.grades]
+
+    @property
+    def key(self) -> str:
+        """Its name in the browser's messages."""
+        return f"{self.card}/{self.round}/{self.grades[0].sample}"
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One place in the queue.
+
+    Attributes:
+        answer: What is shown there.
+        section: The heading that it is listed under.
+        spot: The id of the line that a spot check drew.
+    """
+
+    answer: Answer
+    section: str
+    spot: str | None = None
+
+
+def stops(rounds: Sequence[Sequence[Result]], chance: random.Random) -> list[Stop]:
+    """Every answer, with those that need a person first. `rounds` keep their order."""
+    answers = []
+    for results in rounds:
+        of_round = [answer for result in results for answer in _answers(result)]
+        answers += sorted(of_round, key=lambda answer: _certainty(answer.grades[0]))
+    needed, reworded, decided = [], [], []
+    for answer in answers:
+        first = answer.grades[0]
+        if first.open_lines:
+            needed.append(Stop(answer, "Open"))
+        elif set_aside(answer.result, first.sample):
+            reworded.append(Stop(answer, "Set aside"))
+        else:
+            decided.append(Stop(answer, "Decided"))
+    return [*needed, *reworded, *_spot_checks(answers, chance), *decided]
+
+
+def set_aside(result: Result, sample: str) -> list[SetAside]:
+    """The person's points on one sample that a rewording set aside, oldest first."""
+    return [
+        item
+        for item in result.aside
+        if item.sample == sample and item.mark.by == "person" and item.mark.points is not None
+    ]
+
+
+def conversation(sample: Sample) -> Hashable:
+    """All that the user, the model and the tools said."""
+    return tuple((turn.user, turn.steps) for turn in sample.turns)
+
+
+def local_time(sample: Sample) -> datetime | None:
+    """When it was asked, in its own zone if that is known and otherwise in UTC."""
+    if not (sample.asked_at and sample.timezone):
+        return sample.asked_at
+    try:
+        return sample.asked_at.astimezone(ZoneInfo(sample.timezone))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return sample.asked_at
+
+
+def occasion(grade: Grade) -> Hashable:
+    """When it was asked, as far as that can make the same words right once and wrong later."""
+    asked = local_time(grade.transcript)
+    return asked and asked.date(), grade.truth
+
+
+def _answers(result: Result) -> list[Answer]:
+    alike: dict[Hashable, list[Grade]] = defaultdict(list)
+    for grade in result.grades:
+        if grade.status != "error":
+            alike[_transcript(grade), _marks(result, grade)].append(grade)
+    return [Answer(result, tuple(grades)) for grades in alike.values()]
+
+
+def _transcript(grade: Grade) -> Hashable:
+    sample = grade.transcript
+    return conversation(sample), sample.system, sample.tools, sample.flags, occasion(grade)
+
+
+def _marks(result: Result, grade: Grade) -> Hashable:
+    """Twins that are marked differently stay apart, so that no mark is replaced unseen."""
+    machine = frozenset((name, mark.points, mark.unsure) for name, mark in grade.machine.items())
+    aside = tuple((item.fingerprint, item.mark) for item in set_aside(result, grade.sample))
+    return machine, frozenset(grade.person.items()), aside, grade.own_total
+
+
+def _certainty(grade: Grade) -> tuple[float, float]:
+    """Sorts the most doubtful first.
+
+    An unsure mark counts in the score though it may be wrong, so it goes before a pending line.
+    Between equals, the answer with more of its scale at stake goes first.
+    """
+    marks = [grade.lines[name] for name in grade.open_lines]
+    probabilities = [mark.probability or _COIN_TOSS for mark in marks if mark.unsure]
+    lines = [grade.rubric.by_id[name] for name in grade.open_lines]
+    at_stake = sum(line.best - line.worst for line in lines) / grade.out_of
+    return min(probabilities, default=1), -at_stake
+
+
+def _spot_checks(answers: Sequence[Answer], chance: random.Random) -> list[Stop]:
+    """Draw from the sure machine marks that no person has marked. Each sample's has one chance."""
+    marks = [
+        (place, name)
+        for place, answer in enumerate(answers)
+        for grade in answer.grades
+        if grade.own_total is None  # A mark here would displace the person's own total.
+        for name, mark in grade.lines.items()
+        if mark.by != "person" and mark.points is not None and not mark.unsure
+    ]
+    chance.shuffle(marks)
+    drawn = list(dict.fromkeys(marks))[:SPOT_CHECKS]
+    return [Stop(answers[place], "Spot check", name) for place, name in drawn]

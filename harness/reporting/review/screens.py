@@ -1,0 +1,145 @@
+"""What the browser is told about an answer, as JSON. It shows every string as plain text."""
+
+from itertools import pairwise
+from typing import Any
+
+from harness.console import printable
+from harness.errors import InputError
+from harness.grading.gradebook import Gradebook
+from harness.grading.marking import person_marks
+from harness.grading.result import Result
+from harness.records.cards.rubric import Line
+from harness.records.worksheets.grade import UNGRADED, Grade, Mark
+from harness.records.worksheets.worksheet import SetAside
+from harness.reporting.review.answers import Answer, conversation, local_time, occasion, set_aside
+from harness.reporting.transcripts import Part, Shown
+
+Json = dict[str, Any]
+
+_GIST_LENGTH = 90  # characters of an answer in the list
+
+
+def row(answer: Answer, result: Result) -> Json:
+    """An answer's row in the list, as `result` has it."""
+    grades = current_grades(answer, result)
+    first = grades[0]
+    return {
+        "key": answer.key,
+        "card": printable(answer.card),
+        "round": answer.round,
+        "samples": [printable(sample) for sample in answer.samples],
+        "gist": printable(" ".join(first.transcript.answer.split())[:_GIST_LENGTH]),
+        "total": first.summary,
+        "open": len({name for grade in grades for name in grade.open_lines}),
+    }
+
+
+def screen(book: Gradebook, answer: Answer) -> Json:
+    """An answer's row with its transcript and its lines, as the files have them now."""
+    result = book.result(answer.card, answer.round)
+    grades = current_grades(answer, result)
+    first = grades[0]
+    marked_before = person_marks(book, answer.card, result.wording)
+    lines = [
+        _line(line, grades) | {"offer": _offer(grades, marked_before.get(line.id, []))}
+        for line in result.wording.lines
+    ]
+    return row(answer, result) | {
+        "facts": _facts(result, first),
+        "parts": [_part(part) for part in Shown(first).parts()],
+        "lines": lines,
+        "aside": [_aside(item) for item in set_aside(result, first.sample)],
+    }
+
+
+def current_grades(answer: Answer, result: Result) -> list[Grade]:
+    """The grades that `result` has for the answer's samples."""
+    grades = []
+    for before in answer.grades:
+        grade = result.grade(before.sample)
+        if not grade or conversation(grade.transcript) != conversation(before.transcript):
+            problem = f"sample {before.sample} of {answer.card} {answer.round} has changed or gone"
+            raise InputError(f"{problem}; run the cell again.")
+        grades.append(grade)
+    return grades
+
+
+def as_seen(mark: Mark | None) -> Json | None:
+    """A person's mark as the browser holds it, and sends it back with a change."""
+    return {"points": mark.points, "reason": printable(mark.why)} if mark else None
+
+
+def _facts(result: Result, grade: Grade) -> list[tuple[str, str]]:
+    """What to hold the answer against, each with its label."""
+    asked = local_time(grade.transcript)
+    facts = {
+        "Ground truth": result.card.truth,
+        "Truth for dates": grade.truth,
+        "Asked": f"{asked:%A %Y-%m-%d %H:%M %Z}" if asked else "",
+        "Flags": "; ".join(grade.transcript.flags),
+        "Your notes": grade.notes,
+    }
+    if grade.own_total is not None:
+        facts["Your total"] = "It is from your own grade.md. After a mark here, the lines give it."
+    return [(label, printable(text)) for label, text in facts.items() if text]
+
+
+def _part(part: Part) -> Json:
+    """A part of the conversation, whole, in runs that name the lines they are evidence for."""
+    edges = sorted({0, len(part.text), *(edge for span in part.spans for edge in span[:2])})
+    runs = []
+    for start, end in pairwise(edges):
+        lines = [line for first, last, _, line in part.spans if first <= start < last]
+        runs.append({"text": printable(part.text[start:end]), "lines": lines})
+    return {"kind": part.kind, "label": part.label, "runs": runs}
+
+
+def _line(line: Line, grades: list[Grade]) -> Json:
+    machine = grades[0].machine.get(line.id, UNGRADED)
+    return {
+        "id": line.id,
+        "fingerprint": line.fingerprint,
+        "kind": line.kind,
+        "tiers": [{"points": tier.points, "text": printable(tier.text)} for tier in line.tiers],
+        "choices": sorted(line.choices, key=abs),
+        "lowest": line.lowest,
+        "best": line.best,
+        "met": line.best if line.kind == "points" else line.worst,
+        "open": any(line.id in grade.open_lines for grade in grades),
+        "machine": {
+            "points": machine.points,
+            "by": machine.by,
+            "unsure": machine.unsure,
+            "probability": machine.probability,
+            "reason": printable(machine.why),
+            "evidence": [printable(quote) for quote in machine.evidence],
+        },
+        "stored": [as_seen(grade.person.get(line.id)) for grade in grades],
+    }
+
+
+def _offer(grades: list[Grade], marked: list[tuple[Grade, Mark]]) -> Json | None:
+    """The person's latest mark on this line of another sample with the same conversation."""
+    first = grades[0]
+    own = {(grade.round, grade.sample) for grade in grades}
+    said = conversation(first.transcript)
+    for other, mark in reversed(marked):
+        if (other.round, other.sample) in own or conversation(other.transcript) != said:
+            continue
+        source = f"in {other.round}"
+        if other.transcript.system != first.transcript.system:
+            source += ", under another system prompt"
+        if occasion(other) != occasion(first):
+            source += ", asked at another time"
+        return {"points": mark.points, "reason": printable(mark.why), "source": source}
+    return None
+
+
+def _aside(item: SetAside) -> Json:
+    return {
+        "line": item.line,
+        "fingerprint": item.fingerprint,
+        "text": printable(item.text),
+        "points": item.mark.points,
+        "reason": printable(item.mark.why),
+    }
