@@ -183,7 +183,7 @@ def figures(change: Change) -> str:
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
-    """The keys are described in docs/statistics.md."""
+    """The keys are described in docs/reports.md and docs/statistics.md."""
     return _change_json(comparison.change) | {
         "a": {"round": comparison.a, **_tally_json(comparison.before)},
         "b": {"round": comparison.b, **_tally_json(comparison.after)},

@@ -16,7 +16,7 @@ from harness.records.store import Store
 from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup
 from harness.running import plan, setups
-from harness.running.batch import Batch
+from harness.running.batch import Batch, Progress
 from harness.running.target import Target, reach
 
 
@@ -43,13 +43,13 @@ class OpenRound:
     def setup(self) -> Setup:
         return self._target.setup
 
-    def ask(self, cards: Sequence[str], chosen: dict[str, Any]) -> list[Sample]:
+    def ask(self, cards: Sequence[str], chosen: dict[str, Any], progress: Progress) -> list[Sample]:
         """Record one more sample for each name in `cards`, which may repeat, marked as `chosen`.
 
         A failed sample is retried before a new one is asked. The reply includes errors, and is
         shorter than `cards` if the server went down.
         """
-        batch = Batch(self._target, self._settings, lambda done, total: None)
+        batch = Batch(self._target, self._settings, progress)
         for name, more in Counter(cards).items():
             transcript = self._store.transcript(name, self.name)
             wanted = plan.count_answered(transcript.samples) + more

@@ -24,7 +24,7 @@ Judge = Callable[[list[Result]], object]
 
 DEFAULT_BUDGET = 1000
 
-_SAY_EVERY = 5  # seconds
+_SAY_EVERY = 10  # seconds
 # A card is given up in a round once so many of its samples in a row have brought no score.
 _MOST_FRUITLESS = 10
 # So many errors in a row, on so many cards, are the server's fault and not a card's.
@@ -192,7 +192,7 @@ class _Settling:
         self._record_terms()
         while True:
             evidence, limits = self._evidence(), self._limits()
-            self._say_standing(evidence)
+            self._say_standing(evidence, self._asked)
             if evidence.verdict != "unclear":
                 return Stop.VERDICT
             if self._asked >= self._budget:
@@ -214,7 +214,7 @@ class _Settling:
 
     def _take_step(self, asks: list[Ask], before: SuiteEvidence[str]) -> bool:
         """Ask, grade and pair some samples. Returns whether the servers are fit to go on."""
-        servers_work = all(self._ask(side, asks) for side in SIDES)
+        servers_work = all(self._ask(side, asks, before) for side in SIDES)
         for name in {ask.card for ask in asks}:
             self._pair_again(name)
         for ask, count in Counter(asks).items():
@@ -223,13 +223,18 @@ class _Settling:
                 self._watch_for_no_scores(ask, count, had)
         return servers_work
 
-    def _ask(self, side: Side, asks: list[Ask]) -> bool:
+    def _ask(self, side: Side, asks: list[Ask], before: SuiteEvidence[str]) -> bool:
         cards = [ask.card for ask in asks if ask.side == side]
         if not cards:
             return True
-        round = self._names[side]
+        round, chosen = self._names[side], {"settle": list(self._names.values())}
+
+        def progress(done: int, total: int) -> None:
+            if 0 < done < total:  # A pass over many cards may take minutes.
+                self._say_standing(before, self._asked + done)
+
         try:
-            samples = self._open[side].ask(cards, {"settle": list(self._names.values())})
+            samples = self._open[side].ask(cards, chosen, progress)
         except ServerError as error:
             self._do_without(side, error)
             return True
@@ -297,8 +302,8 @@ class _Settling:
     def _record_terms(self) -> None:
         record_terms(self._book.store, self._names["a"], self._names["b"], self._terms)
 
-    def _say_standing(self, evidence: SuiteEvidence[str]) -> None:
+    def _say_standing(self, evidence: SuiteEvidence[str], asked: int) -> None:
         now = time.monotonic()
         if now - self._last_said >= _SAY_EVERY or evidence.verdict != "unclear":
             self._last_said = now
-            self._book.say(standing(evidence, self._asked, self._budget, now - self._started))
+            self._book.say(standing(evidence, asked, self._budget, now - self._started))
