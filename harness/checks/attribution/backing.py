@@ -192,7 +192,7 @@ def _failure_meant(
     """The failed call that a claim of success is about, if it is about one."""
     if not working:
         return failed[-1] if failed else None
-    if deed.only_tried or deed.sentence.has("failures.admission"):
+    if deed.only_tried or (deed.sentence if deed.verb else answer).has("failures.admission"):
         return None
     said = details(deed.thing.raw)
     for failure in failed:
@@ -202,7 +202,8 @@ def _failure_meant(
         is_its_verb = bool(deed.verb) and deed.verb[:_VERB_STEM] in failure.name_words
         is_its_verb &= all(call.made.name != failure.made.name for call in working)
         is_its_thing = bool(said & details(failure.asked) - others)
-        if is_its_thing or (deed.act in CHANGES and is_its_verb) or deed.thing.has("deeds.several"):
+        is_of_all = deed.thing.has("deeds.several") or not deed.verb  # "All done!"
+        if is_its_thing or is_of_all or (deed.act in CHANGES and is_its_verb):
             return failure
     return None
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.grading.binding.phrasebook import phrase, words_of
 from harness.grading.binding.subject import Subject
@@ -257,6 +257,16 @@ def figure(said: Said) -> str:
     if tolerance and "scale" in said.groups:
         raise Unfillable
     return f"{whole(value)}, tolerance={tolerance}" if tolerance else str(whole(value))
+
+
+@slot
+def second_figure(said: Said) -> str:
+    return figure(replace(said, groups={"figure": said.groups["second"]}))
+
+
+@slot
+def joint(said: Said) -> str:
+    return said.groups["joint"].lower()
 
 
 @slot

@@ -1,11 +1,13 @@
 """Reading a grade.md that the person wrote themselves, in whatever way they filled it in.
 
 The steps, a file each: `rows` takes the Markdown off; `totals` and `header` read the total and the
-top; `outline` finds the sections and their `entries`, with `signs` and `tables`; `matching` tells
-which line each entry means; and `marks` turns signs into points. Any step may raise `Doubt`, and
-then no line is taken. The English words that they know are in en.toml.
+top; `wrapping` joins rows that belong together; `outline` finds the sections and their `entries`,
+with `signs` and `tables`; `matching` tells which line each entry means; and `marks` turns signs
+into points. Any step may raise `Doubt`, and then no line is taken. The English words that they
+know are in en.toml.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,7 +22,9 @@ from harness.records.worksheets.own.matching import match_entries
 from harness.records.worksheets.own.outline import Outline, read_outline
 from harness.records.worksheets.own.rows import Row, read_rows, without_superseded
 from harness.records.worksheets.own.totals import stated_totals
+from harness.records.worksheets.own.words import any_of
 
+_ALL_MET = re.compile(rf"\b{any_of('row.all_met')}\b", re.I)
 _LONGEST_QUOTE = 60
 
 
@@ -76,7 +80,8 @@ def read_own(
     remarks = []
     try:
         matches = match_entries(outline.entries, skeleton)
-        if matches or outline.subtotals:
+        has_all = total == wording.out_of and any(_ALL_MET.search(row.text) for row in rows)
+        if matches or outline.subtotals or has_all:
             marks = read_marks(matches, outline, skeleton, None if failed else total)
     except Doubt as doubt:
         remarks.append(_no_line_taken(doubt))

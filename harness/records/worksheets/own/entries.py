@@ -67,6 +67,8 @@ def read_entry(row: Row, text: str, skeleton: Skeleton) -> Entry:
     signs, comment = take_trailing(rest[start:], signs)
     if signs.score is None and comment:
         signs, comment = _later_signs(signs, comment)
+    if signs.score is not None and signs.scale and signs.worth == signs.score - signs.scale:
+        signs = replace(signs, worth=None)  # In "−2 on the date (1/3)", the −2 is what was lost.
     if loose:
         signs = replace(signs, loose=True)
     # A copy that goes on in the same breath is another line, with more words.
@@ -82,7 +84,7 @@ def leading_signs(text: str, skeleton: Skeleton) -> tuple[Signs, str]:
     """The signs before a line's text, and the rest."""
     signs = Signs()
     while not (skeleton.copied(text) or skeleton.section_at(text)):
-        taken = take_leading(text, signs)
+        taken = None if skeleton.has_phrase(text) else take_leading(text, signs)
         if not taken:
             break
         # In "correct: 4" and "wrong — 0", the word is the label.
@@ -90,6 +92,8 @@ def leading_signs(text: str, skeleton: Skeleton) -> tuple[Signs, str]:
         if is_label and take_trailing(taken[1], Signs())[0].decide:
             break
         signs, rest = taken
+        if signs.score is not None and rest.startswith(". "):  # A sentence of comment follows.
+            return signs, f"— {after_gap(rest)}"
         text = rest if _NEXT_FIGURE.match(rest) else after_gap(rest)
     return signs, text
 

@@ -57,6 +57,11 @@ class Skeleton:
         copies = [found[0] for item in self.items if (found := item.copy.match(text))]
         return max(copies, key=len, default="")
 
+    def has_phrase(self, text: str) -> bool:
+        """Whether `text` starts with a figure and a word that an item has, as "80 words" does."""
+        opening = re.match(r"\d+ [^\W\d]+", text.lower())
+        return bool(opening and any(opening[0] in item.tier.text.lower() for item in self.items))
+
     def section_at(self, text: str) -> tuple[str, str] | None:
         """The section whose name, whole or shortened, `text` starts with; and what follows it."""
         if found := _DEDUCTIONS.match(text):

@@ -4,8 +4,10 @@ Some signs mean what the person's habit makes them mean: a tick beside a deducti
 or "avoided". Each such habit is tried both ways, and the stated total tells which was meant.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 from harness.records.cards.rubric import Line, Wording
 from harness.records.worksheets.grade import Mark
@@ -13,6 +15,7 @@ from harness.records.worksheets.own.entries import Doubt, Entry, joined
 from harness.records.worksheets.own.labels import DEDUCTIONS, Skeleton
 from harness.records.worksheets.own.matching import Match
 from harness.records.worksheets.own.outline import Outline
+from harness.records.worksheets.own.rows import Row
 
 _GIVEN = ("yes", "good", "earned", "tick")
 _WITHHELD = ("no", "bad", "cross", "dash")
@@ -22,11 +25,17 @@ Points = dict[str, float]
 
 @dataclass(frozen=True)
 class _Habits:
-    tick_takes: (
-        bool  # Beside a deduction, a tick means that it was taken and a cross that it was not.
-    )
-    blank_earns: bool  # A line with no sign has its points, since only the misses are marked.
-    listed_takes: bool  # A deduction with no sign was taken, since only those are listed.
+    """What a person may mean by signs that have no one meaning.
+
+    Attributes:
+        tick_takes: Beside a deduction, a tick means that it was taken and a cross that it was not.
+        blank_earns: A line with no sign has its points, since only the misses are marked.
+        listed_takes: A deduction with no sign was taken, since only those are listed.
+    """
+
+    tick_takes: bool
+    blank_earns: bool
+    listed_takes: bool
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,23 @@ class _Given:
     entry: Entry
     needs_total: bool = False  # The row alone leaves some doubt.
     is_guess: bool = False  # So much of it that a total of 0, which many sums end at, is no proof.
+
+
+class _Way(NamedTuple):
+    """A way to single out one of the tiers that were all copied."""
+
+    picks: Callable[[Entry], object]
+    is_plain: bool = False
+
+
+_WAYS_TO_SINGLE_OUT = (
+    _Way(lambda entry: entry.signs.score, is_plain=True),
+    _Way(lambda entry: entry.signs.verdict in _GIVEN, is_plain=True),
+    _Way(lambda entry: entry.signs.decide and entry.signs.verdict not in ("no", "dash")),
+    _Way(lambda entry: not entry.row.struck),
+    _Way(lambda entry: entry.row.bold),
+    _Way(lambda entry: entry.comment),
+)
 
 
 def read_marks(
@@ -50,7 +76,10 @@ def read_marks(
     reading = _the_one(confirmed or plain or readings, total)
     for given in reading.values():
         if (given.needs_total and not confirmed) or (given.is_guess and not total):
+            if not given.entry.row.number:
+                raise _no_row(given)
             raise Doubt("its mark is not plain, and no total confirms it", given.entry.row)
+    _refuse_gaps(reading, skeleton.wording)
     marks = {
         name: Mark(given.points, by="person", why=given.entry.comment)
         for name, given in reading.items()
@@ -61,6 +90,21 @@ def read_marks(
         for line in skeleton.sections[DEDUCTIONS]:
             marks.setdefault(line.id, Mark(0, by="person"))
     return {line.id: marks[line.id] for line in skeleton.wording.lines if line.id in marks}
+
+
+def _no_row(given: _Given) -> Doubt:
+    return Doubt(f"no row marks the line “{given.entry.row.text}”")
+
+
+def _refuse_gaps(reading: dict[str, _Given], wording: Wording) -> None:
+    """A line may lack a row only in a worksheet that lists nothing but what lost points."""
+    unlisted = [given for given in reading.values() if not given.entry.row.number]
+    lists_a_success = any(
+        given.entry.row.number and given.points == wording.by_id[name].best > 0
+        for name, given in reading.items()
+    )
+    if unlisted and lists_a_success:
+        raise _no_row(unlisted[0])
 
 
 def _the_one(readings: list[dict[str, _Given]], total: float | None) -> dict[str, _Given]:
@@ -137,7 +181,10 @@ def _earned(entry: Entry, line: Line) -> _Given | None:
             return _Given(line.best + figure, entry, needs_total=True)  # the points lost
         if figure == line.best and signs.scale is None and signs.verdict in _WITHHELD:
             return _Given(0, entry, needs_total=True)  # "✗ 4 The date" gives the worth
-        return _Given(figure, entry, needs_total=signs.loose or signs.score is None)
+        is_echoed = figure == 0 and signs.verdict in _WITHHELD  # "✗ The date (0)"
+        is_belied = figure == 0 and signs.verdict in ("yes", "earned", "tick")
+        is_plain = is_echoed or not (signs.loose or signs.score is None or is_belied)
+        return _Given(figure, entry, needs_total=not is_plain)
     # A "yes" beside a few words, like "hedging", may be about the fault and not about the line.
     may_be_turned = (
         not entry.is_copy and signs.verdict in ("yes", "no") and "[" not in entry.row.text
@@ -160,19 +207,13 @@ def _tier(own: list[Match], line: Line) -> _Given | None:
             return _Given(entry.signs.score, entry, entry.signs.loose)
         missed_best = entry.signs.verdict in _WITHHELD and tier.points == line.best
         return _Given(0 if missed_best else tier.points, entry, missed_best)
-    ways_to_single_out = (
-        [match for match in own if match.entry.signs.score],
-        [match for match in own if match.entry.signs.verdict in _GIVEN],
-        [m for m in own if m.entry.signs.decide and m.entry.signs.verdict not in ("no", "dash")],
-        [match for match in own if not match.entry.row.struck],
-        [match for match in own if match.entry.row.bold],
-        [match for match in own if match.entry.comment],
-    )
-    for way, singled in enumerate(ways_to_single_out):
+    for way in _WAYS_TO_SINGLE_OUT:
+        singled = [match for match in own if way.picks(match.entry)]
         if len(singled) == 1:
-            entry, score = singled[0].entry, singled[0].entry.signs.score
-            plain = way < 2 or score is not None
-            return _Given(singled[0].item.tier.points if score is None else score, entry, not plain)
+            entry, tier = singled[0].entry, singled[0].item.tier
+            if entry.signs.score is not None:
+                return _Given(entry.signs.score, entry)
+            return _Given(tier.points, entry, needs_total=not way.is_plain)
     if all(match.entry.signs.score == 0 or match.entry.signs.verdict in _WITHHELD for match in own):
         return _Given(0, own[-1].entry, needs_total=True)
     return None
@@ -186,40 +227,48 @@ def _deduction(
     lines: list[Line],
     habits: _Habits,
 ) -> _Given:
+    """The points on a deduction. `listed` are all those that have a row, of the card's `lines`."""
     signs = entry.signs
     if signs.times is not None:
         return _Given(max(line.lowest, signs.times * line.worst), entry)
     if signs.score is not None:
-        unsigned = signs.score > 0
-        points = line.worst if line.kind == "fail" and signs.score else -abs(signs.score)
-        if line.kind == "fail" and signs.score == 0 and signs.verdict in ("yes", "bad"):
-            points = line.worst  # "automatic fail: yes → 0" gives the total
-        return _Given(max(line.lowest, points), entry, unsigned or signs.loose)
+        points = -abs(signs.score)
+        # In "automatic fail: yes → 0", the 0 is the total.
+        if line.kind == "fail" and (signs.score or signs.verdict in ("yes", "bad")):
+            points = line.worst
+        return _Given(max(line.lowest, points), entry, needs_total=signs.score > 0 or signs.loose)
+
     once = signs.worth if line.limit and signs.worth else line.worst
     if signs.verdict in ("tick", "cross"):
         taken = (signs.verdict == "tick") == habits.tick_takes
-        if any(not match.entry.signs.decide for match in listed):
+        others_are_blank = any(not match.entry.signs.decide for match in listed)
+        if others_are_blank:  # Then the one sign that is used singles out what was taken.
             taken = taken or not any(_opposite(signs.verdict, match.entry) for match in listed)
-            return _Given(once if taken else 0, entry, needs_total=True)
-    elif signs.verdict:
-        taken = signs.verdict in ("yes", "bad", "earned")
-    elif entry.row.struck or any(
-        match.entry.signs.decide and match.entry.is_copy for match in listed
-    ):
-        taken = not entry.row.struck and not entry.is_copy
-    elif any(match.entry.row.struck for match in listed):
-        taken = True
-    elif len(listed) < len(lines) or not entry.is_copy:
-        return _Given(once, entry, needs_total=len(listed) == len(lines) > 1)
-    elif any(match.entry.row.bold or match.entry.comment for match in listed):
-        taken = entry.row.bold or bool(entry.comment)
-        return _Given(once if taken and habits.listed_takes else 0, entry)
-    else:
-        # The whole list was copied and left as it was, unless every deduction was taken.
-        taken = habits.listed_takes and not outline.none_deducted
-        is_guess = taken and len(lines) > 1
-        return _Given(once if taken else 0, entry, needs_total=taken, is_guess=is_guess)
-    return _Given(once if taken else 0, entry)
+        return _Given(once if taken else 0, entry, needs_total=others_are_blank)
+    if signs.verdict:
+        return _Given(once if signs.verdict in ("yes", "bad", "earned") else 0, entry)
+    others = [match.entry for match in listed]
+    return _unsigned_deduction(entry, once, others, len(lines), outline.none_deducted, habits)
+
+
+def _unsigned_deduction(
+    entry: Entry, once: float, listed: list[Entry], on_card: int, says_none: bool, habits: _Habits
+) -> _Given:
+    """A deduction that is listed with no sign means what the rest of the list makes it mean."""
+    if entry.row.struck:
+        return _Given(0, entry)
+    if any(other.signs.decide and other.is_copy for other in listed):
+        return _Given(0 if entry.is_copy else once, entry)  # The copies that were taken are marked.
+    if any(other.row.struck for other in listed):
+        return _Given(once, entry)
+    if len(listed) < on_card or not entry.is_copy:  # Only what was taken is listed.
+        return _Given(once, entry, needs_total=len(listed) == on_card > 1)
+    if any(other.row.bold or other.comment for other in listed):
+        stands_out = entry.row.bold or bool(entry.comment)
+        return _Given(once if stands_out and habits.listed_takes else 0, entry)
+    # The whole list was copied and left as it was, unless every deduction was taken.
+    taken = habits.listed_takes and not says_none
+    return _Given(once if taken else 0, entry, needs_total=taken, is_guess=taken and on_card > 1)
 
 
 def _opposite(verdict: str, entry: Entry) -> bool:
@@ -279,7 +328,10 @@ def _unmarked(
     marks = {}
     for line in left:
         if line.id not in rows:
-            raise Doubt(f"no row marks the line “{line.text}”")
+            # Some list only what lost points. The total shows that, if it is so.
+            unlisted = Entry(Row(0, line.text))
+            marks[line.id] = _Given(line.best, unlisted, needs_total=True, is_guess=True)
+            continue
         if len(line.tiers) > 1:
             raise Doubt("no one tier of this line is marked", rows[line.id].row)
         marks[line.id] = _Given(line.best if habits.blank_earns else 0, rows[line.id], True)

@@ -19,6 +19,7 @@ _CLEARLY = 0.5  # A likeness, or a lead over the next best, that settles a match
 _NEARLY_ALL = 0.75  # Among rows that were copied, one that shares fewer words was reworded.
 _FEW_WORDS = 4  # A label this short may be a person's own name for a line, like "brevity".
 _PLACED = 0.3  # What any match gains, so that a row is passed over only if it must be.
+_TELLING_SEQUENCE = 4  # So many worths in the right order are no accident.
 _MOST_ENTRIES = 300
 
 Choice = tuple[int | None, ...]  # for each entry, its place among the items
@@ -42,6 +43,8 @@ def match_entries(entries: list[Entry], skeleton: Skeleton) -> list[Match]:
         raise Doubt("it has far more rows than the card has lines")
     copied = sum(entry.is_copy for entry in entries) > len(entries) / 2
     likeness = [[_likeness(entry, item, copied) for item in skeleton.items] for entry in entries]
+    if not copied:
+        _allow_by_worth(entries, likeness, skeleton)
     for entry, row in zip(entries, likeness, strict=True):
         if all(value is None for value in row) and not _may_be_prose(entry, skeleton):
             raise Doubt("no line of the card has these words and this worth", entry.row)
@@ -53,6 +56,21 @@ def match_entries(entries: list[Entry], skeleton: Skeleton) -> list[Match]:
     ]
 
 
+def _allow_by_worth(
+    entries: list[Entry], likeness: list[list[float | None]], skeleton: Skeleton
+) -> None:
+    """Let rows in a person's own words match, if they are out of the card's worths in turn."""
+    lines = [line for line in skeleton.wording.lines if line.kind == "points"]
+    worths = [line.best for line in lines]
+    scored = [index for index, entry in enumerate(entries) if entry.signs.scale in worths]
+    if len(lines) < _TELLING_SEQUENCE or [entries[i].signs.scale for i in scored] != worths:
+        return
+    for index, line in zip(scored, lines, strict=True):
+        places = [place for place, item in enumerate(skeleton.items) if item.line is line]
+        if all(likeness[index][place] is None for place in places):
+            likeness[index][places[0]] = 0
+
+
 def _likeness(entry: Entry, item: Item, among_copies: bool) -> float | None:
     """How well an entry's words name an item, or None if it cannot be that item."""
     if not _fits(entry, item):
@@ -61,9 +79,10 @@ def _likeness(entry: Entry, item: Item, among_copies: bool) -> float | None:
         return _COPY if item.copy.fullmatch(entry.label) else None
     if entry.section not in (None, item.section) and item.section != DEDUCTIONS:
         return None
-    words = words_of(entry.label)
     known = item.words + words_of(item.line.section) + words_of(item.line.id)[:-1]
-    share = shared(entry.label, known)
+    # What follows a comma may be the rest of the label, or a comment.
+    label = max(entry.label, entry.label.partition(", ")[0], key=lambda text: shared(text, known))
+    words, share = words_of(label), shared(label, known)
     own_figures = {word for word in words if word.isdigit()}
     figures = {word for word in item.words if word.isdigit()}
     if own_figures and figures and not own_figures & figures:
@@ -111,6 +130,9 @@ def _may_be_prose(entry: Entry, skeleton: Skeleton) -> bool:
     signs = entry.signs
     if FAIL.match(entry.label):
         return not any(line.kind == "fail" for line in skeleton.wording.lines)
+    is_on_the_totals_scale = signs.scale == skeleton.wording.out_of
+    if is_on_the_totals_scale and not entry.is_copy and len(skeleton.wording.lines) > 1:
+        return True  # a sum, or another round's total
     if entry.is_copy or signs.worth is not None:
         return False
     if entry.section is not None and (entry.row.listed or signs.scale is not None):

@@ -6,22 +6,24 @@ from dataclasses import dataclass, field, replace
 from harness.records.worksheets.own.entries import Entry, joined, leading_signs, read_entry
 from harness.records.worksheets.own.labels import DEDUCTIONS, FAIL, Skeleton
 from harness.records.worksheets.own.rows import Row
-from harness.records.worksheets.own.signs import ARROW, NUMBER, Signs, after_gap, take_trailing
+from harness.records.worksheets.own.signs import NUMBER, Signs, after_gap, take_trailing
 from harness.records.worksheets.own.tables import Role, cells_of, read_cells, roles_of
 from harness.records.worksheets.own.totals import SUBTOTAL, is_total
 from harness.records.worksheets.own.words import any_of, is_one_of
+from harness.records.worksheets.own.wrapping import FACT, SCORING, unwrapped
 
 _ONE_OF = re.compile(r"[\s—–,:(-]*\b(?:one of|pick one|choose one|tier)\b[):]*", re.I)
-_FACT = re.compile(rf"{any_of('row.facts')}\s*(?:[:=|\t]|#?\d)", re.I)
 _PROSE = re.compile(rf"{any_of('row.prose', 'row.comment')}\s*(?::|$|[—(])", re.I)
-_SCORING = re.compile(rf"{any_of('row.scoring')}\b", re.I)
-_GOES_ON = re.compile(rf"{ARROW}|[↳—]|{any_of('row.score', 'row.comment')}\s*:", re.I)
 _SUM = re.compile(rf"(?P<terms>{NUMBER}(?:\s*\+\s*{NUMBER})+)(?:\s*=)?")
 # What parts several entries on one row, from the strongest. A comma in brackets parts nothing.
 _BETWEEN_ENTRIES = (r"\s[·•|]\s", r";\s", r",\s(?![^()]*\))")
 # With no punctuation, only a fraction or a tick shows where one entry ends.
-_AFTER_A_MARK = r"(?:(?<=/\d)|(?<=[✓✗✔✘✅❌]))\.?\s+(?=[^\W\d])"
+_AFTER_A_MARK = r"(?:(?<=/\d)|(?<=/\d\))|(?<=[✓✗✔✘✅❌]))[.,]?\s+(?=[^\W\d])"
+# A line's place in its section, as in "Correctness 2: 1/1".
 _PLACE = re.compile(r"\s*[#.]?\d[a-z]?(?=\s*[:—–(]|\s+-|\s+[^\W\d])")
+_SECTION_WORTH = re.compile(rf"\({NUMBER}(?: ?points?| ?pts)?\)(?=\W*[:—–]|\s*$)")
+_ONE_OF_REACH = 24  # characters after a section's name in which "one of" belongs to the heading
+_SHORT_LABEL = 3  # words; a bare figure after a longer label may be part of a sentence
 
 
 @dataclass
@@ -41,57 +43,9 @@ class Outline:
 def read_outline(rows: list[Row], skeleton: Skeleton, round_name: str) -> Outline:
     """Go through the rows from the top, keeping track of the section and of a table's columns."""
     reader = _Reader(skeleton, round_name)
-    for row in _unwrapped(rows, skeleton):
+    for row in unwrapped(rows, skeleton):
         reader.read(row)
     return reader.outline
-
-
-def _unwrapped(rows: list[Row], skeleton: Skeleton) -> list[Row]:
-    """The rows, with those that go on from a line's row joined to it."""
-    whole: list[Row] = []
-    for row in rows:
-        if whole and (glue := _glue(whole[-1], row, skeleton)):
-            whole[-1] = replace(whole[-1], text=whole[-1].text + glue + row.text)
-        else:
-            whole.append(row)
-    return whole
-
-
-def _glue(above: Row, row: Row, skeleton: Skeleton) -> str:
-    """What joins a row to the one above it, or nothing if it is a row of its own."""
-    first, second = (read_entry(each, each.text, skeleton) for each in (above, row))
-    is_heading = skeleton.section_at(leading_signs(above.text, skeleton)[1]) and not first.is_copy
-    is_line = first.has_signs or first.is_copy or above.listed
-    if not is_line or is_heading or row.level or "|" in above.text[:1] + row.text[:1]:
-        return ""
-    if any(is_total(each.text, skeleton.wording.out_of) for each in (above, row)):
-        return ""
-    if _FACT.match(above.text) or _SCORING.match(above.text) or SUBTOTAL.match(row.text):
-        return ""
-    under_it = row.indent > above.indent or row.quoted > above.quoted
-    has_worth = second.label and second.signs.worth is not None
-    starts_a_line = second.is_copy or has_worth or FAIL.match(row.text)
-    wraps = not (row.listed or row.quoted or row.after_gap)
-    if (
-        wraps
-        and not first.is_copy
-        and read_entry(row, f"{above.text} {row.text}", skeleton).is_copy
-    ):
-        return " "
-    if starts_a_line or (skeleton.section_at(row.text) and not under_it):
-        return ""
-    if not first.signs.decide and second.signs.decide and not row.listed and first.is_copy:
-        return " — "
-    if _GOES_ON.match(row.text) and (under_it or not row.after_gap or not first.signs.decide):
-        is_next_line = first.signs.decide and second.signs.decide and not under_it
-        return "" if is_next_line else " — "
-    if under_it and not (
-        second.signs.decide and second.label and first.signs.decide and row.listed
-    ):
-        return " " if wraps and first.comment else " — "
-    if wraps and above.listed and row.text[:1].islower() and not second.has_signs:
-        return " "
-    return ""
 
 
 class _Reader:
@@ -102,9 +56,12 @@ class _Reader:
         self.roles: list[Role] | None = None
         self.heads: list[str] = []  # of a table that has a column for each section
         self.in_prose = False
+        self.opened_by: Row | None = None  # an item of a list that both named and marked a section
 
     def read(self, row: Row) -> None:
         cells = cells_of(row.text)
+        if self.opened_by and row.indent <= self.opened_by.indent:
+            self.section = self.opened_by = None  # The next item is its sibling, not its child.
         if len(cells) == 1 or row.after_gap:
             self.roles, self.heads = None, []
         if len(cells) > 1:
@@ -151,22 +108,18 @@ class _Reader:
         for part in parts:
             signs, rest = leading_signs(part, self.skeleton)
             named = self.skeleton.section_at(rest)
-            copy = self.skeleton.copied(rest)
-            if (
-                named
-                and len(copy) <= len(rest) - len(named[1])
-                and self._opens(row, part, named[0])
-            ):
+            # A line's text may begin with its section's name: the longer of the two is meant.
+            name_length = len(rest) - len(named[1]) if named else 0
+            is_line = len(self.skeleton.copied(rest)) > name_length
+            if named and not is_line and self._opens(row, part, named[0]):
                 self._section_row(row, named, beside or signs, aside)
             else:
                 self._line_row(row, part, beside, aside)
 
     def _opens(self, row: Row, text: str, section: str) -> bool:
         """Whether a section's name opens it. Within it, "correct: 4" is a line, shortened."""
-        if (
-            section == self.section
-            and text.split()[0].lower().strip(":") not in section.lower().split()
-        ):
+        first_word = text.split()[0].lower().strip(":")
+        if section == self.section and first_word not in section.lower().split():
             return section == DEDUCTIONS
         return not self.in_prose or bool(row.level) or not row.listed
 
@@ -184,45 +137,55 @@ class _Reader:
     def _is_marked(self, entry: Entry) -> bool:
         taken = (entry.signs.worth or 0) < 0 or bool(FAIL.match(entry.label))
         is_past = re.search(rf"\b{any_of('row.past')}\W*$", entry.label, re.I)
-        sure = not entry.signs.loose or len(entry.label.split()) <= 3
+        sure = not entry.signs.loose or len(entry.label.split()) <= _SHORT_LABEL
         return bool(entry.label) and (entry.signs.decide or taken) and sure and not is_past
 
     def _section_row(self, row: Row, named: tuple[str, str], signs: Signs, aside: str) -> None:
-        self.section, self.in_prose = named[0], False
+        """Read a row that opens with a section's name. `named` is that section and the rest."""
+        self.section, rest = named
+        self.in_prose = False
         lines = self.skeleton.sections[self.section]
-        rest = _ONE_OF.sub(" ", named[1], count=1) if _ONE_OF.search(named[1][:24]) else named[1]
-        if (place := _PLACE.match(rest)) and len(lines) > 1 and self._has_mark(rest[place.end() :]):
+        if _ONE_OF.search(rest[:_ONE_OF_REACH]):
+            rest = _ONE_OF.sub(" ", rest, count=1)
+        is_item = row.listed or self.roles is not None
+        is_marked = signs.decide or self._has_mark(rest)
+        if is_item and is_marked and len(lines) == 1 and self.section != DEDUCTIONS:
+            self.opened_by = row
+
+        place, tail = _PLACE.match(rest), _without_worth(rest)
+        if place and len(lines) > 1 and self._has_mark(rest[place.end() :]):
             self._line_row(row, after_gap(rest[place.end() :]), None, aside, unnamed=True)
-            return
-        if self.section == DEDUCTIONS and is_one_of(rest, "row.no_more"):
+        elif self.section == DEDUCTIONS and is_one_of(rest, "row.no_more"):
             self.outline.none_deducted = True
-            return
-        heading = Entry(row, self.section, signs, aside, section=self.section)
-        tail = after_gap(rest.lstrip(" /"))
-        if worth := re.match(rf"\({NUMBER}(?: ?points?| ?pts)?\)(?=\W*[:—–]|\s*$)", tail):
-            tail = after_gap(tail[worth.end() :]) if ":" not in rest[: rest.index("(")] else tail
-        if summed := _SUM.match(tail):
+        elif summed := _SUM.match(tail):  # "Correctness: 4 + 1"
             for term in summed["terms"].split("+"):
                 self._line_row(row, term.strip(), None, "", unnamed=True)
-            return
+        else:
+            self._after_section_name(row, self.section, tail, signs, aside)
+
+    def _after_section_name(
+        self, row: Row, section: str, tail: str, signs: Signs, aside: str
+    ) -> None:
+        """What follows a section's name is either its lines or its subtotal."""
         line = read_entry(row, tail, self.skeleton)
         own, comment = take_trailing(tail, Signs())
-        own_is_worth = self.section == DEDUCTIONS and line.label and (own.score or 0) < 0
-        names_a_line = line.label and (not own.decide or (line.is_copy and len(lines) > 1))
-        if own_is_worth or (names_a_line and (line.has_signs or signs.decide or line.is_copy)):
+        has_several = len(self.skeleton.sections[section]) > 1
+        is_a_deduction = section == DEDUCTIONS and line.label and (own.score or 0) < 0
+        names_a_line = line.label and (not own.decide or (line.is_copy and has_several))
+        if is_a_deduction or (names_a_line and (line.has_signs or signs.decide or line.is_copy)):
             for part in self._parts(row, tail):
                 self._line_row(row, part, signs if signs != Signs() else None, aside)
             return
-        if names_a_line and self.section == DEDUCTIONS:
+        if names_a_line and section == DEDUCTIONS:
             self._line_row(row, tail, None, aside)
             return
+
         if not signs.decide:
             signs = own if own.decide else replace(own, score=own.worth if line.label else None)
         if signs.decide:
-            self.outline.subtotals[self.section] = replace(
-                heading, signs=signs, comment=joined(comment, aside)
-            )
-        inner = self._parts(row, joined(comment))
+            subtotal = Entry(row, section, signs, joined(comment, aside), section=section)
+            self.outline.subtotals[section] = subtotal
+        inner = self._parts(row, joined(comment))  # as in "4/5 (date 4/4, weekday 0/1)"
         if len(inner) > 1:
             for part in inner:
                 self._line_row(row, part, None, "")
@@ -248,26 +211,39 @@ class _Reader:
             entry = replace(entry, signs=replace(signs, worth=worth))
         entry = replace(entry, section=self.section, comment=joined(entry.comment, aside))
         says_none = is_one_of(text, "row.no_more") or (text in ("0", "—", "-") and not unnamed)
+        is_other_heading = row.level and entry.signs.worth is None and not entry.signs.decide
         if says_none and (self.section == DEDUCTIONS or re.search("deduct|penal", text, re.I)):
             self.outline.none_deducted = True
         elif entry.is_copy and (entry.has_signs or not self.in_prose):
             self.in_prose = False
             self.outline.entries.append(entry)
-        elif _PROSE.match(text) or (
-            row.level and entry.signs.worth is None and not entry.signs.decide
-        ):
-            self.section = None if row.level or row.after_gap else self.section
-            self.in_prose = (
-                bool(_PROSE.match(text))
-                and bool(self.outline.entries or self.outline.subtotals)
-                and self.section is None
-            )
-        elif (
-            self.in_prose or _FACT.match(text) or (_SCORING.match(text) and not entry.signs.decide)
-        ):
+        elif _PROSE.match(text) or is_other_heading:
+            self._leave_scoring(row, for_prose=bool(_PROSE.match(text)))
+        elif self.in_prose or FACT.match(text) or (SCORING.match(text) and not entry.signs.decide):
             return
         elif entry.has_signs or FAIL.match(text) or (row.listed and self.section == DEDUCTIONS):
-            if entry.label or unnamed or row.listed:
+            if (entry.label or unnamed or row.listed) and not self._is_out_of_section(entry):
                 self.outline.entries.append(entry)
             else:
                 self._subtotal(row, text, beside)
+
+    def _leave_scoring(self, row: Row, for_prose: bool) -> None:
+        """A heading of another kind ends the section. "Notes" after the marks starts prose."""
+        if row.level or row.after_gap:
+            self.section = None
+        has_marks = bool(self.outline.entries or self.outline.subtotals)
+        self.in_prose = for_prose and has_marks and self.section is None
+
+    def _is_out_of_section(self, entry: Entry) -> bool:
+        """Whether a figure is out of the whole section's worth, and of none of its lines'."""
+        worths = [line.best for line in self.skeleton.sections[self.section or DEDUCTIONS]]
+        scale = entry.signs.scale
+        return bool(scale) and scale == sum(worths) and scale not in worths
+
+
+def _without_worth(rest: str) -> str:
+    """What follows a section's name, less the "(5 points)" that was copied with it."""
+    tail = after_gap(rest.lstrip(" /"))
+    worth = _SECTION_WORTH.match(tail)
+    is_score = ":" in rest.partition("(")[0]  # as in "Correctness: (4)"
+    return after_gap(tail[worth.end() :]) if worth and not is_score else tail

@@ -1,5 +1,6 @@
 """A worksheet's rows, with the Markdown taken off and what it meant kept."""
 
+import csv
 import html
 import re
 from dataclasses import dataclass, replace
@@ -16,6 +17,12 @@ _EMPHASIS = re.compile(r"\*+|`|(?<!\w)_+(?=[^\s_/])|(?<=[^\s_])_+(?!\w)|[\ufe0e\
 _ESCAPE = re.compile(r"\\(?=[^\w\s|])")
 _RULE = re.compile(r"[-=_*~`|:+\s─━═│┼]*")
 _SUPERSEDED = re.compile(rf"\b{any_of('row.superseded')}\b", re.I)
+_MINUS_IN_WORDS = re.compile(rf"\b{any_of('row.minus')} (?=\d)", re.I)
+_BARE_COMMA = re.compile(r",(?! |\d{3})")
+_SHORTEST_TABLE = 4  # rows
+_TOTAL_NAMED_LAST = re.compile(
+    r"^\W*(?P<figure>[\d.,/]+)(?: ?(?:points?|pts?|marks))? (?:in )?(?:total|overall|all)\W*$", re.I
+)
 _TAB = 4
 
 
@@ -46,13 +53,24 @@ def read_rows(text: str) -> list[Row]:
     shown = _HIDDEN.sub(lambda comment: "\n" * comment[0].count("\n"), text.lstrip("\ufeff"))
     rows = []
     after_gap = True
-    for number, line in enumerate(shown.splitlines(), 1):
+    for number, line in enumerate(_without_commas(shown.splitlines()), 1):
         if _RULE.fullmatch(line):
             after_gap = "|" not in line
             continue
         rows.append(replace(_row(number, line), after_gap=after_gap))
         after_gap = False
     return rows
+
+
+def _without_commas(lines: list[str]) -> list[str]:
+    """Lines that were pasted as CSV, with tabs between their cells as in any other table."""
+    is_csv = [len(_BARE_COMMA.findall(line)) > 1 and "|" not in line for line in lines]
+    if sum(is_csv) < _SHORTEST_TABLE:
+        return lines
+    return [
+        "| " + " | ".join(next(csv.reader([line]))) if has_cells else line
+        for line, has_cells in zip(lines, is_csv, strict=True)
+    ]
 
 
 def _row(number: int, line: str) -> Row:
@@ -67,6 +85,8 @@ def _row(number: int, line: str) -> Row:
     bold = bool(_BOLD_ROW.search(rest))
     struck = any(_has_words(found["text"]) for found in _STRUCK.finditer(rest))
     listed = rest.startswith("* ")
+    rest = _MINUS_IN_WORDS.sub("−", rest)
+    rest = _TOTAL_NAMED_LAST.sub(r"Total: \g<figure>", rest)
     rest = _EMPHASIS.sub("", _STRUCK.sub(_unstruck, rest)).strip()
     while bullet := _BULLET.match(rest):
         listed, rest = True, rest[bullet.end() :]

@@ -20,7 +20,9 @@ _SYMBOLS: dict[Verdict, str] = {
 _SYMBOL = "[" + "".join(_SYMBOLS.values()) + "]"
 
 # 4, −5, 0.5, 0,5, ½ or 1½. It is no part of a date, a time, a version or a word.
-NUMBER = r"(?<![\w.])(?<!\d,)[-−–+]?(?:\d{0,3}½|\d{1,3}(?:[.,]\d{1,2})?|\.\d\d?)(?!\d|[-.,:]\d|%)"
+NUMBER = (
+    r"(?<![\w.])(?<!\d[,:])[-−–+]?(?:\d{0,3}½|\d{1,3}(?:[.,]\d{1,2})?|\.\d\d?)(?!\d|[-.,:]\d|%)"
+)
 OUT_OF = r"\s*(?:/|out of\b|of\b)\s*"
 ARROW = r"(?:→|⇒|➜|⟶|-+>|=>)"
 _UNIT = r"(?:\s?(?:points?|pts?|marks?)\b\.?)?"
@@ -119,7 +121,8 @@ def take_trailing(text: str, signs: Signs) -> tuple[Signs, str]:
         rest = after_gap(text)
         gap = text[: len(text) - len(rest)]
         name, found = _sign_at(rest)
-        if not found:
+        starts_a_sentence = signs.decide and gap.startswith(". ")
+        if not found or starts_a_sentence:
             break
         corrected = bool(re.search(ARROW, gap))
         in_sentence = name == "figure" and not _STANDS_ALONE.match(rest, found.end())

@@ -13,6 +13,7 @@ _NAMES = [
     re.compile(rf"\W*(?:v\d+ )?{any_of(f'total.{name}')}\b", re.I)
     for name in ("final", "total", "plain")
 ]
+_PLAIN = 2  # "Score" also stands before a line's points, so its figure needs the total's scale.
 _ON_ITS_OWN, _IN_A_SENTENCE = len(_NAMES), len(_NAMES) + 1
 SUBTOTAL = re.compile(rf"\W*{any_of('total.subtotal')}\b", re.I)
 _PARTS = re.compile(r"\s[·•|]\s|(?<=\w)[.;]\s|,\s(?=total|final)|\s[—–-]\s(?=total|final)", re.I)
@@ -32,16 +33,15 @@ _PAST_AFTER = re.compile(
 )
 # What leads from one figure to the one that replaces it: "9/10 → 7/10", "3 − 5 = −2, floored to 0".
 _LEADS_ON = re.compile(rf"(?:=|{ARROW}|\b{any_of('total.changed_to')}:?)\s*$", re.I)
-_ARITHMETIC = re.compile(r"(?:\([^()]*\)|[^\W\d]+)?[\s()]*[-−–+]?[\s(]*")
 
 
 def is_total(text: str, out_of: float) -> bool:
     """Whether a row gives the total, and so is no line's."""
-    named = [name.match(text) for name in _NAMES]
-    if named[0] or named[1]:
-        rest = text[max(name.end() for name in named if name) :]
+    final, total, plain = (name.match(text) for name in _NAMES)
+    if final or total:
+        rest = text[max(name.end() for name in (final, total) if name) :]
         return not re.match(r" [^\W\d]", rest)  # "Final answer is 410.9" is a line.
-    rest = text[named[2].end() :] if named[2] else text
+    rest = text[plain.end() :] if plain else text
     figure = _FIGURE.match(rest.lstrip(" \t:=|—–→("))
     return bool(figure and figure["scale"] and number(figure["scale"]) == out_of)
 
@@ -68,11 +68,10 @@ def _texts(rows: list[Row], round_name: str) -> Iterator[str]:
         if len(cells) == 1:
             only_a_name = any(name.fullmatch(row.text.rstrip(":")) for name in _NAMES)
             figure_follows = following and _is_sum(following.text)
-            yield (
-                f"{row.text} {following.text}"
-                if following and only_a_name and figure_follows
-                else row.text
-            )
+            if following and only_a_name and figure_follows:
+                yield f"{row.text} {following.text}"
+            else:
+                yield row.text
         elif not roles and (heads := roles_of(cells, round_name)):
             roles = heads
         elif roles:
@@ -94,7 +93,9 @@ def _is_sum(text: str) -> bool:
 def _totals_in(text: str, out_of: float, round_name: str) -> Iterator[tuple[int, float]]:
     for rank, name in enumerate(_NAMES):
         if (named := name.match(text)) and not _other_round(named[0], round_name):
-            total = _named_total(text[named.end() :], out_of, round_name, needs_scale=rank == 2)
+            total = _named_total(
+                text[named.end() :], out_of, round_name, needs_scale=rank == _PLAIN
+            )
             if total is not None:
                 yield rank, total
                 return
