@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from harness.analysis.ranking import Ranking
     from harness.grading.agreement import Agreement
     from harness.grading.binding.binder import Binding
+    from harness.reporting.compare_report import CompareReport
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
     from harness.running.runner import Outcome
@@ -454,27 +455,56 @@ class Workspace:
 
     # Reports
 
-    def round_report(self, round: str | None = None, *, private: bool = False) -> RoundReport:
-        """The sections of a round's report, once what is ungraded is scored.
+    def round_report(
+        self, round: str | None = None, *, private: bool = False, against: str | None = None
+    ) -> RoundReport:
+        """The sections and frames of a round's report, once what is ungraded is scored.
 
         Args:
             round: The round's name. The default is the latest.
             private: Leave out thinking and system prompts.
+            against: The round to compare with. The default is the one that it was settled
+                against, or else the one before.
         """
         from harness.reporting.round_report import RoundReport
 
         round = self._store.existing_round(round)
         self.book.score(round)
-        return RoundReport(self.book, round, private=private)
+        return RoundReport(self.book, round, private=private, against=against)
 
-    def trends(self) -> TrendsReport:
-        """The sections of the trends report."""
+    def trends(
+        self, rounds: str | Sequence[str] | None = None, cards: str | Sequence[str] | None = None
+    ) -> TrendsReport:
+        """The sections and frames of the trends report.
+
+        Args:
+            rounds: The rounds to follow, as a list or like "v1,v2". The default is all.
+            cards: The cards to follow, in the same way.
+        """
+        from harness.reporting.parameters import as_names
         from harness.reporting.trends_report import TrendsReport
 
-        return TrendsReport(self.book)
+        chosen = [self._store.existing_round(round) for round in as_names(rounds)]
+        return TrendsReport(self.book, as_names(cards), chosen)
+
+    def compare_report(
+        self, rounds: str | Sequence[str] | None = None, *, private: bool = False
+    ) -> CompareReport:
+        """The sections and frames of the page that sets several rounds side by side.
+
+        Args:
+            rounds: A list, or text like "v6,v7,v8". The first is the baseline. The default is
+                the latest trial, or else the latest two rounds.
+            private: Leave out thinking and system prompts.
+        """
+        from harness.reporting.compare_report import CompareReport
+        from harness.reporting.parameters import as_names
+
+        chosen = [self._store.existing_round(round) for round in as_names(rounds)]
+        return CompareReport(self.book, chosen, private=private)
 
     def report(self, *rounds: str, private: bool = False, force: bool = False) -> list[Path]:
-        """Write the rounds' HTML reports, the trends and the index, and return their paths.
+        """Write the HTML of the rounds, their trials, the trends and the index; return the paths.
 
         Args:
             *rounds: The rounds to report on. The default is all.

@@ -85,6 +85,24 @@ class CardRow:
     share: float | None  # the mean, from 0 to 1
     open_lines: int  # how many lines the mean leaves out
     trial: str | None
+    verdict: str | None  # on its change from the round that it is compared with
+
+
+@dataclass
+class LineScoreRow:
+    """One line of one card in one round."""
+
+    card: str
+    round: str
+    line: str  # its id
+    label: str  # the card's name and what the line asks; no two lines share one
+    met: int  # samples that lost nothing on it
+    decided: int
+    pending: int
+    share: float | None  # `met` over `decided`
+    lost: float | None  # the mean points that a sample lost on it
+    trial: str | None
+    verdict: str | None  # on its change from the round that it is compared with
 
 
 @dataclass
@@ -142,3 +160,16 @@ class PointRow:
     break_before: str  # "new wording" or "new prompt", where the line should break
     against: str | None  # the round that the verdict is against
     verdict: str | None
+
+
+@dataclass
+class PlaceRow:
+    """One round of a ranking, against its baseline."""
+
+    round: str
+    label: str  # its name, and what its trial varied or else its note
+    difference: float | None  # in the mean of the cards, and missing for the baseline
+    low: float | None  # the ends of its 95% interval
+    high: float | None
+    verdict: str | None  # on that mean; unclear where only `carried_by` shows a change
+    carried_by: str | None  # the card that gives the round a verdict which the mean does not

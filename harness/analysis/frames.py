@@ -16,13 +16,17 @@ from harness.analysis.columns import (
     CardRow,
     ChangeRow,
     LineRow,
+    LineScoreRow,
+    PlaceRow,
     PointRow,
     RoundRow,
     SampleRow,
 )
 from harness.analysis.comparison import CardChange, Comparison, LineChange
-from harness.analysis.tally import Tally
+from harness.analysis.ranking import Ranking
+from harness.analysis.tally import Tally, line_tallies
 from harness.analysis.trend import Grid, Trend
+from harness.analysis.wordings import demand
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
@@ -38,14 +42,9 @@ def samples(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
 
 def lines(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
     """A `LineRow` for each line of each sample of the rounds, or of all. An error has none."""
-    return lines_of(_results(book, rounds))
-
-
-def lines_of(results: Iterable[Result]) -> pd.DataFrame:
-    """The same for any results, such as those that a trend has brought under one wording."""
     rows = (
         _line(result, grade, line)
-        for result in results
+        for result in _results(book, rounds)
         for grade in result.grades
         if grade.status != "error"
         for line in result.wording.lines
@@ -53,14 +52,96 @@ def lines_of(results: Iterable[Result]) -> pd.DataFrame:
     return _frame(LineRow, rows)
 
 
-def cards(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
-    """A `CardRow` for each card in each of the rounds, or of all."""
-    return cards_of(_results(book, rounds))
+def card_scores(results: Iterable[Result], comparisons: Iterable[Comparison] = ()) -> pd.DataFrame:
+    """A `CardRow` for each result. The `comparisons` give the verdicts on their later rounds."""
+    verdicts = {
+        (name, comparison.b): card.change.verdict
+        for comparison in comparisons
+        for name, card in comparison.cards.items()
+    }
+    rows = (_card(result, verdicts.get((result.card.name, result.round))) for result in results)
+    return _frame(CardRow, rows)
 
 
-def cards_of(results: Iterable[Result]) -> pd.DataFrame:
-    """The same for any results."""
-    return _frame(CardRow, map(_card, results))
+def line_scores(results: Iterable[Result], comparisons: Iterable[Comparison] = ()) -> pd.DataFrame:
+    """A `LineScoreRow` for each line of each result, with verdicts as in `card_scores`."""
+    verdicts = {
+        (name, comparison.b, line): item.change.verdict
+        for comparison in comparisons
+        for name, lines in comparison.lines.items()
+        for line, item in lines.items()
+    }
+    rows = []
+    for result in results:
+        labels = _labels(result)
+        for line, tally in line_tallies(result).items():
+            decided = len(tally.points)
+            row = LineScoreRow(
+                card=result.card.name,
+                round=result.round,
+                line=line,
+                label=labels[line],
+                met=tally.met,
+                decided=decided,
+                pending=tally.pending,
+                share=tally.met / decided if decided else None,
+                lost=tally.lost / decided if decided else None,
+                trial=result.setup.trial or None,
+                verdict=verdicts.get((result.card.name, result.round, line)),
+            )
+            rows.append(row)
+    return _frame(LineScoreRow, rows)
+
+
+def most_moved(scores: pd.DataFrame, by: str, limit: int) -> pd.DataFrame:
+    """The rows of the cards or lines that moved most, from the largest fall to the largest rise.
+
+    Those with a clear verdict are taken first, the latest before the rest. Of those that never
+    moved, none is taken unless nothing moved.
+
+    Args:
+        scores: A frame from `card_scores` or `line_scores`.
+        by: The column that names a card or a line: "card" or "label".
+        limit: How many cards or lines to keep.
+    """
+    # Variants are no steps in time, so they count only where there is no history.
+    steps = scores[scores["trial"].isna()]
+    counted = (steps if steps["round"].nunique() > 1 else scores).sort_values("round")
+    is_clear = counted["verdict"].isin(["better", "worse"])
+    shares = counted.groupby(by)["share"]
+    sizes = pd.DataFrame(
+        {
+            "last_verdict": counted["round"].cat.codes.where(is_clear).groupby(counted[by]).max(),
+            "span": shares.max() - shares.min(),
+            "change": (shares.last() - shares.first()).fillna(0),
+        }
+    )
+    if (sizes["span"] > 0).any():
+        sizes = sizes[sizes["span"] > 0]
+    kept = sizes.sort_values(["last_verdict", "span"], ascending=False).head(limit)
+    order = kept.sort_values("change", kind="stable").index
+    return scores.set_index(by).loc[order].reset_index()
+
+
+def places(ranking: Ranking) -> pd.DataFrame:
+    """A `PlaceRow` for each round of a ranking, from the highest score down."""
+    rows = []
+    for place in ranking.places:
+        change = place.comparison.change if place.comparison else None
+        carried_by = place.comparison.carried_by if place.comparison else None
+        low, high = change.interval if change else (None, None)
+        verdict = change.verdict if change else None
+        row = PlaceRow(
+            round=place.round,
+            label=f"{place.round}: {place.label}" if place.label else place.round,
+            difference=change.difference if change else None,
+            low=low,
+            high=high,
+            verdict="unclear" if carried_by else verdict,
+            carried_by=carried_by,
+        )
+        rows.append(row)
+    return _frame(PlaceRow, rows)
 
 
 def rounds(book: Gradebook) -> pd.DataFrame:
@@ -158,7 +239,14 @@ def _line(result: Result, grade: Grade, line: Line) -> LineRow:
     )
 
 
-def _card(result: Result) -> CardRow:
+def _labels(result: Result) -> dict[str, str]:
+    """A label for each line. Lines that read alike are told apart by their ids."""
+    texts = {line.id: f"{result.card.name}: {demand(line)}" for line in result.wording.lines}
+    uses = Counter(texts.values())
+    return {line: text if uses[text] == 1 else f"{text} ({line})" for line, text in texts.items()}
+
+
+def _card(result: Result, verdict: str | None) -> CardRow:
     tally, statuses = Tally([result]), _statuses([result])
     return CardRow(
         card=result.card.name,
@@ -172,6 +260,7 @@ def _card(result: Result) -> CardRow:
         share=None if tally.mean is None else tally.mean / tally.out_of,
         open_lines=len(tally.open_lines.get(result.card.name, ())),
         trial=result.setup.trial or None,
+        verdict=verdict,
     )
 
 

@@ -110,16 +110,20 @@ class Ranking:
             return f"{text}, except that a settled one keeps its verdict ({', '.join(settled)})."
         return f"{text}."
 
-    def text(self) -> str:
-        """The ranking, and then each comparison as two rounds give it."""
+    def standings(self) -> list[str]:
+        """The verdict and the ranking, as lines of text."""
         rows = [self.sentence, *filter(None, [self.advice]), ""]
         for number, place in enumerate(self.places, 1):
             label = f" ({place.label})" if place.label else ""
             rows.append(f"{number}. {place.round}{label}: {_standing(place)}")
         if len(self.rounds) > 1:
             rows.append(self.allowance)
+        return rows
+
+    def text(self) -> str:
+        """The ranking, and then each comparison as two rounds give it."""
         details = [comparison.text() for comparison in self.rounds.values()]
-        return "\n\n".join([printable("\n".join(rows)), *details])
+        return "\n\n".join([printable("\n".join(self.standings())), *details])
 
     def to_json(self) -> dict[str, Any]:
         """As `harness compare A B C --json` prints it."""

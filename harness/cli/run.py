@@ -102,6 +102,10 @@ def run(
         sampler=sampler,
     )
     show(*listing.results(done.results))
+    if len(done.rounds) > 1:
+        from harness.analysis.ranking import Ranking
+
+        show("", *Ranking(workspace.book, done.rounds).standings())
     if done.results and not no_report:
         show(*(f"Report: {path}" for path in workspace.report(*done.rounds)))
     if done.refused:

@@ -7,13 +7,15 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.tally import Tally, line_tallies
+from harness.analysis.ranking import Ranking
 from harness.grading.result import Result
 from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
+from harness.reporting.causes import change_table, leading_causes
 from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.transcripts import Shown, folded, parts_of
+from harness.reporting.scores import CardScore
+from harness.reporting.transcripts import Shown, by_card, parts_of
 
 
 def _tidy(message: str) -> str:
@@ -21,16 +23,24 @@ def _tidy(message: str) -> str:
 
 
 def _result(result: Result) -> str:
-    scores = piece("round.scores", [(result, Tally([result]), [*line_tallies(result).values()])])
-    return scores + piece("round.transcripts", *folded([result], False, 20), False, _tidy)
+    cards, beyond = by_card([result], private=False, limit=20)
+    scores = piece("round.scores", [CardScore(result)], judges=[], linked=False)
+    return scores + piece("round.transcripts", cards, beyond, unfolded=1, tidy=_tidy)
+
+
+def _comparison(comparison: Comparison) -> str:
+    leading = leading_causes(comparison, private=False)
+    table = change_table(comparison, private=False)
+    return piece("round.comparison", comparison, leading, table, _tidy)
 
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     Card: lambda card: piece("parts.card", card),
     Sample: lambda sample: piece("parts.conversation", parts_of(sample), _tidy(sample.error or "")),
-    Grade: lambda grade: piece("parts.sample", Shown(grade), True, True, _tidy),
+    Grade: lambda grade: piece("parts.sample", Shown(grade), True, _tidy),
     Result: _result,
-    Comparison: lambda comparison: piece("round.comparison", comparison, _tidy),
+    Comparison: _comparison,
+    Ranking: lambda ranking: piece("compare.standings", ranking),
 }
 
 

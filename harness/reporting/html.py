@@ -11,10 +11,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from harness.analysis.setups import is_private
 from harness.analysis.tally import figure, scale
+from harness.analysis.wordings import demand
 from harness.console import printable
 from harness.records.figures import counted
-from harness.reporting.transcripts import usual_miss
 
 TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))
@@ -70,6 +71,20 @@ def _changed_words(before: str, after: str) -> tuple[Markup, Markup]:
     return Markup().join(sides[0]), Markup().join(sides[1])
 
 
+def _anchor(*names: str) -> str:
+    """An id made of the names, which needs no escaping in an address and which no others make."""
+    return ".".join(re.sub(r"[^A-Za-z0-9-]", _by_number, name) for name in names)
+
+
+def _by_number(character: re.Match[str]) -> str:
+    return f"_{ord(character[0]):x}_"
+
+
+def _coded(sentence: str) -> Markup:
+    """A sentence with what stands between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(sentence)))))
+
+
 def _percent(part: float, whole: float) -> str:
     return f"{100 * part / whole if whole else 0:.1f}%"
 
@@ -86,7 +101,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        usual_miss=usual_miss, counted=counted, percent=_percent, changed_words=_changed_words
+        anchor=_anchor, counted=counted, percent=_percent, changed_words=_changed_words
     )
     environment.filters.update(
         figure=figure,
@@ -94,5 +109,8 @@ def _environment() -> Environment:
         scale=scale,
         points=lambda points: f"{points:g}".replace("-", "−"),
         clipped=clipped,
+        coded=_coded,
+        demand=demand,
     )
+    environment.tests.update(private_part=is_private)
     return environment

@@ -15,6 +15,8 @@ from harness.reporting.html import CSS, STYLE, TEMPLATES, piece
 
 _RECORD = re.compile(r'<meta name="roundbook" content="([^"]*)"')
 _ROUND = re.compile(r"v\d+")
+_ID = re.compile(r' id="([^"]+)"')
+_LINK = re.compile(r'<a href="#(?P<target>[\w.-]+)">(?P<words>.*?)</a>')
 _KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
 
 
@@ -29,9 +31,16 @@ def write_report(notebook: Any, source: Path, path: Path, record: Mapping[str, o
         if "text/html" in output.get("data", {}):
             output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
     body, _ = _exporter().from_notebook_node(notebook, {"metadata": {"path": str(source.parent)}})
+    body = _without_dead_links(body)
     headings = re.findall(r'<h2 id="([^"]+)">([^<]+)', body)
     contents = [(html.unescape(anchor), html.unescape(text)) for anchor, text in headings]
     _write(path, body, {"title": path.stem, "summary": "", **about, **record}, contents)
+
+
+def _without_dead_links(body: str) -> str:
+    """A link to a section that this notebook does not show is left as plain words."""
+    ids = set(_ID.findall(body))
+    return _LINK.sub(lambda link: link[0] if link["target"] in ids else link["words"], body)
 
 
 def write_index(folder: Path) -> Path:
@@ -39,7 +48,8 @@ def write_index(folder: Path) -> Path:
     paths = sorted(folder.glob("*.html"), key=lambda path: natural(path.stem), reverse=True)
     found = {p.stem: record for p in paths if p.stem != "index" and (record := record_of(p))}
     rounds = {name: found.pop(name) for name in list(found) if _ROUND.fullmatch(name)}
-    body = piece("page.index", rounds, found.pop("trends", None), found)
+    comparisons = {name: found.pop(name) for name in list(found) if "compares" in found[name]}
+    body = piece("page.index", rounds, found.pop("trends", None), comparisons, found)
     _write(folder / "index.html", body, {"title": "Reports"}, [])
     return folder / "index.html"
 

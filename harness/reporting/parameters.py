@@ -45,11 +45,20 @@ def typed(path: Path, given: Mapping[str, str]) -> dict[str, object]:
     """Each value as the kind of thing that its default is. Text stays as typed."""
     defaults, values = refuse_unknown(path, given), dict[str, object](given)
     for name, text in given.items():
-        if not isinstance(default := defaults[name], str | None):
+        default = defaults[name]
+        if isinstance(default, list) and not isinstance(_literal(str(text)), list):
+            values[name] = as_names(text)
+        elif not isinstance(default, str | None):
             values[name] = _literal(str(text).title() if isinstance(default, bool) else str(text))
             if type(values[name]) not in (type(default), int if type(default) is float else None):
                 raise InputError(f"{name} takes a value like {default!r}, not {text!r}.", path)
     return values
+
+
+def as_names(value: object) -> list[str]:
+    """Names from a list, or from text like `v1,v2`, which is what `papermill -p` passes."""
+    items = value if isinstance(value, list | tuple) else str(value or "").split(",")
+    return list(filter(None, (str(item).strip(" []'\"") for item in items)))
 
 
 def _literal(source: str | ast.expr) -> object:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from harness.analysis.comparison import previous_round
 from harness.errors import ReportError
 from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
@@ -17,6 +16,7 @@ from harness.records.files import find_child
 from harness.records.store import bundled
 from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import cells_of, refuse_unknown, typed
+from harness.reporting.subjects import baseline_of, trials_in
 
 _PACKAGE = Path(__file__).parents[1]
 _NOT_SOURCES = {"__pycache__", "bundled"}  # A wheel has the notebooks and examples in the latter.
@@ -39,14 +39,21 @@ def render_reports(
     say: Callable[[str], None],
     progress: Callable[[int, int], None],
 ) -> list[Path]:
-    """Write the rounds' reports, the trends and the index. A failure keeps the last good file."""
+    """Write the reports of the rounds and of their trials, the trends and the index.
+
+    A failure keeps the last good file.
+    """
     store, folder = book.store, book.store.root / "reports"
     store.existing_round(None)  # refuses a workspace with no rounds
     rounds = [store.existing_round(round) for round in rounds] or store.rounds()
     for round in rounds:
         book.score(round)
     fingerprint, privacy = _fingerprints(book), {"private": True} if private else {}
-    wanted = {round: ("score_round.ipynb", {"round": round, **privacy}) for round in rounds}
+    wanted: dict[str, tuple[str, dict[str, object]]] = {
+        round: ("score_round.ipynb", {"round": round, **privacy}) for round in rounds
+    }
+    for trial, variants in trials_in(book, rounds).items():
+        wanted[f"compare-{trial}"] = "compare.ipynb", {"rounds": variants, **privacy}
     paths, jobs = [], []
     for stem, (name, parameters) in {**wanted, "trends": ("trends.ipynb", {})}.items():
         own = store.root / "notebooks" / name
@@ -60,17 +67,22 @@ def render_reports(
     index = write_index(folder)
     if failures:
         raise ReportError("\n".join([*failures, "The last good reports are kept."]))
-    others = [folder / f"{round}.html" for round in store.rounds() if private]
-    if full := [p.name for p in others if p.exists() and not record_of(p).get("private")]:
+    if private and (full := _not_private(folder, store.rounds())):
         say(f"These reports still show thinking and system prompts: {', '.join(full)}.")
     return [*paths, index]
+
+
+def _not_private(folder: Path, rounds: Sequence[str]) -> list[str]:
+    """The names of the rounds' and the trials' reports that show everything."""
+    paths = [folder / f"{kind}{round}.html" for kind in ("", "compare-") for round in rounds]
+    return [path.name for path in paths if path.exists() and not record_of(path).get("private")]
 
 
 def render_notebook(
     book: Gradebook, notebook: Path, parameters: Mapping[str, str], *, say: Callable[[str], None]
 ) -> Path:
     """Run a user's notebook in the workspace's folder."""
-    taken = re.fullmatch(r"index|trends|v\d+", notebook.stem, re.I)
+    taken = re.fullmatch(r"index|trends|(compare-)?v\d+", notebook.stem, re.I)
     path = book.store.root / "reports" / f"{notebook.stem}{'-notebook' if taken else ''}.html"
     job = _Job(notebook, typed(notebook, parameters), path, {"title": notebook.stem})
     say(f"Running {notebook.name}.")
@@ -112,16 +124,23 @@ def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str
 
     def fingerprint(source: Path, parameters: Mapping[str, object]) -> str:
         rounds, cards, cells = store.rounds(), store.card_names(), cells_of(source)
-        # The bundled notebook reads two rounds. One that has been changed may read anything.
-        if "round" in parameters and cells == cells_of(bundled("notebooks") / source.name):
-            round = str(parameters["round"])
-            rounds = [previous_round(store, round) or round, round]
+        # A bundled notebook reads the rounds that it is about. One that was changed may read any.
+        is_bundled = cells == cells_of(bundled("notebooks") / source.name)
+        if is_bundled and (named := _rounds_read(book, parameters)):
+            rounds = named
             cards = [card for round in rounds for card in store.cards_in(round)]
         read = [(card, of_card(card), [(r, of_card(card, r)) for r in rounds]) for card in cards]
         told = json.dumps([common, book.settings.timezone, cells, parameters, read])
         return hashlib.sha256(told.encode()).hexdigest()[:24]
 
     return fingerprint
+
+
+def _rounds_read(book: Gradebook, parameters: Mapping[str, Any]) -> list[str]:
+    """The rounds that a bundled notebook reads, or none if it reads them all."""
+    if round := parameters.get("round"):
+        return [baseline_of(book, round) or round, round]
+    return list(parameters.get("rounds", ()))
 
 
 def _package_files() -> list[Path]:

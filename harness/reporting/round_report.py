@@ -5,15 +5,26 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from harness.analysis import setups
-from harness.analysis.comparison import Comparison, compare_rounds, previous_round
-from harness.analysis.tally import Tally, line_tallies
+from pandas import DataFrame
+
+from harness.analysis import frames, setups
+from harness.analysis.comparison import Comparison, compare_rounds
+from harness.analysis.tally import Tally
+from harness.analysis.wordings import rewording
 from harness.backends.embedded.weights import MODEL
+from harness.errors import InputError
+from harness.grading.accuracy import JudgeFigure, judge_figures
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
+from harness.records.cards.rubric import Line
 from harness.records.figures import counted
+from harness.reporting.causes import Cause, change_table, leading_causes
 from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.transcripts import Shown, folded
+from harness.reporting.scores import CardScore
+from harness.reporting.subjects import baseline_of
+from harness.reporting.transcripts import Shown, by_card
+
+_UNFOLDED_CARDS = 5  # This many cards show their answers, and so does each that clearly moved.
 
 
 def from_small_model(results: Sequence[Result]) -> bool:
@@ -32,14 +43,36 @@ def asked_on(results: Sequence[Result]) -> str:
     return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
 
 
-class RoundReport:
-    """With `private`, no section shows thinking or a system prompt, or anything quoting them."""
+def judges_of(book: Gradebook, results: Sequence[Result]) -> list[JudgeFigure]:
+    """What is known of each judge that had a part in the results."""
+    with book.noting_problems():
+        return judge_figures(book.store.root, results)
+    return []
 
-    def __init__(self, book: Gradebook, round: str, *, private: bool = False) -> None:
+
+class RoundReport:
+    """The sections and frames of one round's report.
+
+    Args:
+        book: The workspace's grades.
+        round: The round's name.
+        private: Show no thinking or system prompt, and nothing that quotes them.
+        against: The round to compare with. The default is `baseline_of` the round.
+    """
+
+    def __init__(
+        self, book: Gradebook, round: str, *, private: bool = False, against: str | None = None
+    ) -> None:
         self._book = book
         self.round = book.store.existing_round(round)
         self.private = bool(private)
         self.results = book.results(self.round)
+        if against:
+            self.against: str | None = book.store.existing_round(against)
+        else:
+            self.against = baseline_of(book, self.round)
+        if self.against == self.round:
+            raise InputError(f"{self.round} cannot be held against itself; name another round.")
 
     def __repr__(self) -> str:
         return f"<RoundReport: {self._sentence}>"
@@ -49,9 +82,19 @@ class RoundReport:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        """Against the latest earlier round that asked any of these cards."""
-        earlier = previous_round(self._book.store, self.round)
-        return compare_rounds(self._book, earlier, self.round) if earlier else None
+        """This round against the other, if there is one."""
+        return compare_rounds(self._book, self.against, self.round) if self.against else None
+
+    @cached_property
+    def _causes(self) -> list[Cause]:
+        return leading_causes(self.comparison, self.private) if self.comparison else []
+
+    @cached_property
+    def _scores(self) -> list[CardScore]:
+        """The cards that moved come first, and then the lowest scores."""
+        places = {cause.name: place for place, cause in enumerate(self._causes)}
+        cards = map(CardScore, self.results)
+        return sorted(cards, key=lambda c: (places.get(c.result.card.name, len(places)), c.rank))
 
     @cached_property
     def _tally(self) -> Tally:
@@ -87,27 +130,58 @@ class RoundReport:
             "note": setups.note_of(self.results),
         }
         waiting = sum(len(grade.open_lines) for r in self.results for grade in r.grades)
-        problems = [self._tidy(problem) for problem in self._book.problems]
-        html = piece("round.verdict", about, tally, comparison, waiting, problems, self.private)
+        html = piece(
+            "round.verdict",
+            about=about,
+            tally=tally,
+            comparison=comparison,
+            moved=[cause for cause in self._causes if cause.verdict != "unclear"],
+            waiting=waiting,
+            judges=judges_of(self._book, self.results),
+            problems=[self._tidy(problem) for problem in self._book.problems],
+            private=self.private,
+        )
         return Section(html, about)
 
     def changes(self) -> Section:
-        """What got worse and better by card and line, beside the difference in set-up."""
-        return Section(piece("round.changes", self.comparison, self.private, self._tidy))
+        """What changed in the set-up and the rubric, what moved, and the answers that show it."""
+        comparison = self.comparison
+        if not comparison:
+            return Section(piece("round.baseline"))
+        rewordings = [
+            rewording(self._book.result(name, comparison.a), card.result)
+            for name, card in comparison.cards.items()
+        ]
+        html = piece(
+            "round.changes",
+            comparison=comparison,
+            leading=self._causes,
+            table=change_table(comparison, self.private),
+            rewordings=list(filter(None, rewordings)),
+            private=self.private,
+            tidy=self._tidy,
+        )
+        return Section(html)
+
+    def change_frame(self) -> DataFrame:
+        """A row for the change in each card, and in each of its lines."""
+        return frames.changes([self.comparison] if self.comparison else [])
+
+    def line_frame(self) -> DataFrame:
+        """A row for each line of each card: how often it was met, and the points lost on it."""
+        return frames.line_scores(self.results, [self.comparison] if self.comparison else [])
 
     def scores(self) -> Section:
         """Each card's score by section, and k of n for each line."""
-        cards = [(r, Tally([r]), list(line_tallies(r).values())) for r in self.results]
-        cards.sort(key=lambda card: 2 if card[1].mean is None else card[1].mean / card[1].out_of)
-        return Section(piece("round.scores", cards))
+        return Section(piece("round.scores", self._scores, judges_of(self._book, self.results)))
 
     def needs_person(self) -> Section:
         """Pending and unsure lines, errors, flags, drift, and what a person has already decided."""
         grades = [grade for result in self.results for grade in result.grades]
-        waiting: dict[tuple[str, str, bool], list[str]] = {}
+        waiting: dict[tuple[str, Line, bool], list[str]] = {}
         for grade in grades:
-            for line in grade.open_lines:
-                pending = grade.lines[line].points is None
+            for name in grade.open_lines:
+                line, pending = grade.rubric.by_id[name], grade.lines[name].points is None
                 waiting.setdefault((grade.card, line, pending), []).append(grade.sample)
         errors = [grade.transcript.error for grade in grades if grade.transcript.error]
         overruled = [Shown(grade, self.private) for grade in grades if grade.person]
@@ -126,9 +200,12 @@ class RoundReport:
         return Section(html)
 
     def transcripts(self, limit: int = 120) -> Section:
-        """The distinct answers, worst first, with the evidence marked in place."""
-        shown, beyond = folded(self.results, self.private, limit)
-        return Section(piece("round.transcripts", shown, beyond, len(self.results) > 1, self._tidy))
+        """Up to `limit` distinct answers, by card and worst first, with the evidence marked."""
+        results = [card.result for card in self._scores]
+        moved = [cause.name for cause in self._causes]
+        cards, beyond = by_card(results, self.private, limit, leading=moved)
+        unfolded = max(_UNFOLDED_CARDS, len(moved))
+        return Section(piece("round.transcripts", cards, beyond, unfolded, self._tidy))
 
     def setup(self) -> Section:
         """How the round was asked."""

@@ -1,10 +1,10 @@
 """A sample as a reader sees it: its parts with the evidence marked, and its marks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, pairwise, zip_longest
+from itertools import pairwise
 
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
@@ -16,6 +16,9 @@ _LIKELIEST = ("answer", "said", "thinking", "call", "result", "system", "user")
 _PRIVATE = ("thinking", "system")
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
+_PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
+_SHORT_PROMPT = 600  # characters
+_LEADING_ANSWERS = 15  # distinct answers of a card that moved, before the other cards get any
 
 
 @dataclass
@@ -24,9 +27,13 @@ class Part:
     label: str
     text: str
     spans: list[tuple[int, int, str, str]] = field(default_factory=list)  # start, end, tone, line
+    whole: bool = True  # Whether its long stretches are folded, and not cut.
 
     def runs(self) -> Iterator[tuple[str, str, str]]:
-        """The text in runs, each with its tone and its lines. Long unmarked runs are cut short."""
+        """The text in runs, each with its tone and its lines.
+
+        The middle of a long run has the tone `folded`, or is replaced by a remark of tone `cut`.
+        """
         size = len(self.text)
         edges = sorted({0, size, *(edge for span in self.spans for edge in span[:2])})
         for start, end in pairwise(edges):
@@ -36,7 +43,10 @@ class Part:
             head, tail = max(_HEAD - start, _AROUND), _TAIL if end == size else _AROUND
             if (cut := end - start - head - tail) > _AROUND:
                 yield self.text[start : start + head], tone, lines
-                yield f"{cut:,} characters left out", "cut", ""
+                if self.whole:
+                    yield self.text[start + head : end - tail], "folded", ""
+                else:
+                    yield f"{cut:,} characters left out", "cut", ""
                 start = end - tail
             yield self.text[start:end], tone, lines
 
@@ -57,11 +67,20 @@ class Row:
 
 @dataclass(frozen=True)
 class Shown:
-    """A grade, standing for `twins` more that have the same answers and the same marks."""
+    """A grade, standing for `twins` more that have the same answers and the same marks.
+
+    With `whole`, a reader can open all of its text. Without, long stretches are cut.
+    """
 
     grade: Grade
     private: bool = False
     twins: Sequence[Grade] = ()
+    whole: bool = True
+
+    @property
+    def size(self) -> int:
+        """The characters in its transcript."""
+        return sum(len(part.text) for part in self._parts)
 
     @cached_property
     def _parts(self) -> list[Part]:
@@ -69,7 +88,7 @@ class Shown:
 
     def parts(self, only: str | None = None) -> list[Part]:
         """The conversation, with the evidence of every line marked, or that of `only` one."""
-        parts = [replace(p, spans=[]) for p in self._parts if not self._hides(p)]
+        parts = [replace(p, spans=[], whole=self.whole) for p in self._parts if not self._hides(p)]
         searched = [part for kind in _LIKELIEST for part in reversed(parts) if part.kind == kind]
         for row in (row for row in self.rows if only in (None, row.line.id)):
             for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
@@ -77,6 +96,18 @@ class Shown:
                     start = _start_of(quote, part.text)
                     part.spans.append((start, start + len(quote), row.tone, row.line.id))
         return parts
+
+    @property
+    def short_prompt(self) -> str:
+        """The first thing that it was asked, or nothing if that is too long to stand as a line."""
+        prompt = self.grade.transcript.turns[0].user
+        return prompt if len(prompt) <= _SHORT_PROMPT else ""
+
+    def parts_beside(self, other: "Shown", only: str | None) -> list[Part]:
+        """The `parts` without the system prompt, and without the other's `short_prompt`."""
+        parts = [part for part in self.parts(only) if part.kind != "system"]
+        repeats = parts and parts[0].kind == "user" and parts[0].text == other.short_prompt
+        return parts[1:] if repeats else parts
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -142,20 +173,45 @@ def usual_miss(result: Result, line: str, private: bool) -> tuple[Grade, Row] | 
     return grade, next(row for row in Shown(grade, private).rows if row.line.id == line)
 
 
-def folded(results: Sequence[Result], private: bool, limit: int) -> tuple[list[Shown], int]:
-    """The distinct answers, worst first, and how many samples the limit leaves out.
+def distinct(grades: Iterable[Grade], private: bool) -> list[Shown]:
+    """One card's distinct answers, worst first."""
+    groups: dict[object, list[Grade]] = {}
+    for grade in grades:
+        groups.setdefault(_likeness(grade), []).append(grade)
+    return [Shown(first, private, rest) for first, *rest in sorted(groups.values(), key=_badness)]
 
-    Cards take turns under the limit, so that one bad card does not crowd out the rest.
+
+def within_room(answers: Iterable[Shown]) -> Iterator[Shown]:
+    """The answers, of which those that no longer fit on a page are cut short."""
+    room = _PAGE_ROOM
+    for shown in answers:
+        if shown.size <= room:
+            room -= shown.size
+            yield shown
+        else:
+            yield replace(shown, whole=False)
+
+
+def by_card(
+    results: Sequence[Result], private: bool, limit: int, leading: Collection[str] = ()
+) -> tuple[dict[str, list[Shown]], int]:
+    """Up to `limit` distinct answers, by card, and how many samples that leaves out.
+
+    Cards take turns, so that one bad card does not crowd out the rest. Each has its worst answer
+    taken first, and then the `leading` cards have several.
     """
-    by_card = []
-    for result in results:
-        groups: dict[object, list[Grade]] = {}
-        for grade in result.grades:
-            groups.setdefault(_likeness(grade), []).append(grade)
-        by_card.append(sorted(groups.values(), key=_badness))
-    in_turn = [group for group in chain(*zip_longest(*by_card)) if group]
-    shown = [Shown(first, private, rest) for first, *rest in sorted(in_turn[:limit], key=_badness)]
-    return shown, sum(map(len, in_turn[limit:]))
+    queues = {result.card.name: distinct(result.grades, private) for result in results}
+    turns = []
+    for name, queue in queues.items():
+        for place, shown in enumerate(queue):
+            is_early = name in leading and place < _LEADING_ANSWERS
+            turns.append(((place > 0, not is_early, place), shown))
+    in_turn = [shown for _, shown in sorted(turns, key=lambda turn: turn[0])]
+    taken: dict[str, list[Shown]] = {name: [] for name in queues}
+    for shown in within_room(in_turn[:limit]):
+        taken[shown.grade.card].append(shown)
+    beyond = sum(1 + len(shown.twins) for shown in in_turn[limit:])
+    return {name: answers for name, answers in taken.items() if answers}, beyond
 
 
 def _likeness(grade: Grade) -> object:

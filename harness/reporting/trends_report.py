@@ -3,30 +3,50 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-from harness.analysis import setups
+from pandas import DataFrame
+
+from harness.analysis import frames, setups
+from harness.analysis.comparison import Comparison
 from harness.analysis.tally import LineTally, Tally, line_tallies
-from harness.analysis.trend import Point, Trend
+from harness.analysis.telling import named
+from harness.analysis.trend import Trend
+from harness.analysis.wordings import rewording
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result, agreement
 from harness.records.figures import counted
 from harness.reporting import charts
+from harness.reporting.causes import Cause, clear_causes
 from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.round_report import from_small_model
+from harness.reporting.round_report import from_small_model, is_example, judges_of
 from harness.reporting.transcripts import usual_miss
+
+_MOST_CAUSES = 24
+_MOST_FINDINGS = 3  # The opening tells of this many clear steps, the latest first.
+_PHONE_WIDTH = 3.7  # inches
 
 
 class TrendsReport:
-    """Each method is a section that a notebook cell shows. Nothing is written to a worksheet."""
+    """The sections and frames of the trends. Nothing is written to a worksheet.
 
-    def __init__(self, book: Gradebook, cards: Sequence[str] = ()) -> None:
+    Args:
+        book: The workspace's grades.
+        cards: The cards to follow. The default is all.
+        rounds: The rounds to follow. The default is all.
+    """
+
+    def __init__(
+        self, book: Gradebook, cards: Sequence[str] = (), rounds: Sequence[str] = ()
+    ) -> None:
         self._book = book
-        self._trend = Trend(book, cards)
+        self._chosen_rounds = rounds
+        self._trend = Trend(book, [book.store.card(name).name for name in cards], rounds)
+        self._cards = [*self._trend.as_graded] if cards else book.store.card_names()
         self._rounds = self._trend.rounds
         self._results = [result for results in self._rounds.values() for result in results]
 
@@ -38,46 +58,120 @@ class TrendsReport:
 
     def only(self, *cards: str) -> "TrendsReport":
         """The same report on some of the cards."""
-        return TrendsReport(self._book, [self._book.store.card(name).name for name in cards])
+        return TrendsReport(self._book, cards, self._chosen_rounds)
+
+    # Frames. Those of cards and lines grade every round under each card's latest wording.
+
+    def score_frames(self) -> dict[str, DataFrame]:
+        """By title, the rounds' means: as graded, and under one wording if that has changed."""
+        return {title: frame.copy() for title, frame in self._series.items()}
+
+    def card_frame(self) -> DataFrame:
+        """A row for each card in each round, with the verdict on its change."""
+        return frames.card_scores(self._levelled, self._trend.comparisons.values())
+
+    def line_frame(self) -> DataFrame:
+        """A row for each line of each card in each round, with the verdict on its change."""
+        return frames.line_scores(self._levelled, self._trend.comparisons.values())
+
+    @property
+    def _levelled(self) -> list[Result]:
+        return [result for row in self._trend.levelled.values() for result in row.values()]
 
     @cached_property
-    def _series(self) -> dict[str, list[Point]]:
+    def _series(self) -> dict[str, DataFrame]:
         trend = self._trend
-        series = {"As graded": trend.points(trend.as_graded)} if self._rounds else {}
+        grids = {"As graded": trend.as_graded} if self._rounds else {}
         if trend.reworded:
             names = {[*trend.as_graded[name].values()][-1].wording.id for name in trend.followed}
-            title = f"All under the wording “{names.pop()}”" if len(names) == 1 else None
-            series[title or "All under the latest wordings"] = trend.points(trend.levelled)
-        return series
+            title = "All under the latest wordings"
+            if len(names) == 1 and names != {"default"}:
+                title = f"All under the wording “{names.pop()}”"
+            grids[title] = trend.levelled
+        return {title: frames.points(trend, grid) for title, grid in grids.items()}
+
+    # Sections
+
+    def summary(self) -> Section:
+        """Where the score stands, which changes were real, and on which cards."""
+        trend = self._trend
+        slide = trend.slide.sentence if trend.slide else ""
+        about = {"title": "Trends", "summary": trend.sentence, "slide": slide}
+        small = [round for round, results in self._rounds.items() if from_small_model(results)]
+        html = piece(
+            "trends.summary",
+            trend=trend,
+            findings=self._findings(),
+            moved=self._causes[:_MOST_CAUSES],
+            tally=Tally(self._results),
+            small=small,
+            example=is_example([result for round in small for result in self._rounds[round]]),
+            judges=judges_of(self._book, self._results),
+            problems=[self._tidy(problem) for problem in self._book.problems],
+        )
+        return Section(html, about)
+
+    @property
+    def _steps(self) -> list[Comparison]:
+        """Each step in time against the one before, the latest first."""
+        found = (self._trend.comparisons.get(round) for round in reversed(self._trend.history))
+        return [comparison for comparison in found if comparison and comparison.compared]
+
+    def _findings(self) -> list[str]:
+        """Sentences on the steps that had a verdict, and on the last round against the first."""
+        clear = [step for step in self._steps if step.verdict in ("better", "worse")]
+        found = [f"{_finding(step)}." for step in clear[:_MOST_FINDINGS]]
+        if earlier := clear[_MOST_FINDINGS:]:
+            found.append(f"Before that, {counted(len(earlier), 'round')} had a clear verdict too.")
+        if self._steps and not clear:
+            found.append("No round as a whole was clearly better or worse than the one before.")
+        if (overall := self._trend.overall) and overall.compared:
+            found.append(f"From first to last, {_finding(overall)}.")
+        return found
+
+    @cached_property
+    def _causes(self) -> list[Cause]:
+        """What clearly moved in a slow slide, and then in each step from the latest back."""
+        found = []
+        if slide := self._trend.slide:
+            causes = clear_causes(slide.comparison, private=True)
+            found += [cause for cause in causes if cause.name in slide.cards]
+        return found + [cause for step in self._steps for cause in clear_causes(step, private=True)]
+
+    def moved(self) -> Section:
+        """Each card that clearly moved, with its line, and its answers before and after."""
+        shown, beyond = self._causes[:_MOST_CAUSES], self._causes[_MOST_CAUSES:]
+        return Section(piece("trends.moved", shown, len(beyond), self._tidy))
+
+    def chart(self) -> Section:
+        """The score with its interval, as `charts.trend` draws it, and its `caption`."""
+        widths = charts.WIDTH / max(1, len(self._series)), _PHONE_WIDTH
+        images = [
+            [charts.trend_image(title, points, width) for width in widths]
+            for title, points in self._series.items()
+        ]
+        return Section(piece("trends.chart", images) + self.caption().html)
+
+    def caption(self) -> Section:
+        """What the trend's chart shows and leaves out."""
+        if not self._series:
+            return Section("")
+        trend = self._trend
+        drawn = [points.dropna(subset="mean") for points in self._series.values()]
+        html = piece(
+            "trends.caption",
+            subject=self._subject,
+            marked=any(points["verdict"].isin(["better", "worse"]).any() for points in drawn),
+            carried=any(points["carried"].any() for points in drawn),
+            once=[name for name in trend.as_graded if name not in trend.followed],
+            open_lines=named([*trend.open_lines(trend.as_graded)]),
+        )
+        return Section(html)
 
     @property
     def _subject(self) -> str:
         names = self._trend.followed
         return names[0] if len(names) == 1 else counted(len(names), "card")
-
-    def summary(self) -> Section:
-        """Where the score stands, and how many changes were real."""
-        about = {"title": "Trends", "summary": self._trend.sentence}
-        html = piece(
-            "trends.summary",
-            sentence=self._trend.sentence,
-            trend=self._trend,
-            tally=Tally(self._results),
-            small=[round for round, results in self._rounds.items() if from_small_model(results)],
-            problems=[without_folders(p, self._book.store.root) for p in self._book.problems],
-        )
-        return Section(html, about)
-
-    def chart(self) -> Section:
-        """The score with its interval: as graded, and under one wording if that has changed."""
-        wide = 10.4 / max(1, len(self._series))
-        images = [
-            (title, points, [charts.as_image(points, width) for width in (wide, 3.7)])
-            for title, points in self._series.items()
-        ]
-        carried = any(p.carried and p.estimate for ps in self._series.values() for p in ps)
-        once = [name for name in self._trend.as_graded if name not in self._trend.followed]
-        return Section(piece("trends.chart", images, self._subject, carried, once))
 
     def save_chart(self, path: str | Path) -> Path:
         """Write the chart as an image, of the kind that the name's ending says."""
@@ -86,14 +180,17 @@ class TrendsReport:
         models = dict.fromkeys(setups.facts(results)["Model"] for results in self._rounds.values())
         caption = f"Mean score on {self._subject}, with 95% intervals. Model: {', '.join(models)}."
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        charts.save(self._series, caption, Path(path))
+        charts.save_trends(self._series, caption, Path(path))
         return Path(path)
 
     def rounds(self) -> Section:
-        """Each round's note, what changed in its set-up, and the verdict on it."""
-        points = next(iter(self._series.values()), [])
-        notes = {round: setups.note_of(results) for round, results in self._rounds.items()}
-        return Section(piece("trends.rounds", points, notes, self._trend.comparisons))
+        """Each round's note, what changed in its set-up and rubric, and the verdict on it."""
+        trend = self._trend
+        labels = {round: setups.label_of(results) for round, results in self._rounds.items()}
+        pairs = (pair for row in trend.as_graded.values() for pair in pairwise(row.values()))
+        rewordings = [found for old, new in pairs if (found := rewording(old, new))]
+        points = trend.points(trend.as_graded)
+        return Section(piece("trends.rounds", points, labels, trend.comparisons, rewordings))
 
     def cards(self) -> Section:
         """A heat map of each card's mean in each round, as graded."""
@@ -133,7 +230,7 @@ class TrendsReport:
         others: dict[str, Counter[str]] = {}
         for result in self._results:
             for sample in result.transcript.samples:
-                for kind in (*sample.flags, *["a server error"] * bool(sample.error)):
+                for kind in (*sample.flags, "a server error") if sample.error else sample.flags:
                     others.setdefault(kind, Counter())[result.round] += 1
         return Section(piece("trends.failures", worst, others, agreement(self._results)))
 
@@ -145,7 +242,7 @@ class TrendsReport:
     def coverage(self) -> Section:
         """The cards by domain and difficulty, with their latest scores."""
         cells: dict[str, dict[str, list[Result | None]]] = {}
-        for name in self._book.store.card_names():
+        for name in self._cards:
             with self._book.noting_problems():
                 facts = self._book.store.card(name).facts
                 row = cells.setdefault(facts.get("domain", "not given").lower(), {})
@@ -157,6 +254,23 @@ class TrendsReport:
             for domain, row in sorted(cells.items())
         }
         return Section(piece("trends.coverage", list(levels), grid))
+
+    def _tidy(self, message: str) -> str:
+        return without_folders(message, self._book.store.root)
+
+
+def _finding(comparison: Comparison) -> str:
+    """The verdict as a clause, with the cards that show it."""
+    a, b, verdict = comparison.a, comparison.b, comparison.verdict
+    if verdict == "unclear":
+        return "chance could explain the difference"
+    if verdict == "same":
+        return f"{b} was the same as {a}"
+    cards = comparison.cards_that_are(verdict) if comparison.compared > 1 else []
+    finding = f"{b} was clearly {verdict} than {a}"
+    if comparison.carried_by:
+        return f"{finding} on {named(cards)}"
+    return f"{finding}, most clearly on {named(cards)}" if cards else finding
 
 
 def _costs(results: Sequence[Result]) -> list[float | None]:

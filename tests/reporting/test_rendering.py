@@ -54,7 +54,7 @@ def write_notebook(path, parameters, *sources):
 
 def test_notebooks_are_kept_without_outputs():
     paths = sorted(NOTEBOOKS.glob("*.ipynb"))
-    assert [path.stem for path in paths] == ["explore", "score_round", "trends"]
+    assert [path.stem for path in paths] == ["compare", "explore", "score_round", "trends"]
     for path in paths:
         for cell in json.loads(path.read_text("utf-8"))["cells"]:
             assert not (cell.get("outputs") or cell.get("execution_count")), path
@@ -76,7 +76,7 @@ def test_a_report_is_one_file_with_no_code_script_or_path(rendered):
         ):
             assert stray not in html, name
     index = (rendered / "reports/index.html").read_text("utf-8")
-    assert all(f'href="{name}"' in index for name in PAGES)
+    assert all(f'href="{name}"' in index for name in PAGES[:-1])
     assert "v3 is worse than v2" in index
 
 
@@ -190,7 +190,7 @@ def test_plain_papermill_runs_the_round_notebook(clone):
 def test_the_tour_runs_from_top_to_bottom(clone):
     stored = Scratch.stored(clone)
     text = Read(clone.render(NOTEBOOKS / "explore.ipynb").read_text("utf-8")).text
-    assert "v3 is worse than v1" in text
+    assert "v3 is worse than v2" in text
     assert Scratch.stored(clone) == stored
 
 
@@ -214,7 +214,8 @@ def test_pages_fetch_nothing_fit_a_phone_and_show_hostile_text_as_typed(rendered
         assert page.title().endswith("· Roundbook")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
         drawn = page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.alt > '')")
-        assert drawn == [True, True] * (name == "trends.html")
+        assert all(drawn)
+        assert len(drawn) == {"trends.html": 3, "v3.html": 1}.get(name, 0)
         if name == "v3.html":
             assert HOSTILE in page.locator(".part.answer pre").all_inner_texts()
     assert [url.rpartition("/")[2] for url in asked if not url.startswith("data:")] == list(PAGES)

@@ -25,11 +25,12 @@ from harness import InputError
 from harness.backends.embedded.weights import MODEL
 from harness.records.transcripts.sample import Step, ToolCall
 from harness.records.worksheets.grade import Mark
+from harness.reporting import transcripts
 from harness.reporting.html import without_folders
 from harness.reporting.transcripts import Part
 
 ROUND = ("verdict", "changes", "scores", "needs_person", "transcripts", "setup")
-TRENDS = ("summary", "chart", "rounds", "cards", "lines", "failures", "costs", "coverage")
+TRENDS = ("summary", "chart", "moved", "rounds", "cards", "lines", "failures", "costs", "coverage")
 
 
 @pytest.fixture
@@ -54,11 +55,11 @@ def test_a_report_opens_with_the_verdict_then_the_change_and_its_cause(scratch):
     assert "<h1>v2 is worse than v1: the score fell from 10.0 to 1.0" in report.verdict().html
     assert "1 error left out" in Read(report.verdict()).text
     changes = Read(report.changes()).text
-    assert "capital 10/10 1/10 −7.2 ▼ worse Most often: the answer does not have" in changes
+    assert "Names Canberra. 10/10 1/10 −7.2 ▼ worse Most often: the answer does not have" in changes
     assert "temperature = 0.2v2 temperature = 1.5 Note on v2 Hotter." in changes
     scores = Read(report.scores()).text
-    assert "Correctness 0.8 / 8 capital Names Canberra. met 1 of 10" in scores
-    assert "Names Sydney. applied 9 of 10" in scores
+    assert "Correctness 0.8 / 8 Names Canberra. capital met 1 of 10" in scores
+    assert "Names Sydney. sydney applied 9 of 10" in scores
 
 
 def test_transcripts_come_worst_first_with_twins_folded_and_evidence_marked(scratch):
@@ -76,7 +77,7 @@ def test_a_persons_points_stand_beside_the_machines_and_are_not_folded_away(scra
     scratch.open().override("capital", "v1", "sydney", 0, reason="Only named.", sample="s1")
     scratch.open().override("capital", "v1", "brevity", 2, reason="Agreed.", sample="s1")
     text = Read(round_html(scratch)).text
-    assert "capital sydney s1 −2 0 Only named." in text
+    assert "capital Names Sydney. sydney s1 −2 0 Only named." in text
     assert "The check gave −2" in text
     assert "the same points as the checks on 1 of 2 lines" in text
     assert "× 2" in text
@@ -236,12 +237,23 @@ def test_marking_evidence_never_changes_the_text(text, ends):
     assert sum(len(run) for run, tone, _ in runs if tone) == len(marked)
 
 
-def test_a_looping_answer_is_cut_around_its_evidence(scratch):
-    scratch.record("v1", ["and so on " * 5000 + "Sydney" + " and so on" * 5000])
+LOOPING = "and so on " * 5000 + "Sydney" + " and so on" * 5000
+
+
+def test_a_long_answer_is_folded_around_its_evidence_and_opens_whole(scratch):
+    scratch.record("v1", [LOOPING])
     html = scratch.open().round_report().transcripts().html
-    assert len(html) < 8000
-    assert html.count("characters left out") == 2
+    assert len(re.sub('<details class="more">.*?</details>', "", html)) < 8000
     assert re.search(r'<mark class="lost"[^<]*Sydney', html)
+    assert LOOPING in re.sub("<summary>Show .*?</summary>|<[^>]*>", "", html)
+
+
+def test_long_answers_are_cut_once_a_page_is_full(scratch, monkeypatch):
+    monkeypatch.setattr(transcripts, "_PAGE_ROOM", 150_000)
+    scratch.record("v1", [f"{n} {LOOPING}" for n in range(3)])
+    html = scratch.open().round_report().transcripts().html
+    assert len(html) < 130_000
+    assert (html.count("more characters"), html.count("characters left out")) == (2, 4)
 
 
 def test_a_thousand_answers_make_a_small_page_that_shows_every_card(scratch):
@@ -265,8 +277,9 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
     assert re.match("All under the wording “strict”: .* v1: 6.0 of 10, from .* v2: 8.0", alts[1])
     assert "Asked for brevity. system prompt new wording" in Read(trends.rounds()).text
     assert "capital /10 7.5 8.0" in Read(trends.cards()).text
-    assert "capital 3/4 4/4 brevity 0/4 0/4 sydney avoided 3/4 4/4" in Read(trends.lines()).text
-    assert re.search("brevity .* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
+    lines = "Canberra. 3/4 4/4 Takes no more than one word. 0/4 0/4 Avoids “Names Sydney.” 3/4 4/4"
+    assert lines in Read(trends.lines()).text
+    assert re.search("one word.* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
     assert "v1 1.50 1.50 40 7" in Read(trends.costs()).text
     assert "geography 1 card 80% of points – 1 card no score" in Read(trends.coverage()).text
     assert trends.save_chart(tmp_path / "new/chart.png").read_bytes().startswith(b"\x89PNG")

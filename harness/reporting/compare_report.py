@@ -1,0 +1,135 @@
+"""Several set-ups on one page. Each method is a section or a frame that a notebook cell uses."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pandas import DataFrame
+
+from harness.analysis import frames, setups
+from harness.analysis.ranking import Ranking
+from harness.analysis.tally import Tally
+from harness.analysis.trend import Trend
+from harness.grading.gradebook import Gradebook
+from harness.grading.result import Result
+from harness.records.figures import counted
+from harness.reporting.causes import Cause, clear_causes
+from harness.reporting.html import Section, piece, without_folders
+from harness.reporting.round_report import asked_on, from_small_model, is_example, judges_of
+from harness.reporting.subjects import rounds_to_compare
+from harness.reporting.transcripts import Shown, distinct, within_room
+
+_ANSWERS_A_SIDE = 2
+
+
+class CompareReport:
+    """Each round against the first.
+
+    Args:
+        book: The workspace's grades.
+        rounds: Their names. The default is the latest trial, or else the latest two rounds.
+        private: Show no thinking or system prompt, and nothing that quotes them.
+    """
+
+    def __init__(
+        self, book: Gradebook, rounds: Sequence[str] = (), *, private: bool = False
+    ) -> None:
+        self._book = book
+        self.private = bool(private)
+        self.rounds = list(rounds) or rounds_to_compare(book)
+        self.ranking = Ranking(book, self.rounds)
+        self._by_round = {round: book.results(round) for round in self.rounds}
+        self._results = [result for results in self._by_round.values() for result in results]
+
+    def __repr__(self) -> str:
+        return f"<CompareReport: {self.ranking.sentence}>"
+
+    def _repr_html_(self) -> tuple[str, dict[str, Any]]:
+        return self.verdict()._repr_html_()
+
+    @cached_property
+    def _levelled(self) -> dict[str, dict[str, Result]]:
+        """The results by card and round, each card under its latest wording among these."""
+        return Trend(self._book, rounds=self.rounds).levelled
+
+    def verdict(self) -> Section:
+        """Which rounds are better or worse than the baseline, and the ranking."""
+        about = {
+            "title": f"Comparison of {', '.join(self.rounds)}",
+            "summary": self.ranking.sentence,
+            "compares": self.rounds,
+            "day": asked_on(self._results),
+            "size": counted(sum(len(result.grades) for result in self._results), "sample"),
+        }
+        html = piece(
+            "compare.verdict",
+            about=about,
+            ranking=self.ranking,
+            small=[round for round, each in self._by_round.items() if from_small_model(each)],
+            example=is_example(self._results),
+            judges=judges_of(self._book, self._results),
+            problems=[self._tidy(problem) for problem in self._book.problems],
+            private=self.private,
+        )
+        return Section(html, about)
+
+    def place_frame(self) -> DataFrame:
+        """A row for each round, from the highest down, with its difference from the baseline."""
+        return frames.places(self.ranking)
+
+    def card_frame(self) -> DataFrame:
+        """A row for each card in each round, with its verdict against the baseline."""
+        results = [result for row in self._levelled.values() for result in row.values()]
+        scores = frames.card_scores(results, self.ranking.rounds.values())
+        return self._in_order(scores.assign(trial=None))  # Here no round stands apart as a variant.
+
+    def cost_frame(self) -> DataFrame:
+        """A row for each answered sample, with only its card, round, seconds and tokens."""
+        samples = frames.samples(self._book, self.rounds)
+        columns = ["card", "round", "seconds", "prompt_tokens", "completion_tokens"]
+        return self._in_order(samples.loc[samples["status"] != "error", columns])
+
+    def answers(self) -> Section:
+        """Each card's commonest answers side by side. The cards that differ most come first."""
+        moved: dict[str, list[Cause]] = {}
+        for comparison in self.ranking.rounds.values():
+            for cause in clear_causes(comparison, self.private):
+                moved.setdefault(cause.name, []).append(cause)
+        tallies = {
+            name: {round: Tally([row[round]]) for round in self.rounds if round in row}
+            for name, row in self._levelled.items()
+        }
+        names = sorted(tallies, key=lambda name: (name not in moved, -_span(tallies[name])))
+        answers: dict[tuple[str, str | None], list[Shown]] = {}
+        for shown in within_room(each for name in names for each in self._commonest(name)):
+            answers.setdefault((shown.grade.card, shown.grade.round), []).append(shown)
+        cards = [(name, tallies[name], moved.get(name, [])) for name in names]
+        return Section(piece("compare.answers", self.rounds, cards, answers, self._tidy))
+
+    def setups(self) -> Section:
+        """How each round's set-up differs from the baseline's, and what was left out."""
+        baseline = setups.facts(self._by_round[self.ranking.baseline])
+        return Section(piece("compare.setups", self.ranking, baseline, self.private, self._tidy))
+
+    def _commonest(self, card: str) -> list[Shown]:
+        """In each round, the card's commonest answer and its worst other one."""
+        found = []
+        for result in self._levelled[card].values():
+            worst_first = distinct(result.grades, self.private)
+            commonest = max(worst_first, key=lambda shown: len(shown.twins))
+            others = [shown for shown in worst_first if shown is not commonest]
+            found += [commonest, *others][:_ANSWERS_A_SIDE]
+        return found
+
+    def _in_order(self, frame: DataFrame) -> DataFrame:
+        """The frame, with its rounds sorting as they were given."""
+        return frame.assign(round=frame["round"].cat.set_categories(self.rounds))
+
+    def _tidy(self, message: str) -> str:
+        return without_folders(message, self._book.store.root)
+
+
+def _span(tallies: dict[str, Tally]) -> float:
+    """How far apart a card's rounds are, as a share of its points."""
+    shares = [tally.mean / tally.out_of for tally in tallies.values() if tally.mean is not None]
+    return max(shares) - min(shares) if shares else 0

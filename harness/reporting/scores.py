@@ -1,0 +1,63 @@
+"""One card's score in one round, broken down by section and line."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from harness.analysis.tally import LineTally, Tally, line_tallies
+from harness.grading.result import Result
+
+
+@dataclass(frozen=True)
+class SectionScore:
+    """A section of the rubric. `mean` and `best` count its decided lines, if it has any."""
+
+    name: str
+    lines: list[LineTally]
+    mean: float | None
+    best: float
+
+
+@dataclass(frozen=True)
+class CardScore:
+    """What a report says of one card's score."""
+
+    result: Result
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally([self.result])
+
+    @property
+    def title(self) -> str:
+        """The card's title, which is given its name if it does not start with it."""
+        card = self.result.card
+        return card.title if card.title.startswith(card.name) else f"{card.name} — {card.title}"
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Sorts the lowest share of the points first, and cards with no score last."""
+        mean = self.tally.mean
+        return mean is None, mean / self.tally.out_of if mean else 0
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """Where the mean can end up once the pending lines are decided, if they can move it."""
+        ranges = [grade.range for grade in self.result.grades if grade.range]
+        if all(lowest == highest for lowest, highest in ranges):
+            return None
+        lows, highs = zip(*ranges, strict=True)
+        return fmean(lows), fmean(highs)
+
+    @property
+    def sections(self) -> list[SectionScore]:
+        by_section: dict[str, list[LineTally]] = {}
+        for tally in line_tallies(self.result).values():
+            by_section.setdefault(tally.line.section, []).append(tally)
+        return [_section(name, lines) for name, lines in by_section.items()]
+
+
+def _section(name: str, lines: list[LineTally]) -> SectionScore:
+    means = [tally.mean for tally in lines if tally.mean is not None]
+    best = sum(tally.line.best for tally in lines if tally.points)
+    return SectionScore(name, lines, sum(means) if means else None, best)

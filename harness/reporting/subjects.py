@@ -1,0 +1,43 @@
+"""Which rounds a report is about, where nobody has said."""
+
+from collections.abc import Collection, Sequence
+
+from harness.analysis.comparison import previous_round
+from harness.errors import InputError
+from harness.grading.gradebook import Gradebook
+from harness.records.settled import settled_against
+
+
+def baseline_of(book: Gradebook, round: str) -> str | None:
+    """The latest round that this one was settled against, or else the one before it.
+
+    The one before is the latest earlier round that asked any of its cards.
+    """
+    settled: Collection[str] = ()
+    with book.noting_problems():
+        settled = settled_against(book.store, round)
+    stored = [each for each in book.store.rounds() if each in settled and each != round]
+    return stored[-1] if stored else previous_round(book.store, round)
+
+
+def trials_in(book: Gradebook, rounds: Sequence[str]) -> dict[str, list[str]]:
+    """The stored rounds of each trial that any of these is in. A trial needs two to be listed."""
+    stored = book.store.rounds()
+    trials = {}
+    for round in rounds:
+        for result in book.results(round):
+            variants = [name for name in result.setup.variants if name in stored]
+            if result.setup.trial and len(variants) > 1:
+                trials[result.setup.trial] = variants
+    return trials
+
+
+def rounds_to_compare(book: Gradebook) -> list[str]:
+    """The latest trial's rounds, or else the latest two."""
+    stored = book.store.rounds()
+    if len(stored) < 2:
+        raise InputError("a comparison needs two rounds; record more with `harness run`.")
+    for round in reversed(stored):
+        if trials := trials_in(book, [round]):
+            return next(iter(trials.values()))
+    return stored[-2:]
