@@ -1,10 +1,12 @@
 """A sample as a reader sees it: its parts with the evidence marked, and its marks."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from statistics import fmean
 
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
@@ -222,7 +224,10 @@ def _likeness(grade: Grade) -> object:
 
 
 def _badness(group: list[Grade]) -> tuple[float, int]:
-    """Low scores, then pending, then full marks, then errors, which say nothing of the model."""
+    """Low scores first, with a pending one at the middle of its range, then the commoner.
+
+    Errors come last, as they say nothing of the model.
+    """
     grade = group[0]
-    unscored = 0.9999 if grade.status == "pending" else 2
-    return unscored if grade.total is None else grade.total / grade.out_of, -len(group)
+    share = fmean(grade.range) / grade.out_of if grade.range else math.inf
+    return share, -len(group)

@@ -1,13 +1,25 @@
 """The notebooks through papermill and nbconvert, and their pages in a browser."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 from paths import ROOT
-from rounds_for_reports import CARD, DATED, HOSTILE, RIGHT, STRICTER, WRONG, Read, Scratch, sample
+from rounds_for_reports import (
+    CARD,
+    DATED,
+    FAULT,
+    HOSTILE,
+    RIGHT,
+    STRICTER,
+    WRONG,
+    Read,
+    Scratch,
+    sample,
+)
 
 from harness import InputError, ReportError, Workspace
 from harness.grading.accuracy import Accuracy, store_figure
@@ -78,6 +90,25 @@ def test_a_report_is_one_file_with_no_code_script_or_path(rendered):
     index = (rendered / "reports/index.html").read_text("utf-8")
     assert all(f'href="{name}"' in index for name in PAGES[:-1])
     assert "v3 is worse than v2" in index
+
+
+def test_a_report_that_is_sent_alone_has_no_dead_link(rendered):
+    for name in PAGES[:-1]:
+        html = (rendered / "reports" / name).read_text("utf-8")
+        links = set(re.findall(r'<a [^>]*href="([^"]*)"', html))
+        assert links
+        assert links <= {f"#{anchor}" for anchor in re.findall(r' id="([^"]*)"', html)}, name
+
+
+def test_a_changed_cell_changes_the_report_and_leaves_no_dead_link(clone):
+    notebook = json.loads((NOTEBOOKS / "trends.ipynb").read_text("utf-8"))
+    notebook["cells"] = [cell for cell in notebook["cells"] if cell["id"] != "moved"]
+    path = clone.root / "mine.ipynb"
+    path.write_text(json.dumps(notebook).replace("set_title(title)", "set_title('Mine')"))
+    html = clone.render(path, {"rounds": "v2,v3", "cards": "['capital']"}).read_text("utf-8")
+    assert re.search(r'alt="Mine: the mean score[^"]*interval\. v2: ', html)
+    assert "v3 was clearly worse than v2" in html
+    assert 'href="#cause' not in html
 
 
 def stale(workspace, monkeypatch):
@@ -192,6 +223,17 @@ def test_the_tour_runs_from_top_to_bottom(clone):
     text = Read(clone.render(NOTEBOOKS / "explore.ipynb").read_text("utf-8")).text
     assert "v3 is worse than v2" in text
     assert Scratch.stored(clone) == stored
+
+
+@pytest.mark.parametrize("answers", [[RIGHT, WRONG], [FAULT]], ids=["graded", "errors"])
+def test_the_notebooks_cope_with_one_round_and_with_nothing_graded(tmp_path, answers):
+    scratch = Scratch(tmp_path)
+    scratch.record("v1", answers)
+    scratch.card("open", re.sub(r" `\w+: .*`", "", CARD))
+    scratch.record("v1", [RIGHT], "open")
+    assert len(scratch.open().report()) == 3
+    tour = scratch.open().render(NOTEBOOKS / "explore.ipynb").read_text("utf-8")
+    assert "v1 is the only round so far." in tour
 
 
 @pytest.fixture(scope="module")

@@ -67,7 +67,7 @@ class Scratch:
         (self.root / "rounds" / name).mkdir(exist_ok=True)
         (self.root / "rounds" / name / "card.md").write_text(text, encoding="utf-8")
 
-    def record(self, round, answers, card="capital", **setup):
+    def record(self, round, answers, card="capital", score=True, **setup):
         """Record and score answers, each a text or a whole sample. Their ids are s0, s1..."""
         if not (self.root / "rounds" / card).exists():
             self.card(card)
@@ -76,7 +76,8 @@ class Scratch:
             for number, answer in enumerate(answers):
                 made = answer if isinstance(answer, Sample) else sample(answer)
                 recorder.add(replace(made, id=f"s{number}", system=made.system or setup.system))
-        self.open().book.score(round)
+        if score:
+            self.open().book.score(round)
 
     def open(self):
         return Workspace(self.root, say=lambda _: None)
