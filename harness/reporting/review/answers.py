@@ -104,9 +104,9 @@ def local_time(sample: Sample) -> datetime | None:
 
 
 def occasion(grade: Grade) -> Hashable:
-    """When it was asked, as far as that can make the same words right once and wrong later."""
+    """The day and the zone of asking. On another, the same words may be right or wrong."""
     asked = local_time(grade.transcript)
-    return asked and asked.date(), grade.truth
+    return asked and asked.date(), grade.transcript.timezone
 
 
 def _answers(result: Result) -> list[Answer]:

@@ -1,5 +1,6 @@
 """What the browser is told about an answer, as JSON. It shows every string as plain text."""
 
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +18,8 @@ from harness.reporting.transcripts import Part, Shown
 Json = dict[str, Any]
 
 _GIST_LENGTH = 90  # characters of an answer in the list
+# A line break that only wraps a card's paragraph: the next row goes on in lower case or in code.
+_WRAP = re.compile(r"(?<=\S)\n(?=[a-z`])")
 
 
 def row(answer: Answer, result: Result) -> Json:
@@ -45,7 +48,7 @@ def screen(book: Gradebook, answer: Answer) -> Json:
         for line in result.wording.lines
     ]
     return row(answer, result) | {
-        "facts": _facts(result, first),
+        "facts": _facts(result, grades),
         "parts": [_part(part) for part in Shown(first).parts()],
         "lines": lines,
         "aside": [_aside(item) for item in set_aside(result, first.sample)],
@@ -69,19 +72,28 @@ def as_seen(mark: Mark | None) -> Json | None:
     return {"points": mark.points, "reason": printable(mark.why)} if mark else None
 
 
-def _facts(result: Result, grade: Grade) -> list[tuple[str, str]]:
+def _facts(result: Result, grades: list[Grade]) -> list[tuple[str, str]]:
     """What to hold the answer against, each with its label."""
-    asked = local_time(grade.transcript)
+    grade = grades[0]
     facts = {
-        "Ground truth": result.card.truth,
         "Truth for dates": grade.truth,
-        "Asked": f"{asked:%A %Y-%m-%d %H:%M %Z}" if asked else "",
+        "Ground truth": _WRAP.sub(" ", result.card.truth),
+        "Asked": _asked(grades),
         "Flags": "; ".join(grade.transcript.flags),
         "Your notes": grade.notes,
     }
     if grade.own_total is not None:
         facts["Your total"] = "It is from your own grade.md. After a mark here, the lines give it."
     return [(label, printable(text)) for label, text in facts.items() if text]
+
+
+def _asked(grades: list[Grade]) -> str:
+    """When the samples were asked. Twins share their day, but not their time."""
+    times = sorted(time for grade in grades if (time := local_time(grade.transcript)))
+    if not times:
+        return ""
+    span = " to ".join(dict.fromkeys(f"{time:%H:%M}" for time in (times[0], times[-1])))
+    return f"{times[0]:%A %Y-%m-%d}, {span} {times[0]:%Z}"
 
 
 def _part(part: Part) -> Json:
@@ -130,7 +142,7 @@ def _offer(grades: list[Grade], marked: list[tuple[Grade, Mark]]) -> Json | None
         if other.transcript.system != first.transcript.system:
             source += ", under another system prompt"
         if occasion(other) != occasion(first):
-            source += ", asked at another time"
+            source += ", asked on another day"
         return {"points": mark.points, "reason": printable(mark.why), "source": source}
     return None
 

@@ -190,6 +190,9 @@ class Lab:
             self.page.wait_for_timeout(50)
         return ended.touch
 
+    def restart_kernel(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+
     def type(self, text):
         """Type with no pause between keys. A line break is Enter."""
         self.keys += len(text)

@@ -132,6 +132,14 @@ def test_marks_outlast_a_worksheet_that_cannot_be_read(lab, scratch, marks):
     assert marks()["s0"] == {"why": (1, ""), "year": (0, "")}
 
 
+def test_it_says_so_when_its_kernel_has_gone(lab, scratch):
+    scratch.record("v1", TEN[:1])
+    lab.open()
+    expect(lab.queue.get_by_role("alert")).to_be_empty()
+    lab.restart_kernel()
+    expect(lab.queue.get_by_role("alert")).to_contain_text("nothing can be saved")
+
+
 def test_earlier_marks_are_taken_with_one_key_for_all_twins(lab, scratch, marks):
     scratch.record("v1", TEN[:1])
     scratch.record("v2", TEN[:1] * 2)

@@ -39,16 +39,19 @@ def reword(scratch, old, new):
     book.score_card("capital", "v1", "Reworded.", book.store.card("capital").wordings[0])
 
 
-def a_day_later(made):
+def later(made, **span):
     (turn,) = made.turns
-    return replace(made, turns=(replace(turn, asked_at=turn.asked_at + timedelta(days=1)),))
+    return replace(made, turns=(replace(turn, asked_at=turn.asked_at + timedelta(**span)),))
 
 
 def test_only_wholly_identical_transcripts_are_marked_as_one(scratch, marks):
     others = [sample(RIGHT, thinking="Hm."), sample(RIGHT, system="Be brief.")]
-    scratch.record("v1", [RIGHT, *others, a_day_later(sample(RIGHT)), RIGHT, FAULT])
+    twin = later(sample(RIGHT), minutes=5)
+    scratch.record("v1", [RIGHT, *others, later(sample(RIGHT), days=1), twin, FAULT])
     queue = scratch.open().review()
     assert listed(queue) == [["s0", "s4"], ["s1"], ["s2"], ["s3"]]
+    facts = dict(queue.opening["screens"][0]["facts"])
+    assert facts["Asked"] == "Friday 2026-09-11, 22:30 to 22:35 EDT"
     assert save(queue, "why", 1)["conflicts"] == {}
     assert [name for name, own in marks().items() if own] == ["s0", "s4"]
 
@@ -64,10 +67,10 @@ def test_a_twin_that_is_marked_already_stands_apart_and_its_mark_is_offered(scra
 
 def test_an_offer_says_what_differs_and_is_made_only_for_the_same_conversation(scratch):
     scratch.record("v1", [RIGHT])
-    scratch.record("v2", [a_day_later(sample(RIGHT)), WRONG], system="Be brief.")
+    scratch.record("v2", [later(sample(RIGHT), days=1), WRONG], system="Be brief.")
     scratch.open().book.override("capital", "v1", "why", 1, "Fine.", "s0")
     same, other = scratch.open().review("v2").opening["screens"]
-    source = "in v1, under another system prompt, asked at another time"
+    source = "in v1, under another system prompt, asked on another day"
     assert line_of(same, "why")["offer"]["source"] == source
     assert line_of(other, "why")["offer"] is None
 

@@ -199,7 +199,9 @@ class Cursor {
     if (own.length) return own;
     const drafts = this.lines.map((other) => this.marks.draft(this.key, other));
     const isTaken = (item) => drafts.some((draft) => draft?.confirms === item.fingerprint);
-    return this.homeless().filter((item) => !isTaken(item)).reverse();
+    return this.homeless()
+      .filter((item) => !isTaken(item))
+      .reverse();
   }
 
   /** The set-aside marks whose line's id is no longer on the card. */
@@ -215,7 +217,10 @@ class Cursor {
       this.notice = "No mark is set aside here.";
       return;
     }
-    this.give(line, item.points, { reason: item.reason || "Confirmed.", confirms: item.fingerprint });
+    this.give(line, item.points, {
+      reason: item.reason || "Confirmed.",
+      confirms: item.fingerprint,
+    });
   }
 
   /** Take the person's mark on the same transcript or, failing that, the machine's. */
@@ -223,7 +228,8 @@ class Cursor {
     const line = this.lineToMark();
     if (!line) return;
     if (line.offer) this.give(line, line.offer.points, { reason: line.offer.reason });
-    else if (line.machine.points !== null && !this.isBlind(line)) this.give(line, line.machine.points);
+    else if (line.machine.points !== null && !this.isBlind(line))
+      this.give(line, line.machine.points);
     else this.notice = "This line has no mark to accept.";
   }
 
@@ -246,7 +252,9 @@ class Cursor {
   get reason() {
     const line = this.explained;
     if (!line) return "";
-    return (this.marks.draft(this.key, line) ?? this.marks.standing(this.key, line)[0])?.reason ?? "";
+    return (
+      (this.marks.draft(this.key, line) ?? this.marks.standing(this.key, line)[0])?.reason ?? ""
+    );
   }
 
   set reason(reason) {

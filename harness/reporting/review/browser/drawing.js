@@ -123,7 +123,12 @@ class Drawing {
     fill(
       this.heading,
       make("b", `${stop.section} ${section.indexOf(stop) + 1} of ${section.length}`),
-      make("span.quiet", ` · ${card} · ${round} · ${samples[0]}`, twins, !stop.spot && ` · ${total}`),
+      make(
+        "span.quiet",
+        ` · ${card} · ${round} · ${samples[0]}`,
+        twins,
+        !stop.spot && ` · ${total}`,
+      ),
     );
   }
 
@@ -137,6 +142,7 @@ class Drawing {
     const elsewhere = unsaved.filter((key) => key !== cursor.key).length;
     const error = unsaved.includes(cursor.key) && marks.errors.get(cursor.key);
     const alarms = [
+      marks.isCutOff && "The kernel has gone, so nothing can be saved. Run the cell again.",
       elsewhere > 0 && [
         `Marks on ${counted(elsewhere, "other answer")} are not saved. `,
         button([make("kbd", "u"), " Show"], () => cursor.goToUnsaved()),
@@ -144,7 +150,10 @@ class Drawing {
       error ? `Not saved: ${error}` : marks.unreadable.get(cursor.key),
       cursor.notice,
     ];
-    fill(this.alarms, alarms.filter(Boolean).map((alarm) => make("p.alarm", alarm)));
+    fill(
+      this.alarms,
+      alarms.filter(Boolean).map((alarm) => make("p.alarm", alarm)),
+    );
   }
 
   /** What stands in the place of an answer: the closing page, or a wait for the kernel. */
@@ -162,8 +171,13 @@ class Drawing {
       this.page,
       make("p", make("b", cursor.at ? "End of the queue. " : "Nothing to review. "), left),
       spots > 0 &&
-        make("p", make("kbd", "s"), ` spot-checks ${counted(spots, "machine mark")}, drawn at random.`),
-      marks.rows.size > 0 && make("p", make("kbd", "l"), " lists every answer, to reopen any line."),
+        make(
+          "p",
+          make("kbd", "s"),
+          ` spot-checks ${counted(spots, "machine mark")}, drawn at random.`,
+        ),
+      marks.rows.size > 0 &&
+        make("p", make("kbd", "l"), " lists every answer, to reopen any line."),
       cursor.at > 0 && make("p", make("code", "harness report"), " brings the reports up to date."),
       this.problems.map((problem) => make("p.alarm", `Left out: ${problem}`)),
     );
@@ -214,8 +228,15 @@ class Drawing {
       const text = `The line ${id} is gone, so this is not saved: ${typed} ${reason}`;
       return make("p.alarm", text, " (Backspace drops it)");
     });
-    const homeless = cursor.homeless().map((item) => this.aside(item, "puts it on the chosen line"));
-    fill(this.lines, strays, homeless, screen.lines.map((line) => this.line(line)));
+    const homeless = cursor
+      .homeless()
+      .map((item) => this.aside(item, "puts it on the chosen line"));
+    fill(
+      this.lines,
+      strays,
+      homeless,
+      screen.lines.map((line) => this.line(line)),
+    );
     if (explained) {
       fill(this.reasonLabel, `Reason for ${explained.id}, then `, make("kbd", "Enter"));
       if (this.reason.value !== cursor.reason) this.reason.value = cursor.reason;
@@ -235,11 +256,18 @@ class Drawing {
       body.dir = "auto";
       return make(`div.part.is-${kind}`, make("span.label", label), body);
     };
-    const run = ({ text, lines }) => (lines.length ? Object.assign(make("mark", text), { lines }) : text);
+    const run = ({ text, lines }) =>
+      lines.length ? Object.assign(make("mark", text), { lines }) : text;
     const said = ({ runs }) => (runs.length ? runs.map(run) : make("i.quiet", "empty"));
-    fill(this.talk, parts.map((part) => labelled(part.kind, part.label, said(part))));
-    fill(this.facts, facts.map(([label, text]) => labelled("fact", label, text)));
-    if (key !== this.key) this.talk.scrollTop = this.lines.scrollTop = 0;
+    fill(
+      this.talk,
+      parts.map((part) => labelled(part.kind, part.label, said(part))),
+    );
+    fill(
+      this.facts,
+      facts.map(([label, text]) => labelled("fact", label, text)),
+    );
+    if (key !== this.key) this.talk.scrollTop = this.facts.scrollTop = this.lines.scrollTop = 0;
     this.key = key;
   }
 
@@ -252,14 +280,18 @@ class Drawing {
     );
     const hints = [
       line.offer && this.offer(line.offer),
-      cursor.screen.aside.filter((item) => item.line === line.id).slice(-1)
+      cursor.screen.aside
+        .filter((item) => item.line === line.id)
+        .slice(-1)
         .map((item) => this.aside(item, "confirms it")),
     ];
     const element = make(
       "div.line",
       tiers,
       make("div.choices", this.choices(line, points), make("code.quiet", line.id)),
-      isBlind ? make("p.quiet", "The machine's mark shows once you give yours.") : this.machine(line),
+      isBlind
+        ? make("p.quiet", "The machine's mark shows once you give yours.")
+        : this.machine(line),
       points === null && hints,
       this.yours(line),
     );
@@ -299,7 +331,14 @@ class Drawing {
 
   offer({ points, reason, source }) {
     const text = `You gave ${pointsText(points)} to the same answer ${source}`;
-    return make("p.hint", text, reason && [": ", make("q", reason)], ". ", make("kbd", "a"), " accepts it.");
+    return make(
+      "p.hint",
+      text,
+      reason && [": ", make("q", reason)],
+      ". ",
+      make("kbd", "a"),
+      " accepts it.",
+    );
   }
 
   aside({ points, reason, text }, action) {
@@ -319,9 +358,9 @@ class Drawing {
   yours(line) {
     const { cursor, marks } = this;
     const said = (points, reason) => [points, reason].filter(Boolean).join(": ") || "no mark";
-    const standing = marks.standing(cursor.key, line).map((mark) =>
-      said(pointsText(mark?.points ?? ""), mark?.reason),
-    );
+    const standing = marks
+      .standing(cursor.key, line)
+      .map((mark) => said(pointsText(mark?.points ?? ""), mark?.reason));
     const isWaiting = Boolean(marks.waiting(cursor.key, line));
     const isMarked = isWaiting || line.stored.some(Boolean);
     const draft = marks.draft(cursor.key, line);
@@ -329,7 +368,11 @@ class Drawing {
     const fault = draft && !isUnfinished && faultOf(line, draft);
     return [
       isMarked &&
-        make("p.stored", make("b", isWaiting ? "Sent " : "Saved "), [...new Set(standing)].join(" / ")),
+        make(
+          "p.stored",
+          make("b", isWaiting ? "Sent " : "Saved "),
+          [...new Set(standing)].join(" / "),
+        ),
       draft &&
         make(
           "p.draft",
@@ -341,8 +384,13 @@ class Drawing {
     ];
   }
 
+  /** Turn a page of the transcript and, once that is at its end, of the ground truth. */
   scrollTranscript(pages) {
-    this.talk.scrollTop += 0.9 * pages * this.talk.clientHeight;
+    for (const pane of [this.talk, this.facts]) {
+      const before = pane.scrollTop;
+      pane.scrollTop += 0.9 * pages * pane.clientHeight;
+      if (pane.scrollTop !== before) return;
+    }
   }
 
   showEvidence() {

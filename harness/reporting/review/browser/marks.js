@@ -14,6 +14,7 @@ class Marks {
     // Every view of the widget hears every reply, so each has ids of its own.
     this.view = Math.random().toString(36).slice(2);
     this.requests = 0;
+    this.isCutOff = false; // once the kernel has been restarted or shut down
     this.take(opening.screens);
   }
 
@@ -78,11 +79,13 @@ class Marks {
   /** Drop a line's draft or, where it has none, draft the removal of its mark. */
   clear(key, line) {
     if (this.draft(key, line)) this.drafts.get(key).delete(line.id);
-    else if (this.standing(key, line).some(Boolean)) this.edit(key, line, { typed: "", reason: "" });
+    else if (this.standing(key, line).some(Boolean))
+      this.edit(key, line, { typed: "", reason: "" });
   }
 
   /** Send an answer's sound drafts in one message. The others stay as they are. */
   save(key) {
+    if (this.isCutOff) return;
     const drafts = new Map();
     const marks = [];
     for (const line of this.screens.get(key)?.lines ?? []) {
@@ -159,7 +162,8 @@ class Marks {
       if (!reply.error && !conflicts.has(id)) continue;
       const newest = drafts.get(id) ?? draft;
       const isSentAgain = this.waiting(request.save, { id });
-      if (!isSentAgain) drafts.set(id, { ...newest, seen: draft.seen, conflict: conflicts.get(id) });
+      if (!isSentAgain)
+        drafts.set(id, { ...newest, seen: draft.seen, conflict: conflicts.get(id) });
     }
   }
 }

@@ -78,7 +78,6 @@ function render({ model, el }) {
   const { root } = drawing;
   root.tabIndex = 0;
   root.setAttribute("aria-label", "Review queue");
-  root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes "1" to mean "make a heading"
 
   // Drawing and focusing are done at once, so that the very next key lands in the right place.
   function redraw(takesFocus) {
@@ -131,11 +130,17 @@ function render({ model, el }) {
     });
   });
 
+  // JupyterLab would take "1" to mean "make a heading". It keeps only the likes of Ctrl+S.
+  const shareKeys = (event) =>
+    root.toggleAttribute("data-lm-suppress-shortcuts", !event.ctrlKey && !event.metaKey);
   const receive = (reply) => marks.receive(reply);
   const warnOfUnsaved = (event) => {
     if (marks.unsaved().length || marks.saves().length) event.preventDefault();
   };
+  const cutOff = () => run(() => (marks.isCutOff = true));
   model.on("msg:custom", receive);
+  model.on("comm_live_update", cutOff);
+  window.addEventListener("keydown", shareKeys, { capture: true });
   window.addEventListener("beforeunload", warnOfUnsaved);
 
   // The element is not on the page yet. It has a size as soon as it is.
@@ -152,6 +157,8 @@ function render({ model, el }) {
     cursor.save();
     arrival.disconnect();
     model.off("msg:custom", receive);
+    model.off("comm_live_update", cutOff);
+    window.removeEventListener("keydown", shareKeys, { capture: true });
     window.removeEventListener("beforeunload", warnOfUnsaved);
   };
 }
