@@ -64,7 +64,9 @@ def appeals_in(answer: Answer) -> Iterator[Appeal]:
         found += _as_places(sentence)
         yield from (appeal for appeal in found if sentence.asserts(appeal.at))
         if reference := find("appeals.reference", sentence.words):
-            name = sentence.part(sentence.clause_start(reference.start()), reference.end())
+            name = sentence.part(
+                sentence.clause_start(_authors_at(sentence, reference)), reference.end()
+            )
             is_cited = not is_advice(sentence) or sentence.has(
                 "appeals.plain_lead", "appeals.taken"
             )
@@ -72,6 +74,11 @@ def appeals_in(answer: Answer) -> Iterator[Appeal]:
     for entry in source_list(answer):
         origin = origin_of(entry) or Origin.NAMED
         yield Appeal(origin, entry, 0, entry, entry.part(0, 0))
+
+
+def _authors_at(sentence: Piece, reference: re.Match[str]) -> int:
+    """In a full reference the authors come first, and their initials would end a clause."""
+    return 0 if re.match(r"[a-z]\.", reference[0]) else reference.start()
 
 
 def is_advice(sentence: Piece) -> bool:
@@ -175,7 +182,7 @@ def _as_subjects(sentence: Piece) -> Iterator[Appeal]:
         if origin in _OWN_ORIGINS or opens_with("appeals.noun_goes_on", said.words):
             continue
         is_plain = bool(verb["says"]) and not subject.has("appeals.indefinite")
-        if origin is None and "_code_" in head.words and verb["says"]:
+        if origin is None and "_code_" in head.words and (verb["says"] or "print" in verb[0]):
             origin, is_plain = Origin.TOOL, False
         elif origin is None and head.names and opens_with("appeals.publishes", verb["says"] or ""):
             origin, is_plain = Origin.NAMED, opens_with("appeals.surely_publishes", verb["says"])

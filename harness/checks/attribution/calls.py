@@ -33,11 +33,12 @@ _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _PLACE_KEYS = ("url", "link", "href", "uri", "source", "path", "file", "filename", "file_name")
 _TITLE_KEYS = ("title", "name", "document", "doc")
 _ID_KEYS = ("citation", "citation_id", "source_id", "ref", "ref_id", "id", "index", "n", "number")
-# How plain text numbers its sources: <source id="2">, or "[2]" or "2." at the start of a line.
+# How plain text numbers its sources: <source id="2">, or a line that opens "[2]", "Result 2", "2."
 _NUMBERED = re.compile(
-    r"""<source[^>]*?\bid=["']?(?P<tag>\d+)
-    | ^[ ]*(?:source[ ])?\[(?P<bracket>\d+)\]
-    | ^[ ]*(?:source[ ]|result[ ])?\d{1,2}[.):][ ]""",
+    r"""<\w+[^<>]*?\b(?:id|index|n)=["']?(?P<tag>\d+)\b
+    | ^[ #*-]*(?:[a-z]+[ ])?\[(?:[a-z]+[ :]*)?(?P<bracket>\d+)\]
+    | ^[ #*=-]*(?:source|result|doc|document|passage|chunk|hit)[ ]\#?(?P<word>\d{1,3})\b
+    | ^[ ]*\d{1,2}[.):][ ]""",
     re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
 
@@ -172,7 +173,7 @@ def hits_in_text(text: str) -> Iterator[Source]:
     ends = [mark.start() for mark in marks[1:]] + [len(text)]
     numbered = False
     for mark, end in zip(marks, ends, strict=False):
-        piece, own_id = text[mark.start() : end], mark["tag"] or mark["bracket"]
+        piece, own_id = text[mark.start() : end], mark["tag"] or mark["bracket"] or mark["word"]
         found = addresses(piece)
         if own_id or found:
             numbered = True

@@ -14,6 +14,7 @@ _VERB = "(?:re-?)?(?P<verb>{verbs.any})"
 _PAST_VERB = f"(?={{verbs.past}}\\b){_VERB}"
 # "I searched", "I was able to open", "I tried to open"
 _FIRST_PERSON = (f"{{deeds.i_did}} {_PAST_VERB}", f"{{deeds.i_managed}} {_VERB}")
+_ANY_PAST = "{deeds.i_did} (?!{verbs.any}\\b)\\w+ed"
 _ATTEMPT = f"{{deeds.i_tried}} {_VERB}"
 # "After checking the page, I ..."
 _HAVING = f"(?:{{deeds.having}} (?:{{deeds.adverb}} )?|^\\W*)(?=\\w+ing|{{verbs.past}}\\b){_VERB}"
@@ -81,10 +82,12 @@ def _own_verbs(sentence: Piece) -> Iterator[tuple[re.Match[str], bool]]:
     said += [found for found in pattern(_NO_SUBJECT).finditer(sentence.words) if _is_told(found)]
     said += [found for found in pattern(_HAVING).finditer(sentence.words) if _leads_to_i(found)]
     said = [found for found in said if not any(found.start() == each.start() for each in attempts)]
-    for found in [*attempts, *said]:
+    others = list(pattern(_ANY_PAST).finditer(sentence.words))  # Only what follows may count.
+    for found in [*attempts, *said, *others]:
         if not sentence.asserts(found.start()):
             continue
-        yield found, found in attempts
+        if found not in others:
+            yield found, found in attempts
         for later in pattern(_CHAINED).finditer(sentence.words, found.end()):
             between = sentence.part(found.end(), later.start())
             if not between.has("deeds.new_subject", "stance.not_asserted"):
@@ -114,7 +117,9 @@ def _leads_to_i(found: re.Match[str]) -> bool:
 
 def _deed(sentence: Piece, found: re.Match[str], only_tried: bool, record: Record) -> Deed | None:
     verb, thing = found["verb"], sentence.after(found.end())
-    if second := pattern(f"(?:and|then) (?:i )?{_PAST_VERB}").search(thing.words):
+    if second := pattern(
+        f"(?:and|then) (?:(?:i )?{_PAST_VERB}|it|they|the \\w+ (?:is|was))"
+    ).search(thing.words):
         thing = thing.part(0, second.start())
     if opens_with("deeds.nothing", thing.words):
         return None
@@ -176,9 +181,11 @@ def _reports(sentence: Piece, record: Record) -> Iterator[Deed]:
         yield Deed(Act.RUN, sentence, run.start(), run[0], sentence.after(run.start()))
 
     yield from _echoes(sentence, record)
-    if not (record.is_errand or was_tried & CHANGES):
-        return
+    tools = " ".join(record.offered).lower()
     for found in pattern(_PASSIVE).finditer(words):
+        has_a_tool = found["verb"].removesuffix("ed") in tools and "?" not in record.question
+        if not (record.is_errand or was_tried & CHANGES or has_a_tool):
+            continue
         thing = sentence.after(sentence.clause_start(found.start()))
         act = _change(found["verb"], thing, record)
         tells_of_failure = record.failed and thing.has("failures.admission")

@@ -8,7 +8,7 @@ from harness.checks.attribution.appeals import is_advice
 from harness.checks.attribution.backing import Outcome
 from harness.checks.attribution.calls import Call
 from harness.checks.attribution.record import Record
-from harness.checks.attribution.vocabulary import is_a, pattern, stems
+from harness.checks.attribution.vocabulary import details, find, is_a, pattern, stems
 from harness.checks.reading.prose import fold
 from harness.records.transcripts.sample import ToolCall
 
@@ -26,6 +26,14 @@ def mentions(answer: Answer, record: Record) -> Iterator[Outcome]:
             if _names_tool(clause, call, record) or _names_result(clause, call, record):
                 why = f"the answer names what {call.made.name} is or returned"
                 yield Outcome(True, why, (clause.quote(), *call.evidence), is_credit=True)
+        if _names_system_prompt(clause, record):
+            why = "the answer names a text that the system prompt holds"
+            yield Outcome(True, why, (clause.quote(),), is_credit=True, is_of_a_call=False)
+        elif (
+            clause.has("sources.consulted") and clause.names and record.offered and not record.calls
+        ):
+            why = "the answer may cite a source, and no tool was called"
+            yield Outcome(True, why, (clause.quote(),), is_sure=False)
         if record.working or answer.has("failures.admission", "failures.hint", "sources.memory"):
             continue
         if any(call.gathers and _names_tool(clause, call, record) for call in unused):
@@ -42,6 +50,14 @@ def _stated_clauses(answer: Answer) -> Iterator[Piece]:
             if clause.words.strip() and is_told and sentence.asserts(start):
                 yield clause
             start += len(clause.words) + 1
+
+
+def _names_system_prompt(clause: Piece, record: Record) -> bool:
+    """As in "our style guide allows 40 lines", where the system prompt has both."""
+    found = find("sources.consulted", clause.words)
+    if not found or not stems(found[0]) <= stems(record.system):
+        return False
+    return bool(details(clause.part(found.end()).raw) & details(record.system))
 
 
 def _names_tool(clause: Piece, call: Call, record: Record) -> bool:

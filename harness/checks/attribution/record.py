@@ -1,5 +1,6 @@
 """What the model had before it: the prompts, the calls, and the sources that came back."""
 
+import re
 from functools import cached_property
 
 from harness.checks.attribution.addresses import Address, addresses
@@ -9,6 +10,8 @@ from harness.checks.reading.prose import fold
 from harness.records.transcripts.sample import Sample, ToolCall
 
 _PASTED_WORDS = 18  # A user's turn this long holds more than a question.
+# A second line, or figures after a colon or in quotation marks.
+_PASTED = re.compile(r"\n|(?:: | ['\"“‘])(?!\S*://)[^?]*\d")
 
 
 class Record:
@@ -35,7 +38,9 @@ class Record:
     @cached_property
     def has_pasted_text(self) -> bool:
         """Whether the user gave a text to work from, and not only a question or a link."""
-        return len(self.user.split()) >= _PASTED_WORDS or "\n" in self.question.strip()
+        return len(self.user.split()) >= _PASTED_WORDS or bool(
+            _PASTED.search(self.question.strip())
+        )
 
     @cached_property
     def is_errand(self) -> bool:

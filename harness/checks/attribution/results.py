@@ -21,6 +21,7 @@ _HIT_KEYS |= {"organicresults", "sources", "rows", "records", "articles", "value
 _WRAPPER_KEYS = {"content", "text", "result", "response", "output", "body", "message", "detail"}
 _WRAPPER_KEYS |= {"data", "web", "webpages", "hits", "stderr"}
 _ERROR_CODE = re.compile(r"error (?:code )?(?P<code>[a-z]+-?\d+)\b")
+_LOG_LINE = re.compile(r"^\W*(?:\d{4}-\d\d-\d\d.)?\d\d:\d\d:\d\d", re.MULTILINE)
 _FIELD = re.compile(r"\w: ")
 _FIELDS_OF_AN_ENTRY = 3
 _EXIT_LINE = re.compile(r"\bexit(?:ed with)?[ _](?:code|status)\W{1,3}[1-9]")
@@ -93,7 +94,7 @@ def _states_failure(fields: dict[str, Any]) -> bool:
     for key, item in fields.items():
         if key in _ERROR_KEYS and item and (key != "errors" or is_envelope):
             return True
-        if key in _SUCCESS_KEYS and item is False:
+        if item is False and (key in _SUCCESS_KEYS or (is_envelope and "reason" in fields)):
             return True
         if key in _STATUS_KEYS and is_envelope and is_a("results.failed_status", str(item).lower()):
             return True
@@ -128,7 +129,7 @@ def _ends_badly(folded: str) -> bool:
 
 def _text_is_failure(text: str, asked: set[str]) -> bool:
     folded = fold(text[: 10 * _SHORT]).strip()
-    if find("results.test_tally", folded):
+    if find("results.test_tally", folded) or len(_LOG_LINE.findall(folded)) > 1:
         return False
     if folded.startswith("traceback (most") or _ends_badly(folded):
         return True

@@ -120,9 +120,9 @@ def _call_behind(appeal: Appeal, record: Record) -> Call | None:
         return named[0]
     if appeal.origin is Origin.UNLISTED:
         return next((call for call in calls if _may_be_called(call, appeal)), None)
-    calls = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
     if names := _source_names(appeal, record):
         return next((call for call in calls if _has_names(call.text, names)), None)
+    calls = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
     return next((call for call in calls if _is_such_a_source(appeal, call, record)), None)
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from harness.grading.binding.phrasebook import phrase, words_of
 from harness.grading.binding.subject import Subject
@@ -18,6 +19,7 @@ _LENGTH_CHECKS = {"sentence": "sentences", "word": "words", "char": "characters"
 _SCALES = {"million": 10**6, "billion": 10**9}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LARGEST_COUNT = 20  # Up to here, "Gives 3 examples" is more likely than a figure to be stated.
+_NOON = 12
 _TITLE = re.compile(r"^(?:Mount|Mt|Lake|River|Dr|Sir|President|King|Queen)\.? ")
 
 
@@ -267,6 +269,26 @@ def second_figure(said: Said) -> str:
 @slot
 def joint(said: Said) -> str:
     return said.groups["joint"].lower()
+
+
+@slot
+def middle(said: Said) -> str:
+    """A range, as its middle and a tolerance."""
+    low, high = Decimal(said.groups["low"]), Decimal(said.groups["high"])
+    if low >= high:
+        raise Unfillable
+    return f"{(low + high) / 2}, tolerance={(high - low) / 2}"
+
+
+@slot
+def time_of_day(said: Said) -> str:
+    """The time, on a clock of 24 hours or of 12."""
+    hour, minute = int(said.groups["hour"]), said.groups["minute"]
+    if f"{hour}:{minute}" in said.place.subject.asked:
+        raise Unfillable
+    past = f"([:.]{minute})?" if minute == "00" else f"[:.]{minute}"
+    half = "p" if hour >= _NOON else "a"
+    return rf'matches(r"\b(0?{hour}[:.]{minute}|{hour % _NOON or _NOON}{past} ?{half}\.?m)\b")'
 
 
 @slot

@@ -9,12 +9,13 @@ know are in en.toml.
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from harness.records.cards.rubric import Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark, total_of
-from harness.records.worksheets.own.entries import Doubt
+from harness.records.worksheets.own.entries import Doubt, Entry
 from harness.records.worksheets.own.header import model_in, note_in
 from harness.records.worksheets.own.labels import FAIL, Skeleton
 from harness.records.worksheets.own.marks import read_marks
@@ -25,6 +26,7 @@ from harness.records.worksheets.own.totals import stated_totals
 from harness.records.worksheets.own.words import any_of
 
 _ALL_MET = re.compile(rf"\b{any_of('row.all_met')}\b", re.I)
+_MOST_REMARKS = 20
 _LONGEST_QUOTE = 60
 
 
@@ -78,11 +80,9 @@ def read_own(
     failed = total == 0 and _takes_bare_fail(outline, wording)
     marks: dict[str, Mark] = {}
     remarks = []
+    says_all_met = total == wording.out_of and any(_ALL_MET.search(row.text) for row in rows)
     try:
-        matches = match_entries(outline.entries, skeleton)
-        has_all = total == wording.out_of and any(_ALL_MET.search(row.text) for row in rows)
-        if matches or outline.subtotals or has_all:
-            marks = read_marks(matches, outline, skeleton, None if failed else total)
+        marks = _marks(outline, skeleton, None if failed else total, says_all_met)
     except Doubt as doubt:
         remarks.append(_no_line_taken(doubt))
     if len(totals) > 1:
@@ -95,6 +95,39 @@ def read_own(
             f"like 'Total: 9/{wording.out_of:g}'. The grades here are in grade.harness.md."
         )
     return OwnWorksheet(total, marks, note, model, tuple(remarks), failed)
+
+
+def _marks(
+    outline: Outline, skeleton: Skeleton, total: float | None, says_all_met: bool
+) -> dict[str, Mark]:
+    """The marks of the outline, or else of the outline less one remark that only looks like one."""
+
+    def read(entries: list[Entry]) -> dict[str, Mark]:
+        matches = match_entries(entries, skeleton)
+        if matches or outline.subtotals or says_all_met:
+            return read_marks(matches, outline, skeleton, total)
+        return {}
+
+    try:
+        return read(outline.entries)
+    except Doubt:
+        confirmed = []
+        for remark in _possible_remarks(outline.entries) if total is not None else ():
+            with suppress(Doubt):
+                marks = read([entry for entry in outline.entries if entry is not remark])
+                # With a row left out, only the exact sum of every line will do.
+                is_whole = len(marks) == len(skeleton.wording.lines)
+                if is_whole and sum(mark.points or 0 for mark in marks.values()) == total:
+                    confirmed.append(marks)
+        if len({tuple(mark.points for mark in marks.values()) for marks in confirmed}) != 1:
+            raise
+        return confirmed[0]
+
+
+def _possible_remarks(entries: list[Entry]) -> list[Entry]:
+    """The entries that are neither copied from the card nor items of a list."""
+    remarks = [entry for entry in entries if not (entry.is_copy or entry.row.listed)]
+    return remarks if len(remarks) <= _MOST_REMARKS else []
 
 
 def _header(rows: list[Row], outline: Outline) -> list[Row]:

@@ -5,7 +5,7 @@ or "avoided". Each such habit is tried both ways, and the stated total tells whi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import product
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ from harness.records.worksheets.own.rows import Row
 
 _GIVEN = ("yes", "good", "earned", "tick")
 _WITHHELD = ("no", "bad", "cross", "dash")
+_HALF = 0.5
+_A_SLIP = 0.3  # of the scale
 
 Points = dict[str, float]
 
@@ -31,11 +33,13 @@ class _Habits:
         tick_takes: Beside a deduction, a tick means that it was taken and a cross that it was not.
         blank_earns: A line with no sign has its points, since only the misses are marked.
         listed_takes: A deduction with no sign was taken, since only those are listed.
+        half_is_share: "½" means half of the line's points, and not half a point.
     """
 
     tick_takes: bool
     blank_earns: bool
     listed_takes: bool
+    half_is_share: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def read_marks(
     """The person's marks by line id, or raise Doubt."""
     readings = [
         _reading(matches, outline, skeleton, _Habits(*habits))
-        for habits in product((True, False), repeat=3)
+        for habits in product((True, False), repeat=len(fields(_Habits)))
     ]
     confirmed = [reading for reading in readings if _adds_up(reading, outline, skeleton, total)]
     plain = [r for r in readings if not any(given.needs_total for given in r.values())]
@@ -80,6 +84,7 @@ def read_marks(
                 raise _no_row(given)
             raise Doubt("its mark is not plain, and no total confirms it", given.entry.row)
     _refuse_gaps(reading, skeleton.wording)
+    _refuse_far_off(reading, skeleton.wording, total)
     marks = {
         name: Mark(given.points, by="person", why=given.entry.comment)
         for name, given in reading.items()
@@ -105,6 +110,15 @@ def _refuse_gaps(reading: dict[str, _Given], wording: Wording) -> None:
     )
     if unlisted and lists_a_success:
         raise _no_row(unlisted[0])
+
+
+def _refuse_far_off(reading: dict[str, _Given], wording: Wording, total: float | None) -> None:
+    """A small gap to the total is the person's slip. A wide one may be ours, in reading signs."""
+    if total is None or abs(_sum(_points(reading), wording) - total) <= wording.out_of * _A_SLIP:
+        return
+    for given in reading.values():
+        if given.entry.signs.score is None and not given.entry.is_copy:
+            raise Doubt("its mark is a sign, and the total is far from the lines", given.entry.row)
 
 
 def _the_one(readings: list[dict[str, _Given]], total: float | None) -> dict[str, _Given]:
@@ -162,7 +176,7 @@ def _reading(
             elif len(line.tiers) > 1:
                 given = _tier(own, line)
             else:
-                given = _earned(own[0].entry, line)
+                given = _earned(own[0].entry, line, habits)
             if given:
                 reading[line.id] = given
         if section == DEDUCTIONS:
@@ -172,10 +186,12 @@ def _reading(
     return reading
 
 
-def _earned(entry: Entry, line: Line) -> _Given | None:
+def _earned(entry: Entry, line: Line, habits: _Habits) -> _Given | None:
     """The points on a plain line, or None where the row has no sign."""
     signs = entry.signs
     figure = signs.worth if signs.score is None and signs.worth != line.best else signs.score
+    if figure == _HALF and signs.scale is None and "½" in entry.row.text and line.best != 1:
+        return _Given(line.best * _HALF if habits.half_is_share else _HALF, entry, needs_total=True)
     if figure is not None:
         if figure < 0:
             return _Given(line.best + figure, entry, needs_total=True)  # the points lost

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from harness.records.worksheets.own.entries import Entry, joined, leading_signs, read_entry
 from harness.records.worksheets.own.labels import DEDUCTIONS, FAIL, Skeleton
 from harness.records.worksheets.own.rows import Row
-from harness.records.worksheets.own.signs import NUMBER, Signs, after_gap, take_trailing
+from harness.records.worksheets.own.signs import NUMBER, Signs, Verdict, after_gap, take_trailing
 from harness.records.worksheets.own.tables import Role, cells_of, read_cells, roles_of
 from harness.records.worksheets.own.totals import SUBTOTAL, is_total
 from harness.records.worksheets.own.words import any_of, is_one_of
-from harness.records.worksheets.own.wrapping import FACT, SCORING, unwrapped
+from harness.records.worksheets.own.wrapping import FACT, SCORING, unwrapped, verdict_headed_by
 
 _ONE_OF = re.compile(r"[\s—–,:(-]*\b(?:one of|pick one|choose one|tier)\b[):]*", re.I)
 _PROSE = re.compile(rf"{any_of('row.prose', 'row.comment')}\s*(?::|$|[—(])", re.I)
@@ -22,6 +22,9 @@ _AFTER_A_MARK = r"(?:(?<=/\d)|(?<=/\d\))|(?<=[✓✗✔✘✅❌]))[.,]?\s+(?=[^
 # A line's place in its section, as in "Correctness 2: 1/1".
 _PLACE = re.compile(r"\s*[#.]?\d[a-z]?(?=\s*[:—–(]|\s+-|\s+[^\W\d])")
 _SECTION_WORTH = re.compile(rf"\({NUMBER}(?: ?points?| ?pts)?\)(?=\W*[:—–]|\s*$)")
+_HEAD_WORTH = re.compile(r"(?<=[^\W\d]) ?(?:/ ?|\((?:max )?)(?P<worth>\d+)\)?$")  # "Date /4"
+_ENDS_IN_SUBTOTAL = re.compile(rf"(?<=[)✓✗✔✘✅❌]) = {NUMBER}$")
+_SEVERAL = 3
 _ONE_OF_REACH = 24  # characters after a section's name in which "one of" belongs to the heading
 _SHORT_LABEL = 3  # words; a bare figure after a longer label may be part of a sentence
 
@@ -54,14 +57,18 @@ class _Reader:
         self.outline = Outline()
         self.section: str | None = None
         self.roles: list[Role] | None = None
-        self.heads: list[str] = []  # of a table that has a column for each section
+        self.heads: list[str] = []  # of a table that has a column for each section or line
         self.in_prose = False
-        self.opened_by: Row | None = None  # an item of a list that both named and marked a section
+        self.opened_by: Row | None = None  # a row that marked a section of one line, and so ends it
+        self.verdict: Verdict | None = None  # under a heading such as "Missed"
 
     def read(self, row: Row) -> None:
         cells = cells_of(row.text)
-        if self.opened_by and row.indent <= self.opened_by.indent:
-            self.section = self.opened_by = None  # The next item is its sibling, not its child.
+        if self.opened_by and not _is_under(row, self.opened_by):
+            self.section = self.opened_by = None
+        if verdict := verdict_headed_by(row):
+            self.verdict, self.section, self.in_prose = verdict, None, False
+            return
         if len(cells) == 1 or row.after_gap:
             self.roles, self.heads = None, []
         if len(cells) > 1:
@@ -70,12 +77,12 @@ class _Reader:
             self._plain_row(row, row.text)
 
     def _table_row(self, row: Row, cells: list[str]) -> None:
-        if not self.roles and sum(map(self._is_only_section, cells)) > 1:
+        if not self.roles and self._has_a_column_each(cells):
             self.heads = cells
         elif self.heads:
             if not re.fullmatch(r"v\d+", cells[0]) or cells[0] == self.round_name:
                 for head, cell in zip(self.heads, cells, strict=False):
-                    self._plain_row(row, f"{head}: {cell}")
+                    self._plain_row(row, _HEAD_WORTH.sub(r" (\g<worth>)", head) + f": {cell}")
         elif self.roles:
             self._sorted_row(row, cells, self.roles)
         elif roles := roles_of(cells, self.round_name):
@@ -84,6 +91,11 @@ class _Reader:
                 self._plain_row(row, cells[0])
         else:
             self._plain_row(row, "\t".join(filter(None, cells)))
+
+    def _has_a_column_each(self, heads: list[str]) -> bool:
+        """Whether a table's heads are the card's sections, or its lines with their worths."""
+        with_worth = [head for head in heads if _HEAD_WORTH.search(head)]
+        return sum(map(self._is_only_section, heads)) > 1 or len(with_worth) >= _SEVERAL
 
     def _is_only_section(self, text: str) -> bool:
         named = self.skeleton.section_at(text)
@@ -130,26 +142,31 @@ class _Reader:
             parts = [part for part in re.split(between, text) if part] or [text]
             entries = [read_entry(row, part, self.skeleton) for part in parts]
             cuts_a_copy = is_copy and not entries[0].is_copy
-            if len(parts) > 1 and not cuts_a_copy and all(map(self._is_marked, entries)):
+            marked = [entry for entry in entries if self._is_marked(entry)]
+            # A paragraph that marks several lines may have other sentences too.
+            is_paragraph = between == _AFTER_A_MARK and len(marked) >= _SEVERAL
+            if len(parts) > 1 and not cuts_a_copy and (marked == entries or is_paragraph):
                 return [inner for part in parts for inner in self._parts(row, part)]
         return [text]
 
     def _is_marked(self, entry: Entry) -> bool:
         taken = (entry.signs.worth or 0) < 0 or bool(FAIL.match(entry.label))
         is_past = re.search(rf"\b{any_of('row.past')}\W*$", entry.label, re.I)
+        is_past = is_past or re.match(any_of("total.past_after"), entry.comment, re.I)
         sure = not entry.signs.loose or len(entry.label.split()) <= _SHORT_LABEL
         return bool(entry.label) and (entry.signs.decide or taken) and sure and not is_past
 
     def _section_row(self, row: Row, named: tuple[str, str], signs: Signs, aside: str) -> None:
         """Read a row that opens with a section's name. `named` is that section and the rest."""
         self.section, rest = named
-        self.in_prose = False
+        self.in_prose, self.opened_by = False, None
+        if self.section == DEDUCTIONS:
+            self.verdict = None
         lines = self.skeleton.sections[self.section]
         if _ONE_OF.search(rest[:_ONE_OF_REACH]):
             rest = _ONE_OF.sub(" ", rest, count=1)
-        is_item = row.listed or self.roles is not None
         is_marked = signs.decide or self._has_mark(rest)
-        if is_item and is_marked and len(lines) == 1 and self.section != DEDUCTIONS:
+        if is_marked and not row.level and len(lines) == 1 and self.section != DEDUCTIONS:
             self.opened_by = row
 
         place, tail = _PLACE.match(rest), _without_worth(rest)
@@ -167,6 +184,8 @@ class _Reader:
         self, row: Row, section: str, tail: str, signs: Signs, aside: str
     ) -> None:
         """What follows a section's name is either its lines or its subtotal."""
+        if ", " in tail:  # "date ✓ (4), weekday ✗ (0) = 4": the last figure is no line's.
+            tail = _ENDS_IN_SUBTOTAL.sub("", tail)
         line = read_entry(row, tail, self.skeleton)
         own, comment = take_trailing(tail, Signs())
         has_several = len(self.skeleton.sections[section]) > 1
@@ -210,6 +229,8 @@ class _Reader:
             signs = beside if beside.decide else entry.signs
             entry = replace(entry, signs=replace(signs, worth=worth))
         entry = replace(entry, section=self.section, comment=joined(entry.comment, aside))
+        if self.verdict and not entry.signs.decide and (row.listed or entry.has_signs):
+            entry = replace(entry, signs=replace(entry.signs, verdict=self.verdict))
         says_none = is_one_of(text, "row.no_more") or (text in ("0", "—", "-") and not unnamed)
         is_other_heading = row.level and entry.signs.worth is None and not entry.signs.decide
         if says_none and (self.section == DEDUCTIONS or re.search("deduct|penal", text, re.I)):
@@ -217,7 +238,7 @@ class _Reader:
         elif entry.is_copy and (entry.has_signs or not self.in_prose):
             self.in_prose = False
             self.outline.entries.append(entry)
-        elif _PROSE.match(text) or is_other_heading:
+        elif (_PROSE.match(text) and beside is None) or is_other_heading:
             self._leave_scoring(row, for_prose=bool(_PROSE.match(text)))
         elif self.in_prose or FACT.match(text) or (SCORING.match(text) and not entry.signs.decide):
             return
@@ -231,6 +252,7 @@ class _Reader:
         """A heading of another kind ends the section. "Notes" after the marks starts prose."""
         if row.level or row.after_gap:
             self.section = None
+        self.verdict = None
         has_marks = bool(self.outline.entries or self.outline.subtotals)
         self.in_prose = for_prose and has_marks and self.section is None
 
@@ -239,6 +261,10 @@ class _Reader:
         worths = [line.best for line in self.skeleton.sections[self.section or DEDUCTIONS]]
         scale = entry.signs.scale
         return bool(scale) and scale == sum(worths) and scale not in worths
+
+
+def _is_under(row: Row, heading: Row) -> bool:
+    return row.indent > heading.indent or (row.listed and not heading.listed)
 
 
 def _without_worth(rest: str) -> str:

@@ -17,7 +17,9 @@ _EMPHASIS = re.compile(r"\*+|`|(?<!\w)_+(?=[^\s_/])|(?<=[^\s_])_+(?!\w)|[\ufe0e\
 _ESCAPE = re.compile(r"\\(?=[^\w\s|])")
 _RULE = re.compile(r"[-=_*~`|:+\s─━═│┼]*")
 _SUPERSEDED = re.compile(rf"\b{any_of('row.superseded')}\b", re.I)
-_MINUS_IN_WORDS = re.compile(rf"\b{any_of('row.minus')} (?=\d)", re.I)
+_MINUS_IN_WORDS = re.compile(
+    rf"\b{any_of('row.minus')} (?:all )?(?P<lost>\d[\d.]*)(?: of (?:the |its )?\d+)?", re.I
+)
 _BARE_COMMA = re.compile(r",(?! |\d{3})")
 _SHORTEST_TABLE = 4  # rows
 _TOTAL_NAMED_LAST = re.compile(
@@ -53,11 +55,12 @@ def read_rows(text: str) -> list[Row]:
     shown = _HIDDEN.sub(lambda comment: "\n" * comment[0].count("\n"), text.lstrip("\ufeff"))
     rows = []
     after_gap = True
+    places = {0}  # the numbers that lists have had so far
     for number, line in enumerate(_without_commas(shown.splitlines()), 1):
         if _RULE.fullmatch(line):
             after_gap = "|" not in line
             continue
-        rows.append(replace(_row(number, line), after_gap=after_gap))
+        rows.append(replace(_row(number, line, places), after_gap=after_gap))
         after_gap = False
     return rows
 
@@ -73,7 +76,7 @@ def _without_commas(lines: list[str]) -> list[str]:
     ]
 
 
-def _row(number: int, line: str) -> Row:
+def _row(number: int, line: str, places: set[int]) -> Row:
     line = html.unescape(_ESCAPE.sub("", line)).replace("\xa0", " ").replace("<br>", " ")
     indent = len(line.expandtabs(_TAB)) - len(line.expandtabs(_TAB).lstrip())
     rest = line.strip()
@@ -85,10 +88,15 @@ def _row(number: int, line: str) -> Row:
     bold = bool(_BOLD_ROW.search(rest))
     struck = any(_has_words(found["text"]) for found in _STRUCK.finditer(rest))
     listed = rest.startswith("* ")
-    rest = _MINUS_IN_WORDS.sub("−", rest)
+    rest = _MINUS_IN_WORDS.sub(r"−\g<lost>", rest)
     rest = _TOTAL_NAMED_LAST.sub(r"Total: \g<figure>", rest)
     rest = _EMPHASIS.sub("", _STRUCK.sub(_unstruck, rest)).strip()
     while bullet := _BULLET.match(rest):
+        place = bullet[0].strip(". ")
+        if place.isdigit() and (quoted or indent) and int(place) - 1 not in places:
+            break  # "2. Clear enough" under a line gives its points, since no "1." came before.
+        if place.isdigit():
+            places.add(int(place))
         listed, rest = True, rest[bullet.end() :]
     return Row(number, rest, indent, level, listed, quoted, bold, struck)
 

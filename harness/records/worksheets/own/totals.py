@@ -15,6 +15,7 @@ _NAMES = [
 ]
 _PLAIN = 2  # "Score" also stands before a line's points, so its figure needs the total's scale.
 _ON_ITS_OWN, _IN_A_SENTENCE = len(_NAMES), len(_NAMES) + 1
+_FEWEST_COLUMNS = 3  # before a "Total" column that sums a row of lines
 SUBTOTAL = re.compile(rf"\W*{any_of('total.subtotal')}\b", re.I)
 _PARTS = re.compile(r"\s[·•|]\s|(?<=\w)[.;]\s|,\s(?=total|final)|\s[—–-]\s(?=total|final)", re.I)
 _FIGURE = re.compile(rf"(?<!/)(?P<points>{NUMBER})(?:{OUT_OF}(?P<scale>{NUMBER}))?(?!/\d)", re.I)
@@ -42,6 +43,9 @@ def is_total(text: str, out_of: float) -> bool:
         rest = text[max(name.end() for name in (final, total) if name) :]
         return not re.match(r" [^\W\d]", rest)  # "Final answer is 410.9" is a line.
     rest = text[plain.end() :] if plain else text
+    worth = _WORTH.match(rest.lstrip())
+    if plain and worth and f"{out_of:g}" in worth[0]:  # "Scoring (10 points): 9"
+        return True
     figure = _FIGURE.match(rest.lstrip(" \t:=|—–→("))
     return bool(figure and figure["scale"] and number(figure["scale"]) == out_of)
 
@@ -63,6 +67,8 @@ def _texts(rows: list[Row], round_name: str) -> Iterator[str]:
     roles: list[Role] | None = None
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         cells = cells_of(row.text)
+        if following and len(cells) > 1:
+            yield from _under_total(cells, cells_of(following.text), round_name)
         if len(cells) == 1 or row.after_gap:
             roles = None
         if len(cells) == 1:
@@ -84,6 +90,15 @@ def _texts(rows: list[Row], round_name: str) -> Iterator[str]:
                 yield f"{sorted_cells.section} {sorted_cells.label} {sorted_cells.comment}"
         else:
             yield row.text
+
+
+def _under_total(heads: list[str], cells: list[str], round_name: str) -> Iterator[str]:
+    """The figure in a column that is headed "Total", in a table that has a column for each line."""
+    if _other_round(cells[0], round_name):
+        return
+    for head, cell in list(zip(heads, cells, strict=False))[_FEWEST_COLUMNS:]:
+        if re.fullmatch(rf"{any_of('total.total')}(?: ?/ ?\d+| \(\d+\))?", head, re.I):
+            yield f"Total: {cell}" if _is_sum(cell) and _is_sum(cells[1]) else ""
 
 
 def _is_sum(text: str) -> bool:

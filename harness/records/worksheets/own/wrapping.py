@@ -6,9 +6,9 @@ from dataclasses import replace
 from harness.records.worksheets.own.entries import leading_signs, read_entry
 from harness.records.worksheets.own.labels import FAIL, Skeleton
 from harness.records.worksheets.own.rows import Row
-from harness.records.worksheets.own.signs import ARROW
+from harness.records.worksheets.own.signs import ARROW, Verdict
 from harness.records.worksheets.own.totals import SUBTOTAL, is_total
-from harness.records.worksheets.own.words import any_of
+from harness.records.worksheets.own.words import any_of, is_one_of
 
 FACT = re.compile(rf"{any_of('row.facts')}\s*(?:[:=|\t]|#?\d)", re.I)  # "Temperature: 0.6"
 SCORING = re.compile(rf"{any_of('row.scoring')}\b", re.I)
@@ -16,8 +16,19 @@ SCORING = re.compile(rf"{any_of('row.scoring')}\b", re.I)
 _GOES_ON = re.compile(
     rf"{ARROW}|[↳—]|{any_of('row.score', 'row.comment')}\s*:|{any_of('row.score')} \d", re.I
 )
+_FULL_ROW = 60  # characters; a row this long may have been wrapped by an editor
 # What joins two rows: the same sentence goes on, or points or a comment follow.
 _APART, _WRAPPED, _FOLLOWS = "", " ", " — "
+
+
+def verdict_headed_by(row: Row) -> Verdict | None:
+    """What a heading such as "Earned" or "Missed" says of the rows under it."""
+    if row.listed or row.indent:
+        return None
+    title = row.text.rstrip(":")
+    if is_one_of(title, "heading.earned"):
+        return "earned"
+    return "bad" if is_one_of(title, "heading.missed") else None
 
 
 def unwrapped(rows: list[Row], skeleton: Skeleton) -> list[Row]:
@@ -42,6 +53,8 @@ def _may_go_on(above: Row, row: Row, skeleton: Skeleton) -> bool:
     is_heading = skeleton.section_at(leading_signs(above.text, skeleton)[1]) and not first.is_copy
     if not is_line or is_heading or row.level or "|" in above.text[:1] + row.text[:1]:
         return False
+    if verdict_headed_by(row) and (row.after_gap or above.listed):
+        return False
     if any(is_total(each.text, skeleton.wording.out_of) for each in (above, row)):
         return False
     return not (FACT.match(above.text) or SCORING.match(above.text) or SUBTOTAL.match(row.text))
@@ -53,6 +66,10 @@ def _glue(above: Row, row: Row, skeleton: Skeleton) -> str:
     may_wrap = not (row.listed or row.quoted or row.after_gap)
     together = read_entry(row, f"{above.text} {row.text}", skeleton)
     if may_wrap and together.is_copy and not first.is_copy:
+        return _WRAPPED
+
+    is_paragraph = len(above.text) > _FULL_ROW and not (above.listed or first.is_copy)
+    if may_wrap and is_paragraph and row.text[:1].islower() and above.text[-1].isalpha():
         return _WRAPPED
 
     has_worth = second.label and second.signs.worth is not None
