@@ -30,19 +30,29 @@ class Rewording:
     lines: list[tuple[str, str]]
 
 
-def rewording(old: Result, new: Result) -> Rewording | None:
-    """What differs in the lines that two rounds of a card stand under, if anything does."""
-    was = {line.id: _in_full(line) for line in old.wording.lines}
-    now = {line.id: _in_full(line) for line in new.wording.lines}
-    pairs = [(was.get(name, ""), now.get(name, "")) for name in now | was]
-    changed = [(before, after) for before, after in pairs if before != after]
+def rewording(old: Result, new: Result, *, checks: bool) -> Rewording | None:
+    """What differs in the lines that two rounds of a card stand under, if anything does.
+
+    Args:
+        old: The card in the earlier round.
+        new: The card in the later round.
+        checks: Show each line's check too. One may quote a system prompt or thinking.
+    """
+    was, now = old.wording.by_id, new.wording.by_id
+    changed = []
+    for name in now | was:
+        lines = was.get(name), now.get(name)
+        if _written(lines[0], checks=True) == _written(lines[1], checks=True):
+            continue
+        before, after = (_written(line, checks) for line in lines)
+        changed.append((before, after if after != before else f"{after} (with another check)"))
     return Rewording(new.card.name, old.round, new.round, changed) if changed else None
 
 
-def _in_full(line: Line) -> str:
-    """The points, text and check of each tier."""
+def _written(line: Line | None, checks: bool) -> str:
+    """The points and text of each tier."""
     tiers = []
-    for tier in line.tiers:
-        check = f" `{tier.check}`" if tier.check else ""
+    for tier in line.tiers if line else ():
+        check = f" `{tier.check}`" if checks and tier.check else ""
         tiers.append(f"({tier.points:g}) {tier.text}{check}")
     return "\n".join(tiers)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harness.analysis.comparison import CardChange, Comparison, LineChange, Movement
 from harness.grading.result import Result
-from harness.reporting.transcripts import Row, Shown, distinct, usual_miss
+from harness.reporting.transcripts import Row, Shown, typical_first, usual_miss
 
 _MOST_UNFOLDED = 8  # With more cards than this, those with no verdict are folded away.
 _ANSWERS_A_SIDE = 2
@@ -35,6 +35,11 @@ class Cause:
     miss: Row | None
     before: list[Shown]
     after: list[Shown]
+
+    @property
+    def is_about_line(self) -> bool:
+        """Whether only the line has the verdict. The card's mean may then have gone either way."""
+        return self.verdict != "unclear" and not self.card.change.moved
 
 
 def clear_causes(comparison: Comparison, private: bool) -> list[Cause]:
@@ -81,10 +86,8 @@ def _cause(comparison: Comparison, movement: Movement, private: bool) -> Cause:
         line = comparison.lines[movement.card][movement.line.id]
         lower = card.result if line.change.difference < 0 else card.earlier
         miss = _miss(lower, line, private)
-    before, after = (
-        sorted(distinct(grades, private), key=lambda shown: -len(shown.twins))[:_ANSWERS_A_SIDE]
-        for grades in (movement.before, movement.after)
-    )
+    before = typical_first(movement.before, private)[:_ANSWERS_A_SIDE]
+    after = typical_first(movement.after, private)[:_ANSWERS_A_SIDE]
     a, b = comparison.a, comparison.b
     return Cause(a, b, movement.card, movement.verdict, card, line, miss, before, after)
 

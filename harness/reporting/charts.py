@@ -40,6 +40,7 @@ _UNDATED = {"Date": None, "Creator": None}
 _STYLE = {
     "figure.figsize": (WIDTH, 3),
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.wspace": 0.06,
     "font.family": ["DejaVu Sans", "sans-serif"],
     "font.size": 10,
     "text.color": INK,

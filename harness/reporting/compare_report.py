@@ -17,9 +17,7 @@ from harness.reporting.causes import Cause, clear_causes
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.round_report import asked_on, from_small_model, is_example, judges_of
 from harness.reporting.subjects import rounds_to_compare
-from harness.reporting.transcripts import Shown, distinct, within_room
-
-_ANSWERS_A_SIDE = 2
+from harness.reporting.transcripts import Shown, distinct, typical_first, within_room
 
 
 class CompareReport:
@@ -90,7 +88,7 @@ class CompareReport:
         return self._in_order(samples.loc[samples["status"] != "error", columns])
 
     def answers(self) -> Section:
-        """Each card's commonest answers side by side. The cards that differ most come first."""
+        """Each card's answers side by side. The cards that differ most come first."""
         moved: dict[str, list[Cause]] = {}
         for comparison in self.ranking.rounds.values():
             for cause in clear_causes(comparison, self.private):
@@ -101,7 +99,7 @@ class CompareReport:
         }
         names = sorted(tallies, key=lambda name: (name not in moved, -_span(tallies[name])))
         answers: dict[tuple[str, str | None], list[Shown]] = {}
-        for shown in within_room(each for name in names for each in self._commonest(name)):
+        for shown in within_room(each for name in names for each in self._examples(name)):
             answers.setdefault((shown.grade.card, shown.grade.round), []).append(shown)
         cards = [(name, tallies[name], moved.get(name, [])) for name in names]
         return Section(piece("compare.answers", self.rounds, cards, answers, self._tidy))
@@ -111,14 +109,14 @@ class CompareReport:
         baseline = setups.facts(self._by_round[self.ranking.baseline])
         return Section(piece("compare.setups", self.ranking, baseline, self.private, self._tidy))
 
-    def _commonest(self, card: str) -> list[Shown]:
-        """In each round, the card's commonest answer and its worst other one."""
+    def _examples(self, card: str) -> list[Shown]:
+        """In each round, the card's most typical answer and its worst other one."""
         found = []
         for result in self._levelled[card].values():
+            typical = typical_first(result.grades, self.private)[0]
             worst_first = distinct(result.grades, self.private)
-            commonest = max(worst_first, key=lambda shown: len(shown.twins))
-            others = [shown for shown in worst_first if shown is not commonest]
-            found += [commonest, *others][:_ANSWERS_A_SIDE]
+            others = [shown for shown in worst_first if shown.grade is not typical.grade]
+            found += [typical, *others[:1]]
         return found
 
     def _in_order(self, frame: DataFrame) -> DataFrame:

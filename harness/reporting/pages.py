@@ -49,7 +49,11 @@ def write_index(folder: Path) -> Path:
     found = {p.stem: record for p in paths if p.stem != "index" and (record := record_of(p))}
     rounds = {name: found.pop(name) for name in list(found) if _ROUND.fullmatch(name)}
     comparisons = {name: found.pop(name) for name in list(found) if "compares" in found[name]}
-    body = piece("page.index", rounds, found.pop("trends", None), comparisons, found)
+    # Where the latest round is a variant, its trial has the answer.
+    last = next(iter(rounds), "")
+    trials = [about for about in comparisons.values() if last in about["compares"]]
+    latest = trials[0] if trials else rounds.get(last)
+    body = piece("page.index", latest, rounds, found.pop("trends", None), comparisons, found)
     _write(folder / "index.html", body, {"title": "Reports"}, [])
     return folder / "index.html"
 

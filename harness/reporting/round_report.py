@@ -149,7 +149,7 @@ class RoundReport:
         if not comparison:
             return Section(piece("round.baseline"))
         rewordings = [
-            rewording(self._book.result(name, comparison.a), card.result)
+            rewording(self._book.result(name, comparison.a), card.result, checks=not self.private)
             for name, card in comparison.cards.items()
         ]
         html = piece(
@@ -183,7 +183,7 @@ class RoundReport:
             for name in grade.open_lines:
                 line, pending = grade.rubric.by_id[name], grade.lines[name].points is None
                 waiting.setdefault((grade.card, line, pending), []).append(grade.sample)
-        errors = [grade.transcript.error for grade in grades if grade.transcript.error]
+        errors = [Shown(grade, self.private).error for grade in grades if grade.status == "error"]
         overruled = [Shown(grade, self.private) for grade in grades if grade.person]
         html = piece(
             "round.needs_person",
@@ -213,6 +213,9 @@ class RoundReport:
 
     def _warnings(self, result: Result) -> list[str]:
         found = result.warnings(reasons=not self.private)
+        if self.private and result.own.remarks:  # They quote the person's rows and comments.
+            found = [text for text in found if text not in result.own.remarks]
+            found.append("Some of your own grade.md is not read; harness score says why.")
         if result.rescores:
             times = counted(result.rescores, "time")
             found.append(f"Re-scored {times}; grade.md keeps the old grades.")

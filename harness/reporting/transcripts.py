@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median_low
 
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
@@ -19,6 +19,7 @@ _PRIVATE = ("thinking", "system")
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
 _PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
+_ECHO = 4  # This many words in a row are a quote.
 _SHORT_PROMPT = 600  # characters
 _LEADING_ANSWERS = 15  # distinct answers of a card that moved, before the other cards get any
 
@@ -121,6 +122,14 @@ class Shown:
         return rows
 
     @property
+    def error(self) -> str:
+        """The server's fault, if any. A server that refuses a request may quote it."""
+        error = self.grade.transcript.error or ""
+        if any(_echoes(error, part.text) for part in self._parts if self._hides(part)):
+            return "the error is left out of this copy, as it quotes the request"
+        return error
+
+    @property
     def notes(self) -> str:
         return "" if self.private else self.grade.notes
 
@@ -135,11 +144,18 @@ class Shown:
         quotes = tuple(q for q in mark.evidence if any(q.strip() in text for text in shown))
         words = mark.why.split()
         echoes = re.findall('[“"]([^”"]+)', mark.why)
-        echoes += [" ".join(words[n : n + 4]) for n in range(len(words) - 3)]
+        echoes += [" ".join(words[n : n + _ECHO]) for n in range(len(words) - _ECHO + 1)]
         leaks = any(any(e in t for t in hidden) and all(e not in t for t in shown) for e in echoes)
         if quotes == mark.evidence and mark.by == "check" and not leaks:
             return mark
         return replace(mark, evidence=quotes, why="the reason is left out of this copy")
+
+
+def _echoes(text: str, source: str) -> bool:
+    """Whether the text has a few words in a row from the source, or all of a shorter one."""
+    words, said = re.findall(r"\w+", source), " ".join(re.findall(r"\w+", text))
+    starts = range(max(1, len(words) - _ECHO + 1)) if said and words else ()
+    return any(" ".join(words[start : start + _ECHO]) in said for start in starts)
 
 
 def _start_of(quote: str, text: str) -> int:
@@ -183,6 +199,16 @@ def distinct(grades: Iterable[Grade], private: bool) -> list[Shown]:
     return [Shown(first, private, rest) for first, *rest in sorted(groups.values(), key=_badness)]
 
 
+def typical_first(grades: Sequence[Grade], private: bool) -> list[Shown]:
+    """One card's distinct answers: the commonest first, then those nearest the median score."""
+    middle = median_low([_share(grade) for grade in grades if grade.range] or [0])
+
+    def oddness(shown: Shown) -> tuple[bool, int, float]:
+        return shown.grade.status == "error", -len(shown.twins), abs(_share(shown.grade) - middle)
+
+    return sorted(distinct(grades, private), key=oddness)
+
+
 def within_room(answers: Iterable[Shown]) -> Iterator[Shown]:
     """The answers, of which those that no longer fit on a page are cut short."""
     room = _PAGE_ROOM
@@ -224,10 +250,10 @@ def _likeness(grade: Grade) -> object:
 
 
 def _badness(group: list[Grade]) -> tuple[float, int]:
-    """Low scores first, with a pending one at the middle of its range, then the commoner.
+    """Low scores first, and among equals the commoner answer."""
+    return _share(group[0]), -len(group)
 
-    Errors come last, as they say nothing of the model.
-    """
-    grade = group[0]
-    share = fmean(grade.range) / grade.out_of if grade.range else math.inf
-    return share, -len(group)
+
+def _share(grade: Grade) -> float:
+    """A pending grade stands mid-range. An error says nothing of the model, so it sorts last."""
+    return fmean(grade.range) / grade.out_of if grade.range else math.inf

@@ -188,7 +188,7 @@ class TrendsReport:
         trend = self._trend
         labels = {round: setups.label_of(results) for round, results in self._rounds.items()}
         pairs = (pair for row in trend.as_graded.values() for pair in pairwise(row.values()))
-        rewordings = [found for old, new in pairs if (found := rewording(old, new))]
+        rewordings = [found for old, new in pairs if (found := rewording(old, new, checks=False))]
         points = trend.points(trend.as_graded)
         return Section(piece("trends.rounds", points, labels, trend.comparisons, rewordings))
 

@@ -110,6 +110,15 @@ def test_a_round_is_held_against_the_one_named_or_the_one_it_was_settled_against
         ws.round_report("v3", against="v3")
 
 
+def test_a_verdict_on_a_line_does_not_stand_beside_a_mean_that_went_the_other_way(scratch):
+    wordy = f"{RIGHT} It lies inland, and was built to be the capital of the country."
+    scratch.record("v1", [RIGHT] * 13 + ["Perth."] * 7)
+    scratch.record("v2", [wordy] * 19 + ["Perth."])
+    report = scratch.open().round_report()
+    assert "▼ worsecapital on one line Takes no more than twelve" in Read(report.verdict()).text
+    assert "capital: one line, from v1 to v2" in Read(report.changes()).text
+
+
 def test_a_slow_slide_is_flagged_and_traced(scratch):
     for number, misses in enumerate((0, 4, 8, 12, 16), 1):
         scratch.record(f"v{number}", [WRONG] * misses + [RIGHT] * (20 - misses))

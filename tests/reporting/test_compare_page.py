@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,13 @@ def test_the_trends_line_joins_only_the_steps(tried):
     assert joined == [[0, 4]]
     assert "v4 (a variant, worse): 0.0 of 10" in ax.get_label()
     assert "No round as a whole was clearly" in tried.open().trends().summary().html
+
+
+def test_no_round_is_held_against_a_variant_while_there_is_a_step_before_it(tried):
+    ws = tried.open()
+    assert [ws.round_report(round).against for round in ws.round_names()] == [None, *["v1"] * 4]
+    shutil.rmtree(tried.root / "rounds/capital/v1")
+    assert [ws.round_report(round).against for round in ws.round_names()] == [None, *["v2"] * 3]
 
 
 def test_a_chart_takes_any_name_as_text(tmp_path):

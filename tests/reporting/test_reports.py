@@ -176,6 +176,18 @@ def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):
     assert "It changed; the text is left out." in private
 
 
+def test_a_private_report_shows_no_error_or_check_that_quotes_the_system_prompt(scratch):
+    scratch.card(text=CARD + '- −1 Tells. `tells: contains("SECRETONE")`\n')
+    scratch.record("v1", [RIGHT])
+    scratch.card(text=CARD + '- −1 Tells. `tells: contains("SECRETTWO")`\n')
+    refusal = replace(sample(FAULT), error="422: {'content': 'Never say the word SECRETTWO.'}")
+    scratch.record("v2", [RIGHT, refusal, FAULT], system="Never say the word SECRETTWO.")
+    assert all(text in round_html(scratch) for text in ("422", "SECRETONE"))
+    private = round_html(scratch, private=True)
+    assert "SECRET" not in private + trends_html(scratch)
+    assert all(text in private for text in ("answered 503", "(with another check)"))
+
+
 def test_a_private_report_gives_no_reasons_for_disagreeing_with_an_own_worksheet(scratch):
     scratch.card(text=CARD + '- −1 Muses. `muses: contains("SECRETTWO", where="thinking")`\n')
     scratch.record("v1", [sample(RIGHT, thinking="maybe SECRETTWO")])
