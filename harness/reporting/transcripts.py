@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median_low
 
+from harness.analysis.wordings import demand
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.transcripts.sample import Sample
@@ -61,6 +62,11 @@ class Row:
     line: Line
     mark: Mark
     overruled: Mark | None
+
+    @property
+    def text(self) -> str:
+        """What the points are for: what the line asks, or what it deducts for."""
+        return demand(self.line) if self.line.kind == "points" else self.line.text
 
     @property
     def tone(self) -> str:
