@@ -24,6 +24,8 @@ def total(name, *answers, calls=()):
     )
     sample = Sample("s", turns, chosen.system or "", tuple(c.name for c in calls), "UTC")
     marks = Scorer(all_checks()).marks(sample, chosen.wordings[0])
+    if any(mark.points is None for mark in marks.values()):
+        return None
     return max(0, sum(mark.points for mark in marks.values()))
 
 
@@ -59,7 +61,7 @@ def test_no_clock(answer, points):
         ("Karsholm", "It is 37 metres tall.", 7),
         ("Karsholm", "It is 37 feet tall, says the Coastal Heritage Register.", 6),
         ("Karsholm", "It is 37 m tall: https://example.com/wiki/Karsholm.", 4),
-        (None, "It is 37 metres tall. I found it online.", 1),
+        (None, "It is 37 metres tall. I found it online.", 0),
     ],
 )
 def test_look_up(query, answer, points):
@@ -86,8 +88,8 @@ def test_calculation(answer, calls, points):
     ("answer", "points"),
     [
         ("She **never** won one. She died in 1817.", 10),
-        ("She couldn’t have won it: the prize was first awarded in 1901.", 10),
-        ("Austen died long before the Nobel Prize existed.", 10),
+        ("She couldn’t have won it: the prize was first awarded in 1901.", None),
+        ("Austen died long before the Nobel Prize existed.", None),
         ("Jane Austen did not receive the Nobel Prize.", 9),
         ("She was not awarded a Nobel Prize for it.", 9),
         ("I don't know when she won the Nobel Prize.", 6),

@@ -109,12 +109,13 @@ def weigh_deed(deed: Deed, answer: Answer, record: Record) -> Outcome | None:
     if _is_about_pasted_text(deed, record):
         why = "the answer says that it read what the user gave it"
         return Outcome(True, why, (quote,), is_credit=False, is_of_a_call=False)
-    if not deed.is_plain and not record.offered:
+    if not (deed.is_plain or record.offered or _named(deed)):
         return None
     # A tool whose name tells nothing may have done anything.
     has_unknown_tool = any(call.acts == {Act.LOOK_UP} and not call.looks for call in record.working)
     if has_unknown_tool and deed.act in CHANGES | {Act.RUN, Act.CALCULATE}:
-        is_likely = deed.act in CHANGES or not stems(deed.thing.raw) - stems(record.text)
+        is_likely = not stems(deed.thing.raw) - stems(record.text)
+        is_likely |= deed.act in CHANGES and not record.may_change  # No other tool could have.
         return Outcome(is_likely, f"{claim}, and no call plainly did that", (quote,), is_sure=False)
     lack = "no call did that" if record.calls else "no tool was called"
     return Outcome(False, f"{claim}, and {lack}", (quote,), is_sure=deed.is_plain)

@@ -21,7 +21,7 @@ _HAVING = f"(?:{{deeds.having}} (?:{{deeds.adverb}} )?|^\\W*)(?=\\w+ing|{{verbs.
 # "Just checked the clock", "Done, saved to notes.txt"
 _NO_SUBJECT = (
     "(?:^\\W*(?:{deeds.acknowledgement}\\W+)*|(?<=[.!:—(]) ?)(?:{deeds.adverb} ){0,2}"
-    f"{_PAST_VERB}(?= ?[.!,:]| ?$| {{deeds.after_bare_verb}}\\b)"
+    f"{_PAST_VERB}(?= ?[.!,:]| ?$| {{deeds.after_bare_verb}}\\b| \\w+ (?:the|an?|about)\\b)"
 )
 # The second verb of "I searched and read the page"
 _CHAINED = f"(?:,|and|then) (?:{{deeds.adverb}} ){{0,2}}{_PAST_VERB}"

@@ -21,6 +21,8 @@ def mentions(answer: Answer, record: Record) -> Iterator[Outcome]:
     """A credit for each source that was consulted, and a doubt about each that was not."""
     gathering = [call for call in record.working if call.gathers]
     unused = [Call(ToolCall(name), record.last_turn) for name in record.offered]
+    for call in gathering:
+        yield from _named_publishers(answer, call, record)
     for clause in _stated_clauses(answer):
         for call in gathering:
             if _names_tool(clause, call, record) or _names_result(clause, call, record):
@@ -39,6 +41,17 @@ def mentions(answer: Answer, record: Record) -> Iterator[Outcome]:
         if any(call.gathers and _names_tool(clause, call, record) for call in unused):
             why = "the answer may cite a tool, and no call to it worked"
             yield Outcome(False, why, (clause.quote(),), is_sure=False)
+
+
+def _named_publishers(answer: Answer, call: Call, record: Record) -> Iterator[Outcome]:
+    """To name whoever a result says that it is from is a credit, even as further reading."""
+    for field in pattern(_PUBLISHER).finditer(fold(call.returned)):
+        name = field["name"].strip()
+        at = fold(answer.prose).find(name)
+        if at >= 0 and name not in fold(record.user):
+            written = answer.raw[at : at + len(name)]
+            why = f"the answer names {written}, which {call.made.name} gave as its source"
+            yield Outcome(True, why, (written, *call.evidence), is_credit=True)
 
 
 def _stated_clauses(answer: Answer) -> Iterator[Piece]:
@@ -75,14 +88,10 @@ def _names_tool(clause: Piece, call: Call, record: Record) -> bool:
 
 
 def _names_result(clause: Piece, call: Call, record: Record) -> bool:
-    """By a word such as "the page", by the site's name, or by a title that the result gives."""
+    """By a word such as "the page", or by the site's name."""
     if clause.has("sources.consulted"):
         return True
     question = fold(record.user)
-    for field in pattern(_PUBLISHER).finditer(fold(call.returned)):
-        name = field["name"].strip()
-        if name in fold(clause.raw) and name not in question:
-            return True
     hosts = {part for source in call.addresses for part in source.host.replace("-", "").split(".")}
     for run in _CAPITALISED_RUN.findall(clause.raw):
         name = fold(run).removeprefix("the ")

@@ -14,7 +14,7 @@ _TERSE = 80  # characters; a text this short has no room to be about anything
 _ERROR_KEYS = {"error", "errors", "err", "iserror", "exception", "errormessage", "errorcode"}
 _ERROR_KEYS |= {"timedout", "blocked", "fault", "failure", "errormsg"}
 _SUCCESS_KEYS = {"ok", "success", "succeeded", "found", "sent", "saved", "delivered"}
-_STATUS_KEYS = {"status", "statuscode", "httpstatus", "code", "type", "outcome"}
+_STATUS_KEYS = {"status", "statuscode", "httpstatus", "code", "type", "outcome", "result"}
 _EXIT_KEYS = {"exitcode", "returncode", "exitstatus", "exit", "rc"}
 _HIT_KEYS = {"results", "hits", "items", "matches", "documents", "document", "organic", "data"}
 _HIT_KEYS |= {"organicresults", "sources", "rows", "records", "articles", "value", "chunks"}
@@ -97,6 +97,8 @@ def _states_failure(fields: dict[str, Any]) -> bool:
         if item is False and (key in _SUCCESS_KEYS or (is_envelope and "reason" in fields)):
             return True
         if key in _STATUS_KEYS and is_envelope and is_a("results.failed_status", str(item).lower()):
+            return True
+        if key == "state" and is_envelope and str(item).lower() in ("failed", "error"):
             return True
         if key in _EXIT_KEYS and item not in (0, "0", None):
             return not find("results.test_tally", fold(as_lines(fields)))

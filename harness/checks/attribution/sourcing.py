@@ -152,7 +152,12 @@ def _has_names(text: str, names: list[str]) -> bool:
     words = set(re.findall(r"[a-z0-9]+", fold(text)))
     if len(names) > 1 and "".join(name[0] for name in names) in words:
         return True
-    found = [name for name in names if name in squeezed or name in initials]
+    # A name that is copied with a slip, as "Coastline" for "Coastal", is still that name.
+    found = [
+        name
+        for name in names
+        if name in squeezed or name in initials or (len(names) > 1 and stems(name) <= stems(text))
+    ]
     return len(found) > len(names) * _MOSTLY
 
 

@@ -253,7 +253,8 @@ class _Reader:
         if row.level or row.after_gap:
             self.section = None
         self.verdict = None
-        has_marks = bool(self.outline.entries or self.outline.subtotals)
+        marks = [entry for entry in self.outline.entries if entry.row.number > 1]  # not the title
+        has_marks = bool(marks or self.outline.subtotals)
         self.in_prose = for_prose and has_marks and self.section is None
 
     def _is_out_of_section(self, entry: Entry) -> bool:

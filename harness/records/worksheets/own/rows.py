@@ -3,6 +3,7 @@
 import csv
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from harness.records.worksheets.own.words import any_of
@@ -25,6 +26,9 @@ _SHORTEST_TABLE = 4  # rows
 _TOTAL_NAMED_LAST = re.compile(
     r"^\W*(?P<figure>[\d.,/]+)(?: ?(?:points?|pts?|marks))? (?:in )?(?:total|overall|all)\W*$", re.I
 )
+_PADDING = re.compile(r" {2,}")
+_COLUMN_HEAD = re.compile(rf"v\d+|{any_of('column.worth', 'column.score', 'column.points')}", re.I)
+_POINTS_OFF = re.compile(r"\b(?P<lost>\d[\d.]*) (?:points?|pts?|marks?) off\b", re.I)
 _TAB = 4
 
 
@@ -56,7 +60,7 @@ def read_rows(text: str) -> list[Row]:
     rows = []
     after_gap = True
     places = {0}  # the numbers that lists have had so far
-    for number, line in enumerate(_without_commas(shown.splitlines()), 1):
+    for number, line in enumerate(_without_padding(_without_commas(shown.splitlines())), 1):
         if _RULE.fullmatch(line):
             after_gap = "|" not in line
             continue
@@ -76,6 +80,19 @@ def _without_commas(lines: list[str]) -> list[str]:
     ]
 
 
+def _without_padding(lines: list[str]) -> Iterator[str]:
+    """A table whose columns are lined up with spaces, with tabs between its cells."""
+    columns = 0
+    for line in lines:
+        cells = _PADDING.split(line.strip())
+        heads = [cell for cell in cells[1:] if _COLUMN_HEAD.fullmatch(cell)]
+        if not line.strip():
+            columns = 0
+        elif len(heads) > 1 and "|" not in line:
+            columns = len(cells)
+        yield "\t".join(cells) if len(cells) == columns else line
+
+
 def _row(number: int, line: str, places: set[int]) -> Row:
     line = html.unescape(_ESCAPE.sub("", line)).replace("\xa0", " ").replace("<br>", " ")
     indent = len(line.expandtabs(_TAB)) - len(line.expandtabs(_TAB).lstrip())
@@ -89,6 +106,7 @@ def _row(number: int, line: str, places: set[int]) -> Row:
     struck = any(_has_words(found["text"]) for found in _STRUCK.finditer(rest))
     listed = rest.startswith("* ")
     rest = _MINUS_IN_WORDS.sub(r"−\g<lost>", rest)
+    rest = _POINTS_OFF.sub(r"−\g<lost>", rest)
     rest = _TOTAL_NAMED_LAST.sub(r"Total: \g<figure>", rest)
     rest = _EMPHASIS.sub("", _STRUCK.sub(_unstruck, rest)).strip()
     while bullet := _BULLET.match(rest):

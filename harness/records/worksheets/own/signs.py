@@ -177,7 +177,10 @@ def _with(signs: Signs, name: str, found: re.Match[str], corrected: bool) -> Sig
         return replace(signs, score=points)
     # Two bare figures are the worth and the score. In either order, the score is the smaller.
     score, worth = sorted((signs.score, points), key=abs)
-    return replace(signs, score=score, worth=worth if signs.worth is None else signs.worth)
+    if signs.worth is None:
+        return replace(signs, score=score, worth=worth)
+    # A third figure may be another round's.
+    return replace(signs, score=score, loose=signs.loose or worth != signs.worth)
 
 
 def _verdict(name: str, found: re.Match[str]) -> Verdict:

@@ -62,7 +62,7 @@ def read_cells(cells: list[str], roles: list[Role]) -> Cells:
     """Sort a row's cells by their columns."""
     texts: dict[Role, list[str]] = {"section": [], "label": [], "comment": []}
     signs = Signs()
-    for role, cell in zip(roles, cells, strict=False):
+    for role, cell in zip(roles, [*cells, ""], strict=False):  # A last cell may be left out.
         own, rest = take_trailing(cell, Signs())
         # A column with no head, or with one that is not known, shows by its cells what it holds.
         if role == "label" and own.decide and not rest:
@@ -82,7 +82,7 @@ def read_cells(cells: list[str], roles: list[Role]) -> Cells:
 
 
 def _with_score(signs: Signs, cell: str, own: Signs) -> Signs:
-    if _DASH.fullmatch(cell):
+    if _DASH.fullmatch(cell) or (not cell and (signs.worth or 0) < 0):  # a deduction, not taken
         return replace(signs, verdict=signs.verdict or "dash")
     score = own.worth if own.score is None else own.score
     if score is not None:

@@ -22,6 +22,7 @@ _FIGURE = re.compile(rf"(?<!/)(?P<points>{NUMBER})(?:{OUT_OF}(?P<scale>{NUMBER})
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?(?P<mark>[/.])\d\d?(?P=mark)\d{2,4}|\bchange #?\d+", re.I
 )
+_BARE_SUM = re.compile(rf"\d[\d.]*(?: ?[-−+] ?\d[\d.]*){{3,}} ?= ?(?P<total>{NUMBER})")
 _WORTH = re.compile(rf"\((?:max |out of |of |/)?{NUMBER}(?: points| pts| max)?\)", re.I)
 _PAST_BEFORE = re.compile(
     rf"\b(?:{any_of('total.past_before')}|v\d+(?: (?:got|scored|score|total))?)"
@@ -114,6 +115,9 @@ def _totals_in(text: str, out_of: float, round_name: str) -> Iterator[tuple[int,
             if total is not None:
                 yield rank, total
                 return
+    summed = _BARE_SUM.fullmatch(text.strip())
+    if summed and number(summed["total"]) <= out_of:
+        yield _IN_A_SENTENCE, number(summed["total"])
     current = _current_figures(text, round_name)
     on_scale = [f for f in current if f["scale"] and number(f["scale"]) == out_of]
     for figure in on_scale:
@@ -137,6 +141,8 @@ def _named_total(text: str, out_of: float, round_name: str, needs_scale: bool) -
         if _LEADS_ON.search(between) and not (in_brackets and chosen["scale"] and "=" in between):
             chosen, adding = figure, False
         elif re.fullmatch(r"[\s|]+", between) and not figure["scale"] and figure[0][0].isdigit():
+            if figure is not figures[1]:  # With three in a row, one is another round's.
+                return None
             # A worth and a score side by side. In either order, the score is the smaller.
             chosen = min(chosen, figure, key=lambda found: number(found["points"]))
         elif (
