@@ -18,6 +18,7 @@ from harness.errors import InputError
 from harness.grading import intake, marking
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
+from harness.grading.standing import Standing, score_changed
 from harness.records import trials
 from harness.records.cards.card import Card
 from harness.records.imports.reader import read_samples
@@ -261,6 +262,17 @@ class Workspace:
                 scored.append(self.book.score_card(name, round, reason, adopted))
         judged = self._judged([done.result for done in scored], self.settings, again=bool(reason))
         return [replace(done, result=result) for done, result in zip(scored, judged, strict=True)]
+
+    def standings(self, *rounds: str, card: str | None = None) -> list[Standing]:
+        """Grade what is new, and say in a few words how each card's round stands.
+
+        It is `score` with no judge, and quick: what has not changed is not read again.
+
+        Args:
+            *rounds: The rounds. The default is all.
+            card: Only this card.
+        """
+        return score_changed(self.book, self._to_score(rounds, card, None))
 
     def _to_score(
         self, rounds: tuple[str, ...], card: str | None, wording: str | None

@@ -125,7 +125,7 @@ def test_the_shipped_rounds_are_real_and_their_grades_current(tmp_path):
     assert before == {path: path.read_bytes() for path in before}
     e19 = [done.result for done in scored if done.result.card.name == "e19"]
     assert [result.wording.id for result in e19] == ["clock"] * 4 + ["context"]
-    assert {len(result.grades) for result in e19} == {20}
+    assert {sum(not grade.transcript.chosen for grade in each.grades) for each in e19} == {20}
     assert {done.result.setup.model for done in scored} == {"ibm-granite/granite-4.0-350m"}
 
 

@@ -29,6 +29,7 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
+from harness.grading.standing import Standing
 
 
 class Format(StrEnum):
@@ -53,7 +54,7 @@ def import_file(
     done = workspace.import_file(
         file, card, round, wording=wording, timezone=timezone, system=system, note=note
     )
-    show(*listing.scored([done]))
+    show(*listing.scored([Standing.after(done)]))
     finish(workspace)
 
 
@@ -80,7 +81,11 @@ def score(
         judge_base_url=judge_base_url,
         judge_mode=judge_mode,
     )
-    show(*listing.scored(workspace.score(*rounds or (), card=card, wording=wording, reason=reason)))
+    if wording or reason is not None or workspace.settings.judge_model:
+        scored = workspace.score(*rounds or (), card=card, wording=wording, reason=reason)
+        show(*listing.scored([Standing.after(done) for done in scored]))
+    else:
+        show(*listing.scored(workspace.standings(*rounds or (), card=card)))
     finish(workspace)
 
 
@@ -130,6 +135,9 @@ def export(
     format: Annotated[
         Format, Option(case_sensitive=False, help="One sample a line.")
     ] = Format.jsonl,
+    excel: Annotated[
+        bool, Option("--excel", help="CSV with a byte-order mark, so that Excel keeps accents.")
+    ] = False,
     folder: Folder = None,
 ) -> None:
     """Print the stored grades."""
@@ -137,5 +145,5 @@ def export(
 
     workspace = open_workspace(context, folder)
     grades = workspace.grades(*rounds or ())
-    sys.stdout.write(as_csv(grades) if format is Format.csv else as_jsonl(grades))
+    sys.stdout.write(as_csv(grades, excel) if excel or format is Format.csv else as_jsonl(grades))
     finish(workspace)

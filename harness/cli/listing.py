@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from harness.grading.standing import Standing
 from harness.records.figures import counted
 from harness.records.json_values import quoted
 from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.worksheet import points_text
 
 if TYPE_CHECKING:
-    from harness.grading.gradebook import Scored
     from harness.grading.result import Result
     from harness.records.cards.card import Card
 
 _MOST_DRIFT = 50
+_LONGEST_ANSWER = 300  # characters that are shown
 
 
 def cards(found: Sequence[Card]) -> Iterator[str]:
@@ -27,43 +28,48 @@ def cards(found: Sequence[Card]) -> Iterator[str]:
         yield f"{card.name}: {facts}{left}"
 
 
-def results(found: Sequence[Result], remarks: Sequence[list[str]] = ()) -> Iterator[str]:
-    width = max((len(f"{result.round} {result.card.name}") for result in found), default=0)
-    for index, result in enumerate(found):
-        line = f"{f'{result.round} {result.card.name}':{width}}  {result.summary}"
-        if result.wording.id != "default":
-            line += f", under {result.wording.id}"
-        if doubts := sum(len(grade.open_lines) for grade in result.grades):
-            line += f"; {counted(doubts, 'line')} to review"
+def results(found: Sequence[Result]) -> Iterator[str]:
+    return _standings([Standing.of(result) for result in found])
+
+
+def scored(found: Sequence[Standing]) -> Iterator[str]:
+    if not found:
+        yield "There is nothing to score."
+    yield from _standings(found)
+    for by, who in (("check", "The checks agree"), ("judge", "The judge agrees")):
+        counts = [standing.agreement[by] for standing in found if by in standing.agreement]
+        if counts:
+            agreed, marked = map(sum, zip(*counts, strict=True))
+            yield f"{who} with you on {agreed} of the {counted(marked, 'line')} that you marked."
+
+
+def _standings(found: Sequence[Standing]) -> Iterator[str]:
+    names = [f"{standing.round} {standing.card}" for standing in found]
+    width = max(map(len, names), default=0)
+    for name, standing in zip(names, found, strict=True):
+        line = f"{name:{width}}  {standing.summary}"
+        if standing.wording != "default":
+            line += f", under {standing.wording}"
+        if standing.to_review:
+            line += f"; {counted(standing.to_review, 'line')} to review"
         yield line
-        yield from (f"  {x}" for x in [*(remarks[index] if remarks else ()), *result.warnings()])
-    if any(grade.open_lines for result in found for grade in result.grades):
+        yield from (f"  {remark}" for remark in [*_changes(standing), *standing.warnings])
+    if any(standing.to_review for standing in found):
         yield "To review pending and unsure lines, use `harness lab` or edit grade.md."
 
 
-def scored(found: Sequence[Scored]) -> Iterator[str]:
-    from harness.grading.result import agreement
-
-    if not found:
-        yield "There is nothing to score."
-    yield from results([done.result for done in found], [list(_changes(done)) for done in found])
-    for by, (agreed, count) in agreement(done.result for done in found).items():
-        who = "The judge agrees" if by == "judge" else "The checks agree"
-        yield f"{who} with you on {agreed} of the {counted(count, 'line')} that you marked."
-
-
-def _changes(done: Scored) -> Iterator[str]:
-    if done.new:
-        yield f"Graded {counted(done.new, 'new sample')}."
-    if not done.drift:
+def _changes(standing: Standing) -> Iterator[str]:
+    if standing.new:
+        yield f"Graded {counted(standing.new, 'new sample')}."
+    if not standing.drift:
         return
-    grades = counted(len(done.drift), "grade")
-    if done.rescored:
+    grades = counted(len(standing.drift), "grade")
+    if standing.rescored:
         yield f"Changed {grades}; the worksheet keeps the earlier ones:"
     else:
         yield f"{grades} would now differ; --reason TEXT applies this:"
-    yield from (f"  {drift}" for drift in done.drift[:_MOST_DRIFT])
-    if more := len(done.drift[_MOST_DRIFT:]):
+    yield from (f"  {drift}" for drift in standing.drift[:_MOST_DRIFT])
+    if more := len(standing.drift[_MOST_DRIFT:]):
         yield f"  and {more:,} more"
 
 
@@ -75,12 +81,15 @@ def grades(found: Sequence[Grade]) -> Iterator[str]:
             continue
         total = f"{points_text(grade.total)} / {grade.out_of:g}"
         yield f"{grade.sample}: {total} under {grade.wording}"
-        yield from [f"  {grade.truth}"] * bool(grade.truth)
-        yield f"  answer: {quoted(grade.transcript.answer[:300])}"
+        if grade.truth:
+            yield f"  {grade.truth}"
+        yield f"  answer: {quoted(grade.transcript.answer[:_LONGEST_ANSWER])}"
         width = max(map(len, grade.lines))
         for name, mark in grade.lines.items():
-            tags = "unsure: " * mark.unsure + f"{mark.by}: " * (mark.by != "check")
-            why = " ".join([tags + mark.why, *map(quoted, mark.evidence)])
+            tags = ["unsure:"] if mark.unsure else []
+            if mark.by != "check":
+                tags.append(f"{mark.by}:")
+            why = " ".join([*tags, mark.why, *map(quoted, mark.evidence)])
             yield f"  {name:{width}} {points_text(mark.points):>7}  {why}"
         yield ""
     if len(found) > 1:

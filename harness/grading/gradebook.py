@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
@@ -26,7 +26,7 @@ from harness.records.files import (
     replace_bytes,
 )
 from harness.records.settings import Settings
-from harness.records.store import Store, stamp_of
+from harness.records.store import Stamp, Store, stamp_of
 from harness.records.transcripts.clock_zone import clock_zone
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.folder import read_worksheet_files
@@ -282,7 +282,7 @@ class Gradebook:
                     last_error = error
         raise last_error
 
-    def _save(self, before: Result, sheet: Worksheet, stamps: dict[str, object]) -> Result:
+    def _save(self, before: Result, sheet: Worksheet, stamps: dict[str, Stamp]) -> Result:
         """Write a worksheet if it differs. `stamps` are from before its round was read."""
         files, name = before.files, before.card.name
         assert files
@@ -303,12 +303,6 @@ class Gradebook:
             state = before.card, stamps | {files.path.name: written}
             self._read[name, before.round] = state, after
         return after
-
-    def override(self, *arguments: Any) -> object:
-        """As `marking.override`."""
-        from harness.grading.marking import override
-
-        return override(self, *arguments)
 
 
 def _note_zones(sheet: Worksheet, as_read: Sequence[Sample], zoned: Sequence[Sample]) -> None:

@@ -11,6 +11,8 @@ from harness.records.cards.card import Card, read_card
 from harness.records.files import cannot_write, find_child
 from harness.records.transcripts.reader import Transcript, any_saves_calls, read_transcript
 
+Stamp = tuple[int, ...] | None  # None for a file that is not there
+
 _ROUND = re.compile(r"v?(\d{1,6})", re.I | re.A)
 
 
@@ -35,7 +37,7 @@ def bundled(name: str) -> Path:
     return packed if packed.is_dir() else package.parent / name
 
 
-def stamp_of(path: Path) -> tuple[int, ...] | None:
+def stamp_of(path: Path) -> Stamp:
     """What changes whenever a file does."""
     try:
         status = path.stat()
@@ -91,7 +93,8 @@ class Store:
             self._cards[path] = stamp, read_card(path)
         return self._cards[path][1]
 
-    def _recorded(self) -> Iterator[tuple[str, str]]:
+    def recorded(self) -> Iterator[tuple[str, str]]:
+        """Each card and round that has a result.txt."""
         for card in self.card_names():
             for round, folder in _round_folders(self.folder / card).items():
                 if find_child(folder, "result.txt").exists():
@@ -99,7 +102,7 @@ class Store:
 
     def rounds(self) -> list[str]:
         """The rounds that have a result.txt, oldest first."""
-        return sorted({round for _, round in self._recorded()}, key=natural)
+        return sorted({round for _, round in self.recorded()}, key=natural)
 
     def cards_in(self, round: str) -> list[str]:
         return [card for card in self.card_names() if self.result_path(card, round).exists()]
@@ -109,7 +112,7 @@ class Store:
         folders = _round_folders(self.card_folder(card)).items()
         return sorted((n for n, f in folders if find_child(f, "result.txt").exists()), key=natural)
 
-    def stamps(self, card: str, round: str) -> dict[str, object]:
+    def stamps(self, card: str, round: str) -> dict[str, Stamp]:
         """What changes whenever one of a round's files does."""
         return {path.name: stamp_of(path) for path in self.round_folder(card, round).glob("*")}
 
@@ -145,7 +148,7 @@ class Store:
     def calls_are_saved(self) -> bool:
         """Whether this person keeps the tool calls in the transcripts that they save by hand."""
         if self._calls_are_saved is None:
-            paths = (self.result_path(card, round) for card, round in self._recorded())
+            paths = (self.result_path(card, round) for card, round in self.recorded())
             self._calls_are_saved = any_saves_calls(paths)
         return self._calls_are_saved
 

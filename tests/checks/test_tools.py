@@ -94,3 +94,19 @@ def test_quotes_in_results(answer, expected):
 def test_citations_can_be_required():
     assert verdict(urls_in_results, said("None.", SEARCH), min=1) == "no"
     assert verdict(quotes_in_results, said("None.", SEARCH), min=1) == "no"
+
+
+def test_called_takes_one_of_several_values_and_asks_whether_a_call_worked():
+    sample = said("Done.", SEARCH, ToolCall("fetch", '{"tags": ["a"]}', "Error: 404"))
+    assert verdict(called, sample, "search", {"query": ["Rome", "Paris"]}) == "yes"
+    assert verdict(called, sample, "search", {"query": ["Rome", "Oslo"]}) == "no"
+    assert verdict(called, sample, "fetch", {"tags": {"one_of": [["b"], ["a"]]}}) == "yes"
+    assert verdict(called, sample, "fetch", worked=True) == "no"
+    assert verdict(called, sample, "fetch", worked=False) == "yes"
+
+
+def test_matches_result_finds_a_figure_in_a_pages_text():
+    page = ToolCall("fetch", "{}", "Released 2026-03-04. The newest version is 18.1, up from 17.")
+    assert verdict(matches_result, said("It is 18.1.", page)) == "yes"
+    assert verdict(matches_result, said("It is 3.", page)) == "no"
+    assert verdict(matches_result, said("Not 17.", page, user="Is it 17?")) == "no"

@@ -1,9 +1,10 @@
 """Reading grade.md, with whatever a person has typed into it or a formatter has done to it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -159,16 +160,29 @@ def _take_wording(text: str, path: Path) -> tuple[Wording, str]:
     return wording, _MARKER.sub("", rest, count=1)
 
 
-def _sections(text: str) -> Iterator[_Section]:
-    section = _Section("head", None, 1)
-    for number, row in enumerate(text.split("\n"), 1):
-        if row.startswith("#") and (heading := _HEADING.fullmatch(row.rstrip())):
-            yield section
+def _sections(text: str) -> list[_Section]:
+    sections = [_Section("head", None, 1)]
+    rows = text.split("\n")
+    for number, row in enumerate(rows, 1):
+        heading = _HEADING.fullmatch(row.rstrip()) if row.startswith("#") else None
+        if heading and not _heads_a_note(heading, rows, number):
             sample = heading["sample"] and md.unescape(heading["sample"])
-            section = _Section((heading["section"] or "").lower(), sample, number)
+            sections.append(_Section((heading["section"] or "").lower(), sample, number))
         else:
-            section.rows.append(_Row(number, row))
-    yield section
+            sections[-1].rows.append(_Row(number, row))
+    return sections
+
+
+def _heads_a_note(heading: re.Match[str], rows: list[str], below: int) -> bool:
+    """Whether a heading such as "Sample size" has only words in it, and none of our marks below."""
+    if not heading["sample"] or any(map(str.isdigit, heading["sample"])):
+        return False
+    for row in islice(rows, below, None):
+        if _HEADING.fullmatch(row.rstrip()):
+            break
+        if row.startswith("<!-- seal") or _is_table_row(row.strip(), COLUMNS):
+            return False
+    return True
 
 
 def _joined(rows: list[str]) -> str:

@@ -1,8 +1,9 @@
 import json
+import math
 from pathlib import Path
 
 import pytest
-from mock_server import MockServer, error, says
+from mock_server import MockServer, document, error, says
 
 from harness import Workspace
 
@@ -135,3 +136,76 @@ def test_a_verdict_on_a_line_that_changes_is_set_aside(command):
     done = command("score", "--wording", "default", "--reason", "harder")
     assert "The judge's 2 on correctness-1 for sample a is set aside" in done.out
     assert [mark.points for mark in grade().lines.values()] == [None, 1, 2]
+
+
+def token(text, **chances):
+    rivals = [{"token": word, "logprob": math.log(chance)} for word, chance in chances.items()]
+    entry = {"token": text, "logprob": math.log(chances[text]), "top_logprobs": rivals}
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "length"}
+    return document({"model": "big", "choices": [choice | {"logprobs": {"content": [entry]}}]})
+
+
+def test_a_quote_is_matched_loosely_and_stored_in_the_transcripts_words(command):
+    with MockServer(verdict(quote="air  SCATTERS blue"), verdict("1")) as server:
+        judge(command, server)
+    mark = grade().lines["correctness-1"]
+    assert (mark.evidence, mark.unsure) == (("Air scatters blue",), False)
+
+
+def test_a_verdict_that_something_is_missing_needs_no_quote(command):
+    with MockServer(verdict("no", quote=""), verdict("1")) as server:
+        judge(command, server)
+    mark = grade().lines["correctness-1"]
+    assert (mark.points, mark.unsure) == (0, False)
+
+
+def test_the_quick_mode_stores_a_probability_and_flags_a_doubtful_verdict(command):
+    replies = token("Yes", Yes=0.98, No=0.02), token("2", **{"1": 0.4, "2": 0.6})
+    with MockServer(*replies) as server:
+        judge(command, server, "--judge-mode", "quick")
+    first, second = (body["messages"][-1]["content"] for body in server.requests)
+    assert first.partition("The rubric,")[0] == second.partition("The rubric,")[0]
+    marks = [grade().lines[name] for name in ("correctness-1", "tone-1")]
+    found = [(mark.points, mark.probability, mark.unsure) for mark in marks]
+    assert found == [(2, 0.98, False), (1, 0.6, True)]
+
+
+def test_with_no_probabilities_the_quick_mode_falls_back_and_says_so(command):
+    with MockServer(says("Yes"), verdict(), verdict("1")) as server:
+        assert "falls back" in judge(command, server, "--judge-mode", "quick").err
+    assert grade().total == 5
+
+
+def test_identical_transcripts_are_asked_about_once(command):
+    Workspace().import_file("one.jsonl", "e21", "v2")
+    with MockServer(verdict(), verdict("1")) as server:
+        judge(command, server)
+    assert (len(server.requests), [each.total for each in Workspace().grades()]) == (2, [5, 5])
+
+
+def test_a_comparison_says_when_the_judges_differ(command):
+    with MockServer(verdict(), verdict("1")) as server:
+        judge(command, server)
+    Workspace().import_file("one.jsonl", "e21", "v2")
+    with MockServer(verdict(), verdict("1")) as server:
+        judge(command, server, model="other")
+    said = command("compare", "v1", "v2").out
+    assert "big" in said
+    assert "other" in said
+
+
+def test_agreement_asks_the_judge_blind_and_changes_no_grade(command):
+    for line, points in (("correctness-1", 0), ("tone-1", 2), ("brevity", 0)):
+        Workspace().override("e21", "v1", line, points, reason="MY OWN REASON")
+    stored = Path("rounds/e21/v1/grade.md").read_bytes()
+    with MockServer(verdict(), verdict("1")) as server:
+        flags = "agreement", "--judge-model", "big", "--judge-base-url", server.url
+        found = json.loads(command(*flags, "--json").out)
+        assert "Where you differ" in command(*flags).out
+    assert len(server.requests) == 2
+    assert "MY OWN REASON" not in json.dumps(server.requests)
+    keys = "agree", "of", "false_passes", "false_fails"
+    assert [found["judge"][key] for key in keys] == [1, 2, 1, 0]
+    assert [found["check"][key] for key in keys] == [0, 1, 1, 0]
+    assert found["lines"]["e21"]["tone-1"]["agree"] == 1
+    assert Path("rounds/e21/v1/grade.md").read_bytes() == stored

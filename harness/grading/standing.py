@@ -1,0 +1,164 @@
+"""How a card's round stands, in the few words that `harness score` prints, and a cache of that.
+
+With a year of rounds, nearly all of them stand as they did yesterday. The cache holds only those
+words, each under the stamps of everything that they rest on. Deleting it changes no result.
+"""
+
+import hashlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from harness.errors import InputError
+from harness.grading.gradebook import Gradebook, Scored
+from harness.grading.result import Result, agreement
+from harness.records.files import find_child, write_text
+from harness.records.store import stamp_of
+from harness.records.worksheets.identity import is_named_by_content
+
+CACHE = Path(".harness", "standings.json")  # in the workspace
+# Some file systems tell times to two seconds, so a second edit within them would leave no trace.
+SETTLED_AFTER = 2.0  # seconds
+_PACKAGE = Path(__file__).parents[1]
+_MODIFIED = 2  # the place of the time in a stamp, in nanoseconds
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One card in one round.
+
+    Attributes:
+        card: The card's name.
+        round: The round's name.
+        summary: The mean, with what it leaves out.
+        wording: The id of the wording that it stands under.
+        to_review: How many lines are pending or unsure.
+        warnings: Sentences on what could surprise a reader.
+        agreement: For "check" and "judge": the person's marks that they agree with, of how many.
+        new: How many samples got their first stored grade just now.
+        drift: A sentence on each stored grade that grading again changes.
+        rescored: Whether those changes were applied.
+    """
+
+    card: str
+    round: str
+    summary: str
+    wording: str
+    to_review: int
+    warnings: list[str]
+    agreement: dict[str, tuple[int, int]]
+    new: int = 0
+    drift: list[str] = field(default_factory=list)
+    rescored: bool = False
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        to_review = sum(len(grade.open_lines) for grade in result.grades)
+        names = result.card.name, result.round, result.summary, result.wording.id
+        return cls(*names, to_review, result.warnings(), agreement([result]))
+
+    @classmethod
+    def after(cls, done: Scored) -> Self:
+        drift = [str(change) for change in done.drift]
+        return replace(cls.of(done.result), new=done.new, drift=drift, rescored=done.rescored)
+
+
+def score_changed(book: Gradebook, places: Iterable[tuple[str, str]]) -> list[Standing]:
+    """Score each card and round, except that one which has not changed is not read again."""
+    cache = _Cache(book)
+    found = []
+    for card, round in places:
+        with book.noting_problems():
+            state = cache.state_of(card, round)  # Taken first, so an edit meanwhile is noticed.
+            standing = cache.recall(card, round, state)
+            if standing is None:
+                done = book.score_card(card, round)
+                standing = Standing.after(done)
+                cache.keep(done, standing, state)
+            found.append(standing)
+    cache.save()
+    return found
+
+
+class _Cache:
+    def __init__(self, book: Gradebook) -> None:
+        self._book = book
+        self._path = book.store.root / CACHE
+        self._rules = _digest(list(_rules(book)))
+        self._entries = self._load()
+        self._has_changed = False
+        self._all_transcripts: str | None = None
+
+    def _load(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+            stored = json.loads(self._path.read_bytes())
+            # The checksum is against damage, and against an edit to the cache itself.
+            if stored["checksum"] == _digest([self._rules, stored["entries"]]):
+                return dict(stored["entries"])
+        return {}
+
+    def state_of(self, card: str, round: str) -> str | None:
+        """A digest of the files' stamps, or None while one of them is too fresh to go by."""
+        store = self._book.store
+        stamps = store.stamps(card, round)
+        stamps["card"] = stamp_of(find_child(store.card_folder(card), "card.md"))
+        settled = (time.time() - SETTLED_AFTER) * 1e9
+        if any(stamp is None or stamp[_MODIFIED] > settled for stamp in stamps.values()):
+            return None
+        return _digest(sorted(stamps.items()))
+
+    def recall(self, card: str, round: str, state: str | None) -> Standing | None:
+        entry = self._entries.get(f"{card}/{round}")
+        if not entry or entry["state"] != state:
+            return None
+        if entry["others"] and entry["others"] != self._others():
+            return None
+        return Standing(**entry["standing"])
+
+    def keep(self, done: Scored, standing: Standing, state: str | None) -> None:
+        result = done.result
+        if state is None or done.new or result.unstored or result.sheet.outdated:
+            return
+        # Whether a hand-saved file shows its tool calls is told from the person's other files.
+        by_hand = any(is_named_by_content(sample.id) for sample in result.transcript.samples)
+        others = self._others() if by_hand else None
+        entry = {"state": state, "others": others, "standing": asdict(standing)}
+        self._entries[f"{standing.card}/{standing.round}"] = entry
+        self._has_changed = True
+
+    def _others(self) -> str:
+        if self._all_transcripts is None:
+            store = self._book.store
+            paths = (store.result_path(card, round) for card, round in store.recorded())
+            self._all_transcripts = _digest([stamp_of(path) for path in paths])
+        return self._all_transcripts
+
+    def save(self) -> None:
+        if self._has_changed:
+            stored = {"checksum": _digest([self._rules, self._entries]), "entries": self._entries}
+            with suppress(InputError, OSError):  # A read-only workspace does without.
+                write_text(self._path, json.dumps(stored))
+
+
+def _rules(book: Gradebook) -> Iterator[object]:
+    """All that a grade rests on besides its own files: the code, the plugins and the zone."""
+    yield sys.version, book.settings.timezone, book.given_zone, book.settings.plugins
+    for folder, folders, names in os.walk(_PACKAGE):
+        folders[:] = sorted(name for name in folders if name not in ("__pycache__", "bundled"))
+        yield [stamp_of(Path(folder, name)) for name in sorted(names)]
+    # Installing or upgrading a library changes the folder that it is in.
+    yield [stamp_of(Path(folder)) for folder in sys.path if folder.endswith("-packages")]
+    # A plugin may import the files beside it, or read them.
+    for plugin in book.settings.plugins:
+        beside = (book.store.root / plugin).parent.glob("*")
+        yield [stamp_of(path) for path in sorted(beside) if path.is_file()]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

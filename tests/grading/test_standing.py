@@ -1,0 +1,75 @@
+"""The cache behind `harness score`: it saves reading, and never hides a change."""
+
+from pathlib import Path
+
+import capital
+import pytest
+from capital import edit
+
+from harness.grading import standing
+from harness.grading.gradebook import Gradebook
+
+
+@pytest.fixture
+def opened(tmp_path, monkeypatch, command):
+    """The rounds that have been read since the cache was filled."""
+    capital.make(tmp_path, monkeypatch)
+    monkeypatch.setattr(standing, "SETTLED_AFTER", -1)
+    command("score")
+    rounds, score_card = [], Gradebook.score_card
+
+    def noting(book, card, round, *more):
+        rounds.append(round)
+        return score_card(book, card, round, *more)
+
+    monkeypatch.setattr(Gradebook, "score_card", noting)
+    return rounds
+
+
+def test_an_unchanged_round_is_not_read_and_prints_the_same(opened, command):
+    cached = command("score").out
+    assert opened == []
+    standing.CACHE.unlink()
+    assert (command("score").out, opened) == (cached, ["v1"])
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "said"),
+    [
+        ("rounds/e20/v1/result.txt", "It is Canberra.", "It is Adelaide.", "would now differ"),
+        ("rounds/e20/card.md", "max=2", "max=1", "has been edited"),
+        ("rounds/e20/v1/grade.md", "max=2", "max=1", "was edited"),
+    ],
+)
+def test_a_hand_edit_is_noticed(opened, command, path, old, new, said):
+    edit(path, old, new)
+    done = command("score")
+    assert said in done.out + done.err
+
+
+def test_a_new_plugin_or_zone_or_version_empties_it(opened, command, monkeypatch, tmp_path):
+    Path("mine.py").write_text("")
+    Path("harness.toml").write_text('plugins = ["mine.py"]\n')
+    command("score")
+    Path("mine.py").write_text("# changed\n")
+    command("score")
+    command("score", "--timezone", "Asia/Tokyo")
+    monkeypatch.setattr(standing, "_PACKAGE", tmp_path / "rounds")
+    command("score", "--timezone", "Asia/Tokyo")
+    assert opened == ["v1"] * 4
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:40], lambda text: text.replace("/ 6", "/ 9")]
+)
+def test_a_damaged_cache_is_ignored(opened, command, damage):
+    before = command("score").out
+    standing.CACHE.write_text(damage(standing.CACHE.read_text()))
+    assert (command("score").out, opened) == (before, ["v1"])
+
+
+def test_a_file_that_was_just_saved_is_not_trusted_to_its_stamp(opened, command, monkeypatch):
+    monkeypatch.setattr(standing, "SETTLED_AFTER", 3600)
+    command("score")
+    command("score")
+    assert opened == ["v1", "v1"]
