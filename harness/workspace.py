@@ -272,7 +272,14 @@ class Workspace:
             *rounds: The rounds. The default is all.
             card: Only this card.
         """
-        return score_changed(self.book, self._to_score(rounds, card, None))
+        names = [self.card(card).name] if card else self._store.card_names()
+        recorded = set(self._store.recorded())
+        places = [(name, round) for round in self._rounds(rounds) for name in names]
+        places = [place for place in places if place in recorded]
+        for name in sorted(set(names) - {name for name, _ in places}):
+            with self.book.noting_problems(("card", name)):  # It has no round to show its faults.
+                self.card(name)
+        return score_changed(self.book, places)
 
     def _to_score(
         self, rounds: tuple[str, ...], card: str | None, wording: str | None

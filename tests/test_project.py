@@ -148,5 +148,11 @@ def test_the_command_reference_is_current():
 
 def test_every_link_in_the_docs_leads_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!http)([\w./-]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+        links = re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8"))
+        for target, section in links:
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if section:
+                headings = re.findall(r"(?m)^#+ (.+)", path.read_text(encoding="utf-8").lower())
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert section in anchors, (page.name, target, section)

@@ -15,7 +15,6 @@ from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.settled import Terms, terms_between
-from harness.records.store import Store
 from harness.records.worksheets.grade import Grade
 
 
@@ -258,15 +257,6 @@ class Comparison:
 def compare_rounds(book: Gradebook, a: str, b: str, *, among: int = 1) -> Comparison:
     """Compare all the cards of two stored rounds, as today's checks grade them."""
     return Comparison(book, a, b, book.results(a), book.results(b), afresh=True, among=among)
-
-
-def previous_round(store: Store, round: str) -> str | None:
-    """The latest earlier round that asked any of this round's cards."""
-    rounds, cards = store.rounds(), store.cards_in(round)
-    for earlier in reversed(rounds[: rounds.index(round)]):
-        if any(store.result_path(card, earlier).exists() for card in cards):
-            return earlier
-    return None
 
 
 def _unscored(pair: Paired) -> str:

@@ -1,8 +1,10 @@
 """Where a workspace keeps its files: rounds/<card>/card.md and rounds/<card>/vN/."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +16,7 @@ from harness.records.transcripts.reader import Transcript, any_saves_calls, read
 Stamp = tuple[int, ...] | None  # None for a file that is not there
 
 _ROUND = re.compile(r"v?(\d{1,6})", re.I | re.A)
+_ROUND_FOLDER = re.compile(r"[vV][0-9]{1,6}")
 
 
 def round_name(text: str | int) -> str:
@@ -37,7 +40,7 @@ def bundled(name: str) -> Path:
     return packed if packed.is_dir() else package.parent / name
 
 
-def stamp_of(path: Path) -> Stamp:
+def stamp_of(path: Path | os.DirEntry[str]) -> Stamp:
     """What changes whenever a file does."""
     try:
         status = path.stat()
@@ -69,18 +72,20 @@ class Store:
 
     def card_names(self) -> list[str]:
         """Every folder with a card or a round in it."""
-        folders = (path for path in _folders(self.folder) if not path.name.startswith("."))
+        folders = self._card_folders()
         kept = (f for f in folders if find_child(f, "card.md").exists() or _round_folders(f))
         return sorted((folder.name for folder in kept), key=natural)
+
+    def _card_folders(self) -> list[Path]:
+        return [path for path in _folders(self.folder) if not path.name.startswith(".")]
 
     def card_folder(self, name: str) -> Path:
         name = name.rstrip("/\\")
         if (folder := self._listed.get(name)) and folder.is_dir():
             return folder
         listed = self._listed = {path.name: path for path in _folders(self.folder)}
-        if folder := listed.get(name) or {k.lower(): v for k, v in listed.items()}.get(
-            name.lower()
-        ):
+        in_lower_case = {known.lower(): path for known, path in listed.items()}
+        if folder := listed.get(name) or in_lower_case.get(name.lower()):
             return folder
         known = ", ".join(self.card_names()) or "none; add rounds/<card>/card.md"
         raise InputError(f"there is no card {name[:60]!r}. Cards here: {known}.")
@@ -97,24 +102,33 @@ class Store:
         """Each card and round that has a result.txt."""
         for card in self.card_names():
             for round, folder in _round_folders(self.folder / card).items():
-                if find_child(folder, "result.txt").exists():
+                if _has_result(self.folder / card / folder):
                     yield card, round
 
     def rounds(self) -> list[str]:
         """The rounds that have a result.txt, oldest first."""
-        return sorted({round for _, round in self.recorded()}, key=natural)
+        found: set[str] = set()
+        for card in self._card_folders():
+            for round, folder in _round_folders(card).items():
+                if round not in found and _has_result(card / folder):
+                    found.add(round)
+        return sorted(found, key=natural)
 
     def cards_in(self, round: str) -> list[str]:
         return [card for card in self.card_names() if self.result_path(card, round).exists()]
 
     def rounds_of(self, card: str) -> list[str]:
         """The rounds in which a card has a result.txt, oldest first."""
-        folders = _round_folders(self.card_folder(card)).items()
-        return sorted((n for n, f in folders if find_child(f, "result.txt").exists()), key=natural)
+        within = self.card_folder(card)
+        folders = _round_folders(within).items()
+        return sorted(
+            (name for name, folder in folders if _has_result(within / folder)), key=natural
+        )
 
     def stamps(self, card: str, round: str) -> dict[str, Stamp]:
         """What changes whenever one of a round's files does."""
-        return {path.name: stamp_of(path) for path in self.round_folder(card, round).glob("*")}
+        folder = self.round_folder(card, round)
+        return {entry.name: stamp_of(entry) for entry in _entries(folder)}
 
     def existing_round(self, text: str | int | None) -> str:
         """A round's proper name, or the latest for None. An unknown one is refused."""
@@ -129,14 +143,20 @@ class Store:
 
     def next_round(self) -> str:
         """One past every round in which anything is kept, a lone grade.md included."""
-        folders = [_round_folders(self.folder / card) for card in self.card_names()]
-        used = [int(n[1:]) for found in folders for n, f in found.items() if any(f.glob("[!.]*"))]
-        return f"v{max(used, default=0) + 1}"
+        last = 0
+        for card in self._card_folders():
+            for name, folder in _round_folders(card).items():
+                number = int(name.removeprefix("v"))
+                if number > last and any((card / folder).glob("[!.]*")):
+                    last = number
+        return f"v{last + 1}"
 
     def round_folder(self, card: str, round: str) -> Path:
         folder = self.card_folder(card)
         exact = folder / round_name(round)
-        return exact if exact.is_dir() else _round_folders(folder).get(exact.name, exact)
+        return (
+            exact if exact.is_dir() else folder / _round_folders(folder).get(exact.name, exact.name)
+        )
 
     def result_path(self, card: str, round: str) -> Path:
         return find_child(self.round_folder(card, round), "result.txt")
@@ -175,10 +195,29 @@ class Store:
             lock.release()
 
 
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, by name. A long history is listed often, and this is the quick way."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
 def _folders(parent: Path) -> list[Path]:
-    return [path for path in sorted(parent.iterdir()) if path.is_dir()] if parent.is_dir() else []
+    return [parent / entry.name for entry in _entries(parent) if entry.is_dir()]
 
 
-def _round_folders(card: Path) -> dict[str, Path]:
-    named = (path for path in _folders(card) if re.fullmatch(r"[vV][0-9]{1,6}", path.name))
-    return {round_name(path.name): path for path in named}
+def _round_folders(card: Path) -> dict[str, str]:
+    """By round, the name of its folder in a card's, which may be spelt V02."""
+    named = ((_round_of(entry.name), entry) for entry in _entries(card))
+    return {round: entry.name for round, entry in named if round and entry.is_dir()}
+
+
+@cache
+def _round_of(folder_name: str) -> str | None:
+    return round_name(folder_name) if _ROUND_FOLDER.fullmatch(folder_name) else None
+
+
+def _has_result(folder: Path) -> bool:
+    return find_child(folder, "result.txt").exists()
