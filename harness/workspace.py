@@ -8,7 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -178,7 +178,9 @@ class Workspace:
         if given.get("plugins", self.settings.plugins) != self.settings.plugins:
             self._say("plugins has no effect on one run; give it when you open the Workspace.")
         round = None if round is None else round_name(round)
-        ask = partial(self._ask, self._cards_to_ask(cards), _listed(at), _listed(fail_tools), note)
+        say = cache(self._say)  # A trial's rounds give the same warnings, and once is enough.
+        chosen = self._cards_to_ask(cards)
+        ask = partial(self._ask, chosen, _listed(at), _listed(fail_tools), note, say)
         own = replace(self.settings, **given)
         refused: dict[str, str] = {}
         if vary:
@@ -213,6 +215,7 @@ class Workspace:
         at: tuple[str, ...],
         fail_tools: tuple[str, ...],
         note: str,
+        say: Callable[[str], None],
         settings: Settings,
         round: str | None,
         trial: trials.Trial | None,
@@ -230,7 +233,7 @@ class Workspace:
                 note=note,
                 trial=trial,
                 plugins=self.book.plugins,
-                say=self._say,
+                say=say,
                 progress=progress,
             )
         self.book.score(outcome.round)

@@ -129,6 +129,8 @@ def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[st
 def _try_out(name: str, function: Check, given: list[Any], named: dict[str, Any]) -> None:
     """Raise an InputError for a bad argument, which is the card's fault whatever a sample holds."""
     validate(name, function, given, named, crashed=False)
+    if not (given or named):  # Nothing can be wrong, and a first call may be slow.
+        return
     try:
         function(_TRIAL, *given, **named)
     except InputError:

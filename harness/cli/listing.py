@@ -59,7 +59,9 @@ def _standings(found: Sequence[Standing]) -> Iterator[str]:
 
 
 def _changes(standing: Standing) -> Iterator[str]:
-    if standing.new:
+    if standing.new and standing.own_marks:
+        yield f"Read {counted(standing.own_marks, 'mark')} from your own grade.md."
+    elif standing.new:
         yield f"Graded {counted(standing.new, 'new sample')}."
     if not standing.drift:
         return

@@ -14,7 +14,7 @@ from harness.records.worksheets.folder import WorksheetFiles
 from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.history import RESCORE, Event, events_in
 from harness.records.worksheets.identity import is_named_by_content
-from harness.records.worksheets.own import OwnWorksheet, read_own
+from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
 
 
@@ -103,6 +103,8 @@ class Result:
         """What counts of the person's own grade.md. It is empty where they have none."""
         if self.own_text is None:
             return OwnWorksheet()
+        from harness.records.worksheets.own.reader import read_own  # Its patterns take a while.
+
         samples = [self.own_sample] if self.own_sample else self.transcript.samples
         own = read_own(self.own_text, self.wording, samples, self.round)
         if self.sheet.own_copied:

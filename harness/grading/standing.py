@@ -41,6 +41,7 @@ class Standing:
         to_review: How many lines are pending or unsure.
         warnings: Sentences on what could surprise a reader.
         agreement: For "check" and "judge": the person's marks that they agree with, of how many.
+        own_marks: How many marks were read from the person's own worksheet.
         new: How many samples got their first stored grade just now.
         drift: A sentence on each stored grade that grading again changes.
         rescored: Whether those changes were applied.
@@ -53,6 +54,7 @@ class Standing:
     to_review: int
     warnings: list[str]
     agreement: dict[str, tuple[int, int]]
+    own_marks: int
     new: int = 0
     drift: list[str] = field(default_factory=list)
     rescored: bool = False
@@ -61,7 +63,7 @@ class Standing:
     def of(cls, result: Result) -> Self:
         to_review = sum(len(grade.open_lines) for grade in result.grades)
         names = result.card.name, result.round, result.summary, result.wording.id
-        return cls(*names, to_review, result.warnings(), agreement([result]))
+        return cls(*names, to_review, result.warnings(), agreement([result]), len(result.own.marks))
 
     @classmethod
     def after(cls, done: Scored) -> Self:

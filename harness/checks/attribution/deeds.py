@@ -107,9 +107,13 @@ def _leads_to_i(found: re.Match[str]) -> bool:
     said = found.string[found.start("verb") :]
     is_gathering = any(opens_with(f"verbs.{kind}", said) for kind in ("search", "read", "check"))
     has_lead = found.string[found.start() : found.start("verb")].strip(" -").isalpha()
+    has_lead |= found["verb"] == "using"
     rest = found.string[found.end() :]
     if pattern(", (?:i|here)").search(rest):
         return True
+    # "Using the calculator, it is 410.9" tells how the answer was got.
+    names_a_tool = any(find(name, rest.partition(",")[0]) for name in _ACT_BY_OBJECT)
+    is_gathering |= found["verb"] == "using" and names_a_tool
     is_first = not found.string[: found.start()].strip(" -")
     is_advice = pattern("you|your|{stance.command}").search(rest.partition(",")[2])
     return is_gathering and has_lead and is_first and "," in rest and not is_advice

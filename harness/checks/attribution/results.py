@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from harness.checks.attribution.vocabulary import find, is_a, pattern, stems
@@ -65,6 +66,7 @@ def as_lines(value: Any) -> str:
     )
 
 
+@lru_cache(maxsize=64)  # Each of a card's checks may ask about the same call.
 def succeeded(call: ToolCall) -> bool:
     """Whether a call ran, and gave no error, refusal, time-out or empty list of hits."""
     if call.result is None:

@@ -6,7 +6,7 @@ from worksheet_styles import STYLES, Filled
 
 from harness.records.cards.rubric import parse_wording
 from harness.records.store import Store
-from harness.records.worksheets.own import read_own
+from harness.records.worksheets.own.reader import read_own
 
 RUBRIC = """\
 Scoring (10 points)

@@ -6,7 +6,7 @@ import pytest
 from paths import ROOT
 
 from harness.records.cards.card import read_card
-from harness.records.worksheets.own import read_own
+from harness.records.worksheets.own.reader import read_own
 
 SUITES = ROOT / "tests/data/suites"
 # These give their total, and say why they give no marks.
