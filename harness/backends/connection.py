@@ -15,6 +15,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from harness.backends import causes
+from harness.backends.direct import DirectTransport
 from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRefusal
 
 MAX_BODY_BYTES = 32 * 2**20
@@ -62,7 +63,7 @@ class WebPage(ServerRefusal):
 
 
 class Connection:
-    """One worker's client. A shared one costs several times the CPU, in httpcore's pool.
+    """One worker's client.
 
     It uses httpx's transport directly: cookies and redirects are unwanted here, and cost time.
 
@@ -219,11 +220,12 @@ def _may_pass(status: int | None) -> bool:
     return status == HTTPStatus.REQUEST_TIMEOUT or status >= 500
 
 
-def transport(url: str) -> httpx.AsyncHTTPTransport:
+def transport(url: str) -> httpx.AsyncBaseTransport:
     """A pool for one host, through the system's proxy unless the host is this machine."""
     proxy = _proxy(_url(url).scheme, _url(url).host)
     try:
-        return httpx.AsyncHTTPTransport(verify=_tls(_url(url).scheme), proxy=proxy)
+        tls = _tls(_url(url).scheme)
+        return httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) if proxy else DirectTransport(tls)
     except (ValueError, ImportError, OSError, httpx.InvalidURL) as error:
         advice = "check the proxy and SSL_CERT_FILE variables"
         raise InputError(f"cannot set up HTTP ({type(error).__name__}); {advice}.") from None

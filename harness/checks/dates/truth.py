@@ -1,6 +1,5 @@
 """What the date checks add to grading: the true day."""
 
-
 from harness.records.times import stamp, zone
 from harness.records.transcripts.sample import Sample
 from harness.records.variables import WEEKDAYS
