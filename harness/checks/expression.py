@@ -5,6 +5,7 @@ It is parsed into a tree of calls and never evaluated as Python.
 
 import ast
 import difflib
+import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -129,8 +130,8 @@ def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[st
 def _try_out(name: str, function: Check, given: list[Any], named: dict[str, Any]) -> None:
     """Raise an InputError for a bad argument, which is the card's fault whatever a sample holds."""
     validate(name, function, given, named, crashed=False)
-    if not (given or named):  # Nothing can be wrong, and a first call may be slow.
-        return
+    if len(inspect.signature(function).parameters) == 1:
+        return  # It takes no argument that could be wrong, and a first call may be slow.
     try:
         function(_TRIAL, *given, **named)
     except InputError:

@@ -1,7 +1,7 @@
 """The word lists in `phrases/attribution/`, as patterns over folded text."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from harness.checks.phrases import FOLDER, Language, load_language, with_gaps
 from harness.checks.reading.prose import fold
@@ -50,6 +50,11 @@ def is_common(word: str) -> bool:
 
 def stems(text: str) -> set[str]:
     """The beginnings of a text's words, less the common ones: what the text is about."""
+    return set(_stems(text))
+
+
+@lru_cache(maxsize=128)  # A long result is held against each claim in turn.
+def _stems(text: str) -> set[str]:
     words = set(_WORD.findall(fold(text).replace("_", " "))) - _plain("language.common_words")
     return {word.removesuffix("s")[:_STEM_LENGTH] for word in words}
 
