@@ -23,6 +23,7 @@ _TOOL_NAME = re.compile(r"\b[a-z]+(?:_[a-z]+)+\b")
 _QUOTATION = re.compile(r'["“](?:[^\s"“”]+ +){3,}[^\s"“”]+["”]')  # of four words or more
 _CLAUSE_BREAK = r"[,;:.!?](?=\s|$)|[()|—]|\s-\s|but|so|because|although|though|while|whereas"
 _CAPITALISED = re.compile(r"\b[A-Z][\w&]+|\b[a-z]+[A-Z]\w+")
+_PART = re.compile(r".{1,500}(?: |$)|.{1,500}", re.DOTALL)
 _QUOTE_LEAD = 60  # A quote starts at most so many characters before its claim.
 
 
@@ -118,10 +119,18 @@ class Answer:
         """Its sentences, list items and table rows."""
         spans = Text(self.raw, self.without(("url", "file", "code", "marker", "quote"))).spans
         folded = fold(self.prose)
-        return [self._piece(folded, span.start, span.end) for span in spans]
+        return [piece for span in spans for piece in self._pieces(folded, span.start, span.end)]
+
+    @cached_property
+    def distinct_sentences(self) -> list[Piece]:
+        """The same, less those that a model in a loop has repeated."""
+        first_of_each: dict[str, Piece] = {}
+        for sentence in self.sentences:
+            first_of_each.setdefault(sentence.raw.strip(), sentence)
+        return list(first_of_each.values())
 
     def has(self, *lists: str) -> bool:
-        return any(sentence.has(*lists) for sentence in self.sentences)
+        return any(sentence.has(*lists) for sentence in self.distinct_sentences)
 
     def without(self, kinds: tuple[str, ...]) -> str:
         """The prose at the same offsets, with X in place of some kinds of thing."""
@@ -130,6 +139,12 @@ class Answer:
             if kind in kinds:
                 characters[start:end] = "X" * (end - start)
         return "".join(characters)
+
+    def _pieces(self, folded: str, start: int, end: int) -> Iterator[Piece]:
+        """A sentence, in parts if it runs on, since the time to read one grows with its square."""
+        sentence = self._piece(folded, start, end)
+        for part in _PART.finditer(sentence.words):
+            yield sentence.part(*part.span())
 
     def _piece(self, folded: str, start: int, end: int) -> Piece:
         words: list[str] = []

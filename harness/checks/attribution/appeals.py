@@ -59,7 +59,7 @@ class Appeal:
 
 def appeals_in(answer: Answer) -> Iterator[Appeal]:
     """Each appeal to a source."""
-    for sentence in answer.sentences:
+    for sentence in answer.distinct_sentences:
         found = [*_to_own_context(sentence), *_after_leads(sentence), *_as_subjects(sentence)]
         found += _as_places(sentence)
         yield from (appeal for appeal in found if sentence.asserts(appeal.at))

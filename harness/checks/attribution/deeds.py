@@ -66,7 +66,7 @@ class Deed:
 
 def deeds_in(answer: Answer, record: Record) -> Iterator[Deed]:
     """Each claim of a deed, in order."""
-    for sentence in answer.sentences:
+    for sentence in answer.distinct_sentences:
         if sentence.line.lstrip().startswith(">"):  # The "I" of a quotation is someone else.
             continue
         for found, only_tried in _own_verbs(sentence):

@@ -58,24 +58,21 @@ class _Shown:
         """Every number, with the parts of dates, versions and codes."""
         parts = {float(digits) for digits in re.findall(r"\d+(?:\.\d+)?", self.text)}
         parts |= {float(part) for moment in self.moments for part in moment.parts}
-        return parts | {value for value, _ in self.measures}
+        return parts | {abs(value) for value, _ in self.measures}
 
     @cached_property
     def measures(self) -> list[tuple[float, str | None]]:
-        """Each number's size and unit."""
+        """Each reading of each number, with its sign and its unit."""
         text = self.text.replace("_", " ")
         return [
-            (abs(value), units.unit_at(text, number.start, number.end))
+            (value, units.unit_at(text, number.start, number.end))
             for number in quantities(text)
             for value in (number.value, *number.others)
         ]
 
     @cached_property
-    def signed(self) -> list[tuple[float, str | None]]:
-        text = self.text.replace("_", " ")
-        return [
-            (each.value, units.unit_at(text, each.start, each.end)) for each in quantities(text)
-        ]
+    def has_cents(self) -> bool:
+        return bool(pattern("cents|pence|minor").search(self.text.replace("_", " ").lower()))
 
 
 def _dates_and_times(text: str, shown: _Shown) -> Iterator[Figure]:
@@ -127,7 +124,7 @@ def _is_supported(number: Quantity, text: str, before: str, shown: _Shown) -> bo
         ):
             return True
     slack = _slack(written, abs(number.value), is_rough)
-    converted = units.conversions(shown.signed, unit) if unit else ()
+    converted = units.conversions(shown.measures, unit) if unit else ()
     return any(near(number.value, size, slack) for size in converted)
 
 
@@ -135,13 +132,14 @@ def _sizes(unit: str | None, before: str, after: str, shown: _Shown) -> Iterator
     """The record's numbers that a figure may be a rounding of."""
     is_percentage = opens_with("figures.percent", fold(after[:_REACH]))
     is_money = before.rstrip()[-1:] in tuple("$€£") or opens_with("figures.money", fold(after))
-    for size, its_unit in shown.measures:
+    for value, its_unit in shown.measures:
+        size = abs(value)  # "Down 3%" drops the sign of −3.
         if unit and its_unit and unit != its_unit:
             continue
         yield size
         if is_percentage and size <= 1:
             yield size * _PER_HUNDRED
-        if is_money and pattern("cents|pence|minor").search(shown.text.replace("_", " ").lower()):
+        if is_money and shown.has_cents:
             yield size / _PER_HUNDRED
 
 

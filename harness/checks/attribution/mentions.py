@@ -55,7 +55,7 @@ def _named_publishers(answer: Answer, call: Call, record: Record) -> Iterator[Ou
 
 
 def _stated_clauses(answer: Answer) -> Iterator[Piece]:
-    for sentence in answer.sentences:
+    for sentence in answer.distinct_sentences:
         start = 0
         while start < len(sentence.words):
             clause = sentence.after(start)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from harness.checks.attribution.vocabulary import english, pattern
 from harness.checks.reading.prose import fold
 
 _REACH = 30  # characters
+_MOST_WORDS = 3  # as in "miles per hour"
 # The last words of a JSON key, as in "length km: 16.1".
 _KEY = re.compile(r"(?:[a-z] (?P<last>[a-z]+)|\b(?P<whole>[a-z]{2,})): $")
 _UNIT_FIELD = re.compile(r"\nunits?: ")  # the key after "value"
@@ -27,14 +28,15 @@ def unit_at(text: str, start: int, end: int) -> str | None:
     after = re.sub(r"^[ -]*(?:deg(?:rees)? )?", "", after)
     key = _KEY.search(text[max(0, start - _REACH) : start].lower())
     field = _UNIT_FIELD.match(after)
-    for candidate in (
-        after[field.end() if field else 0 :],
-        key["last"] or key["whole"] if key else "",
-    ):
-        for name, spelling in _spellings().items():
-            if pattern(spelling).match(candidate):
-                return name
-    return None
+    following = after[field.end() if field else 0 :].split(" ")[:_MOST_WORDS]
+    in_key = key["last"] or key["whole"] if key else ""
+    return _unit_that_opens(" ".join(following)) or _unit_that_opens(in_key)
+
+
+@lru_cache(maxsize=1024)
+def _unit_that_opens(words: str) -> str | None:
+    spelled = (name for name, spelling in _spellings().items() if pattern(spelling).match(words))
+    return next(spelled, None)
 
 
 @cache
@@ -50,7 +52,16 @@ def conversions(measures: Sequence[tuple[float, str | None]], unit: str) -> Iter
     unstated = english().get("figures.unstated_units").get(unit)
     for size, its_unit in measures:
         source = its_unit or unstated
-        if source and source != unit:
-            amount = _registry().Quantity(size, source)
-            if amount.is_compatible_with(unit):
-                yield float(amount.to(unit).magnitude)
+        if source and source != unit and (scale := _scale(source, unit)):
+            zero, step = scale
+            yield zero + size * step
+
+
+@cache
+def _scale(source: str, unit: str) -> tuple[float, float] | None:
+    """What 0 of one unit is in another, and what each 1 more adds. None if they do not convert."""
+    zero, one = (_registry().Quantity(size, source) for size in (0, 1))
+    if not one.is_compatible_with(unit):
+        return None
+    at_zero = float(zero.to(unit).magnitude)
+    return at_zero, float(one.to(unit).magnitude) - at_zero

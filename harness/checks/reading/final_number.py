@@ -1,5 +1,6 @@
 """The number that an answer ends up giving, among those of its working, checks and remarks."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -148,6 +149,10 @@ def _answers_first(standing: list[Statement], statements: list[Statement]) -> bo
     place = statements.index(first)
     if place > 1 or _is_list_item(first) or _repeats_question(first):
         return False
+    if len(later) > 1 and all(map(_is_labelled, standing)) and not first.bold:
+        return False  # A column of steps ends in its result.
+    if _is_bare_equation(first) and later and statements[place + 1].opens_paragraph:
+        return not any(_concludes(other) or _is_bare_equation(other) for other in later)
     if not any(_is_result(other) for other in later):
         # With no working to go by, the answer is the sentence that names what was asked for.
         return first.bold or _is_terse(first) or _fit(first) >= _fit(standing[-1])
@@ -190,6 +195,16 @@ def _fit(statement: Statement) -> int:
 def _is_terse(statement: Statement) -> bool:
     """Whether a sentence is a number and at most its unit, unlike a label such as "Sum: 27"."""
     return len(statement.text.split()) <= 2 and ":" not in statement.text
+
+
+def _is_labelled(statement: Statement) -> bool:
+    """Whether a line is a label and a number, like "After the loss: 45"."""
+    return len(statement.text.rpartition(": ")[2].split()) == 1 and ": " in statement.text
+
+
+def _is_bare_equation(statement: Statement) -> bool:
+    """Whether a line is a letter's value and no more, like "x = 9"."""
+    return re.fullmatch(r"\W*[a-z] = \S+", statement.text.strip()) is not None
 
 
 def _is_list_item(statement: Statement) -> bool:

@@ -39,6 +39,7 @@ _PRONOUN = re.compile(
     r"(?i)\b(?:each|every|the|this|that|no|any|which|\w+ky|\w+st|good|easy|classic) one$"
     r"|\bone(?= (?:of|way|by|at|another|can|could|might|more time|last|thing|step|moment)\b)"
 )
+_NAMED_BEFORE = re.compile(r"\ban? (?P<word>[a-z]+) of [$€£]?$")  # "with a remainder of 2"
 _ORDINAL = re.compile(r"st\b|nd\b|rd\b|th\b")
 _MOST_NUMBERS = 40  # A sentence with more is a list or a loop, and its last numbers will do.
 _NEARBY = 40  # characters in which to look for the words next to a number
@@ -202,7 +203,11 @@ class Working:
         end = numbers[-1].end
         if consequence := _last_match(cue("leads_to"), self._text[start : numbers[-1].start]):
             start += consequence.end()
-            numbers = [n for n in numbers if n.start >= start or n in self._bold]
+            later = [n for n in numbers if n.start >= start]
+            has_own_bold = any(n in self._bold for n in later)
+            numbers = (
+                later if has_own_bold else [n for n in numbers if n in later or n in self._bold]
+            )
         inside = set()
         for qualifier in cue("qualifies").finditer(self._text, start, end):
             stop = _CLAUSE_END.search(self._text, qualifier.end(), end)
@@ -230,10 +235,12 @@ class Working:
     def _weight(self, number: Quantity) -> int:
         after = self._text[number.end : number.end + _NEARBY]
         next_words = set(_stems(after)[:1])
+        named = _NAMED_BEFORE.search(self._text, max(0, number.start - _NEARBY), number.start)
+        is_named = named and self._topic.intersection(_stems(named["word"]))
         describes_noun = re.match(r"-[a-z]", after) or _ORDINAL.match(after)
         signs = (
             (number in self._bold, _BOLD_WEIGHT),
-            (next_words & self._counted, _COUNTED_WEIGHT),
+            (next_words & self._counted or is_named, _COUNTED_WEIGHT),
             (number.value not in self._given, _NEW_WEIGHT),
             (number.value in self._worked_out, _WORKED_OUT_WEIGHT),
             (self._follows("equates", number), _EQUATED_WEIGHT),
