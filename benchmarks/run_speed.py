@@ -138,7 +138,6 @@ def main(args: argparse.Namespace, scratch: Path) -> None:
         for name, python in pythons.items():  # A first run compiles bytecode, so it is not timed.
             run_one(name, python, root, 1, 1)
         compare("One sample", root, pythons, 1, args)
-        compare(f"{many}, answers all alike", root, pythons, args.samples, args)
     with mock("--varied") as root:
         compare(f"{many}, no two answers alike", root, pythons, args.samples, args)
 
