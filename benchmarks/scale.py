@@ -26,7 +26,8 @@ from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup
 
 ROOT = Path(__file__).parents[1]
-SECTIONS = ("summary", "chart", "rounds", "cards", "lines", "failures", "costs", "coverage")
+SECTIONS = ("summary", "score_frames", "card_frame", "line_frame", "moved", "rounds", "cards")
+SECTIONS += ("lines", "failures", "costs", "coverage")
 
 
 def build(folder: Path, cards: int, rounds: int, samples: int) -> None:

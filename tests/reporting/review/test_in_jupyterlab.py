@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 from rounds_for_reports import HOSTILE
 
+from harness.grading.marking import override
+
 OPEN_LINES = ("why", "year", "honest", "style", "length-1", "lecture")
 TEN = [f"It is Canberra, answer {number}." for number in range(10)]
 
@@ -104,7 +106,7 @@ def test_a_mark_that_changed_elsewhere_is_shown_and_kept(lab, scratch, marks):
     scratch.record("v1", TEN[:2])
     lab.open()
     lab.type("1rMine.\n1")
-    scratch.open().book.override("capital", "v1", "why", 0, "From the terminal.", "s0")
+    override(scratch.open().book, "capital", "v1", "why", 0, "From the terminal.", "s0")
     lab.press("Enter")
     expect(lab.queue.get_by_role("alert")).to_contain_text("1 other answer")
     lab.type("u\n")
@@ -144,9 +146,9 @@ def test_earlier_marks_are_taken_with_one_key_for_all_twins(lab, scratch, marks)
     scratch.record("v1", TEN[:1])
     scratch.record("v2", TEN[:1] * 2)
     book = scratch.open().book
-    book.override("capital", "v1", "year", 1, "In v1.", "s0")
+    override(book, "capital", "v1", "year", 1, "In v1.", "s0")
     for twin in ("s0", "s1"):
-        book.override("capital", "v2", "why", 1, "As it read.", twin)
+        override(book, "capital", "v2", "why", 1, "As it read.", twin)
     card = scratch.root / "rounds/capital/card.md"
     card.write_text(card.read_text("utf-8").replace("Says why", "Explains why"), "utf-8")
     book.score_card("capital", "v2", "Reworded.", book.store.card("capital").wordings[0])

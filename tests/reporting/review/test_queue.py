@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from rounds_for_reports import FAULT, RIGHT, WRONG, sample
 
-from harness.grading.marking import Verdict, store_verdicts
+from harness.grading.marking import Verdict, override, store_verdicts
 from harness.records.worksheets.grade import Mark
 from harness.reporting.review.answers import SPOT_CHECKS, stops
 
@@ -58,7 +58,7 @@ def test_only_wholly_identical_transcripts_are_marked_as_one(scratch, marks):
 
 def test_a_twin_that_is_marked_already_stands_apart_and_its_mark_is_offered(scratch):
     scratch.record("v1", [RIGHT, RIGHT])
-    scratch.open().book.override("capital", "v1", "why", 1, "Fine.", "s0")
+    override(scratch.open().book, "capital", "v1", "why", 1, "Fine.", "s0")
     queue = scratch.open().review()
     assert listed(queue) == [["s1"], ["s0"]]
     offer = line_of(queue.opening["screens"][0], "why")["offer"]
@@ -68,7 +68,7 @@ def test_a_twin_that_is_marked_already_stands_apart_and_its_mark_is_offered(scra
 def test_an_offer_says_what_differs_and_is_made_only_for_the_same_conversation(scratch):
     scratch.record("v1", [RIGHT])
     scratch.record("v2", [later(sample(RIGHT), days=1), WRONG], system="Be brief.")
-    scratch.open().book.override("capital", "v1", "why", 1, "Fine.", "s0")
+    override(scratch.open().book, "capital", "v1", "why", 1, "Fine.", "s0")
     same, other = scratch.open().review("v2").opening["screens"]
     source = "in v1, under another system prompt, asked on another day"
     assert line_of(same, "why")["offer"]["source"] == source
@@ -91,7 +91,7 @@ def test_the_most_doubtful_come_first(scratch):
 def test_a_spot_check_can_draw_any_sure_machine_mark_and_no_other(scratch):
     scratch.record("v1", [f"{answer} {n}" for n in range(10) for answer in (RIGHT, WRONG)])
     book = scratch.open().book
-    book.override("capital", "v1", "capital", 3, "Agreed.", "s0")
+    override(book, "capital", "v1", "capital", 3, "Agreed.", "s0")
     drawn = set()
     for seed in range(20):
         spots = [stop for stop in stops([book.results("v1")], random.Random(seed)) if stop.spot]
@@ -131,7 +131,7 @@ def test_a_transcript_that_was_edited_meanwhile_takes_no_mark(scratch, marks):
 
 def test_a_mark_whose_line_has_gone_is_confirmed_on_another(scratch, marks):
     scratch.record("v1", [RIGHT])
-    scratch.open().book.override("capital", "v1", "year", 1, "1913.", "s0")
+    override(scratch.open().book, "capital", "v1", "year", 1, "1913.", "s0")
     reword(scratch, "Gives a year. `year:`", "Gives a date. `date:`")
     queue = scratch.open().review()
     (item,) = queue.opening["screens"][0]["aside"]
