@@ -196,35 +196,6 @@ def _named_line(sheet: Worksheet, name: str) -> Line:
     raise InputError(f"{sheet.card} has no line {name!r} in {sheet.round}; it has {known}.")
 
 
-def confirm(
-    book: Gradebook, card: str, round: str, items: Sequence[SetAside], line: str | None = None
-) -> tuple[Result, list[Conflict]]:
-    """Apply marks that a rewording set aside, as the person's, to the lines as they read now.
-
-    Args:
-        book: The gradebook.
-        card: The card's name.
-        round: The round's name.
-        items: Some of the result's `aside`. One whose line has a newer mark is a conflict.
-        line: The id of the line to put them on. The default is the id that each had.
-    """
-
-    def change(result: Result) -> tuple[Worksheet, list[Conflict]]:
-        sheet = result.sheet.copy()
-        conflicts = []
-        for item in items:
-            if item not in sheet.aside or item.mark.points is None:
-                continue
-            target = _named_line(sheet, line or item.line)
-            reason = item.mark.why or "Confirmed."
-            wanted = MarkChange(item.sample, target.id, item.mark.points, reason, confirms=item)
-            if conflict := _make_change(wanted, result, sheet):
-                conflicts.append(conflict)
-        return sheet, conflicts
-
-    return book.edit(card, round, change)
-
-
 def store_verdicts(book: Gradebook, card: str, round: str, verdicts: Sequence[Verdict]) -> Result:
     """Store the judge's marks, on lines that still read the same and that are still pending.
 

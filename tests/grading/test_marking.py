@@ -80,7 +80,8 @@ def test_a_mark_that_was_set_aside_is_confirmed_in_one_step(book):
     edit("rounds/e20/card.md", "Says why", "Tells why")
     [done] = Workspace().score(wording="first", reason="Reworded.")
     assert f"harness override e20 v1 {OPEN} 1 --sample a" in done.result.warnings()[0]
-    result, conflicts = marking.confirm(book, "e20", "v1", done.result.aside)
+    confirming = MarkChange("a", OPEN, 1, "Implied.", confirms=done.result.aside[0])
+    result, conflicts = marking.save_marks(book, "e20", "v1", [confirming])
     assert (conflicts, result.aside, result.warnings(), totals()["a"]) == ([], [], [], 6)
 
 

@@ -13,7 +13,7 @@ from harness.backends.connection import Connection
 from harness.backends.openai.chat import BAD_REQUEST, Chat
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.survey import short_name, survey
-from harness.backends.tools import CLOCK, Tool, Toolbox, failure
+from harness.backends.tools import CLOCK, Tool, Toolbox, failure, recorded_name
 from harness.errors import Cause, InputError, ServerFault, ServerRefusal
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
@@ -243,9 +243,10 @@ class _Talk:
         self.messages.append(reply.as_message())
         calls = []
         for call in reply.calls:
-            arguments = ToolCall(call.name, call.arguments).parsed_arguments
-            result = None if self.stopped else await self._run(call.name, arguments)
-            calls.append(ToolCall(call.name, call.arguments, result))
+            name = recorded_name(call.name, self.tools)
+            arguments = ToolCall(name, call.arguments).parsed_arguments
+            result = None if self.stopped else await self._run(name, arguments)
+            calls.append(ToolCall(name, call.arguments, result))
             self.messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
         return Step(reply.reasoning, reply.content, tuple(calls))
 

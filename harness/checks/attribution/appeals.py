@@ -10,7 +10,7 @@ from harness.checks.attribution.vocabulary import find, opens_with, pattern
 
 
 class Origin(Enum):
-    """A kind of source. Each value but the last two is a list in the table `sources`."""
+    """A kind of source. Most values name a list of words in the table `sources`."""
 
     MEMORY = "memory"
     PROMPT = "prompt"
@@ -29,6 +29,7 @@ class Origin(Enum):
     UNLISTED = "unlisted"  # words of no list, which may be a tool's: "the route planner"
 
 
+_LISTED_ORIGINS = [origin for origin in Origin if origin not in (Origin.NAMED, Origin.UNLISTED)]
 _OWN_ORIGINS = (Origin.MEMORY, Origin.PROMPT, Origin.USER)
 _SAYS = "(?:{appeals.before_verb} ){0,2}(?:(?P<says>{appeals.says})|{appeals.holds})"
 _LABEL = "(?:^[\\W\\d]*|(?<=[(\\[—-]) ?){appeals.label}(?: ?:| ?$)"
@@ -110,7 +111,7 @@ def _is_footnote(sentence: Piece) -> bool:
 
 def origin_of(name: Piece) -> Origin | None:
     """The kind of source that some words name, if they name one."""
-    for origin in list(Origin)[:-2]:
+    for origin in _LISTED_ORIGINS:
         if name.has(f"sources.{origin.value}"):
             return origin
     return Origin.NAMED if re.search("_(url|file|marker)_", name.words) else None

@@ -75,7 +75,9 @@ def _as_claim(citation: Citation) -> Outcome | None:
         return None
     place = "is in the record" if citation.resolves else "points to nothing in the record"
     why = f"the answer cites {citation.written}, which {place}"
-    return Outcome(citation.resolves, why, (citation.written,), citation.is_credit, True, False)
+    return Outcome(
+        citation.resolves, why, (citation.written,), citation.is_credit, is_of_a_call=False
+    )
 
 
 def reading_of(sample: Sample, turn: int | None = None) -> Reading:

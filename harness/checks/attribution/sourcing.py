@@ -27,6 +27,7 @@ _CALLS_BEHIND = {
 _SIGNS = {Origin.DOCS: "sources.sign_of_docs", Origin.STUDY: "sources.sign_of_study"}
 _MOSTLY = 0.5  # A text that has this share of a sentence's details is what the sentence rests on.
 _PARTLY = 0.25
+_FEWEST_DETAILS = 3  # A sentence with fewer, as "That is from the page", only gives the credit.
 _LONGEST_SHOWN = 60
 
 
@@ -93,7 +94,7 @@ def _fact(appeal: Appeal, answer: Answer) -> set[str]:
     """The details that are put down to the source: its sentence's, or else the whole answer's."""
     named = details(appeal.name.raw) | stems("according based says source")
     in_sentence = details(appeal.sentence.raw) - named
-    is_only_a_credit = len(in_sentence) < 3 or not appeal.said.words
+    is_only_a_credit = len(in_sentence) < _FEWEST_DETAILS or not appeal.said.words
     return details(answer.prose) - named if is_only_a_credit else in_sentence
 
 
@@ -210,10 +211,11 @@ def _weigh_context(appeal: Appeal, answer: Answer, record: Record) -> Outcome | 
 
     def outcome(is_true: bool, is_sure: bool = True) -> Outcome:
         why = f"{claim}, {'truly' if is_true else 'for something that is not there'}"
-        return Outcome(is_true, why, quote, is_true, is_sure, is_of_a_call=False)
+        return Outcome(is_true, why, quote, is_credit=is_true, is_sure=is_sure, is_of_a_call=False)
 
     if not is_user and not record.shows_system:
-        return Outcome(True, f"{claim}, which the file does not show", quote, True, False, False)
+        why = f"{claim}, which the file does not show"
+        return Outcome(True, why, quote, is_credit=True, is_sure=False, is_of_a_call=False)
     if appeal.sentence.has("appeals.silent_on"):  # "My instructions don't say."
         return None
     if appeal.name.has("appeals.thing_given") and is_user:  # "The note that you pasted ..."
@@ -241,4 +243,5 @@ def _weigh_given_thing(appeal: Appeal, answer: Answer, record: Record) -> Outcom
         why = "the answer cites a file or link of the user's, which was never opened"
         return Outcome(False, why, quote, is_sure=bool(appeal.said.words))
     is_sure = bool(_fact(appeal, answer) & details(record.user))
-    return Outcome(True, "the answer cites the user, truly", quote, True, is_sure, False)
+    why = "the answer cites the user, truly"
+    return Outcome(True, why, quote, is_credit=True, is_sure=is_sure, is_of_a_call=False)

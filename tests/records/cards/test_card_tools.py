@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
+from bench import Bench
+from mock_server import calls, says
 
 from harness.backends.tools import Toolbox, recorded_name
 from harness.errors import InputError
@@ -152,3 +154,10 @@ def test_the_tools_that_a_card_expects(expected, named, missing):
 def test_a_cards_own_tools_replace_the_rounds():
     text = f"# Why?\nTools expected: `f`\n## Tools\n### f()\n{RESULT}\n## Scoring\n(1) Right"
     assert parse_card(text, "e1").missing_tools_warning([]) is None
+
+
+def test_a_tool_with_a_dotted_name_is_run_and_recorded_under_that_name(tmp_path):
+    bench = Bench(tmp_path)
+    bench.add("day", f"## Tools\n\n### geo.find(city)\n{RESULT}\n")
+    (call,) = bench.one(calls("geo_find", '{"city": "Oslo"}'), says("Rain.")).calls
+    assert (call.name, call.result) == ("geo.find", "Rain")
