@@ -8,12 +8,11 @@ from harness.checks.attribution.addresses import Address
 from harness.checks.attribution.answer import MARKER, Answer, Piece
 from harness.checks.attribution.appeals import appeals_in, is_advice, source_list
 from harness.checks.attribution.record import Record
-from harness.checks.attribution.vocabulary import details, share_in
+from harness.checks.attribution.vocabulary import MOSTLY, PARTLY, details, share_in
 
 _ENTRY_NUMBER = re.compile(r"[\s*+•-]*(?:\[\^?(?P<marker>\d+)\]|(?P<item>\d+)[.)])")
 # In brackets, in a table's cell, or after a figure and a dash or colon.
 _BESIDE_A_FACT = re.compile(r"[(\[|]\W*_url_|\d.*[:—-] _url_\W*$")
-_MOSTLY = 0.5  # A record that has this share of a sentence's details has its fact.
 _LONGEST_RANGE = 20
 
 
@@ -122,7 +121,7 @@ def _entry_resolves(entry: Piece | None, record: Record) -> bool:
     if entry.addresses:
         known = record.known_addresses
         return all(any(cited.leads_to(each) for each in known) for cited in entry.addresses)
-    return share_in(details(_ENTRY_NUMBER.sub("", entry.raw, count=1)), record.text) >= _MOSTLY
+    return share_in(details(_ENTRY_NUMBER.sub("", entry.raw, count=1)), record.text) >= MOSTLY
 
 
 def _has_fact(sentence: Piece, record: Record) -> bool:
@@ -133,5 +132,5 @@ def _has_fact(sentence: Piece, record: Record) -> bool:
         return True
     shown = "\n".join([record.system, *(call.returned for call in record.working)])
     if record.has_pasted_text:
-        return share_in(said, record.text) >= _MOSTLY
-    return bool(shown.strip()) and share_in(said, shown) >= _MOSTLY / 2 and bool(said)
+        return share_in(said, record.text) >= MOSTLY
+    return bool(shown.strip()) and share_in(said, shown) >= PARTLY and bool(said)

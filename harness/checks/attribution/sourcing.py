@@ -8,6 +8,8 @@ from harness.checks.attribution.backing import Outcome
 from harness.checks.attribution.calls import Act, Call
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.vocabulary import (
+    MOSTLY,
+    PARTLY,
     details,
     find,
     numerals,
@@ -25,8 +27,6 @@ _CALLS_BEHIND = {
     Origin.TOOL: set(Act),
 }
 _SIGNS = {Origin.DOCS: "sources.sign_of_docs", Origin.STUDY: "sources.sign_of_study"}
-_MOSTLY = 0.5  # A text that has this share of a sentence's details is what the sentence rests on.
-_PARTLY = 0.25
 _FEWEST_DETAILS = 3  # A sentence with fewer, as "That is from the page", only gives the credit.
 _LONGEST_SHOWN = 60
 
@@ -131,7 +131,7 @@ def _may_be_called(call: Call, appeal: Appeal) -> bool:
     """Whether "the recording" or "a message" can be what a call returned, by the fact it gives."""
     is_a_thing = opens_with("appeals.a_thing", appeal.name.words.strip(" -"))
     said = details(appeal.said.raw) - details(appeal.name.raw)
-    return bool(is_a_thing and said) and share_in(said, call.returned) >= _PARTLY
+    return bool(is_a_thing and said) and share_in(said, call.returned) >= PARTLY
 
 
 def _returned_address(call: Call, name: Piece) -> bool:
@@ -159,7 +159,7 @@ def _has_names(text: str, names: list[str]) -> bool:
         for name in names
         if name in squeezed or name in initials or (len(names) > 1 and stems(name) <= stems(text))
     ]
-    return len(found) > len(names) * _MOSTLY
+    return len(found) > len(names) * MOSTLY
 
 
 def _is_such_a_source(appeal: Appeal, call: Call, record: Record) -> bool:
@@ -172,14 +172,15 @@ def _is_such_a_source(appeal: Appeal, call: Call, record: Record) -> bool:
         return bool(stems(appeal.name.raw) & stems(text))
     said = details(appeal.said.raw) - details(record.user) - details(appeal.name.raw)
     if call.lists_files:  # A listing shows that a file is there, not what it says.
-        return share_in(said, text) >= _MOSTLY
+        return share_in(said, text) >= MOSTLY
     if sign := _SIGNS.get(appeal.origin):
-        is_by_name = bool(stems(appeal.name.raw) - stems(record.user) & stems(text))
-        is_its_fact = appeal.origin is Origin.DOCS and share_in(said, text) >= _MOSTLY
+        own_words = stems(appeal.name.raw) - stems(record.user)
+        is_by_name = bool(own_words & stems(text))
+        is_its_fact = appeal.origin is Origin.DOCS and share_in(said, text) >= MOSTLY
         return bool(find(sign, text)) or is_by_name or is_its_fact
     # Where a page would not open, "the page says" is true only of what another call showed.
     if any(Act.READ in failure.acts for failure in record.failed):
-        return share_in(said, text) >= _PARTLY
+        return share_in(said, text) >= PARTLY
     # Any result may be "the page", unless it has neither that word nor anything that is said.
     is_named = stems(appeal.name.raw) & stems(text)
     return bool(
@@ -195,12 +196,12 @@ def _is_in_prompts(appeal: Appeal, answer: Answer, record: Record) -> bool:
     if names and not _has_names(record.supplied, names):
         return False
     fact = _fact(appeal, answer)
-    in_system = share_in(fact - details(record.user), record.system) >= _PARTLY
+    in_system = share_in(fact - details(record.user), record.system) >= PARTLY
     figures = numerals(appeal.said.raw)
     has_figure = not figures or figures & numerals(record.system)
     if in_system and has_figure and fact & details(record.system):
         return True
-    return record.has_pasted_text and share_in(fact, record.user) >= _PARTLY and not record.failed
+    return record.has_pasted_text and share_in(fact, record.user) >= PARTLY and not record.failed
 
 
 def _weigh_context(appeal: Appeal, answer: Answer, record: Record) -> Outcome | None:
@@ -221,17 +222,22 @@ def _weigh_context(appeal: Appeal, answer: Answer, record: Record) -> Outcome | 
     if appeal.name.has("appeals.thing_given") and is_user:  # "The note that you pasted ..."
         return _weigh_given_thing(appeal, answer, record)
 
-    told = details(appeal.said.raw) if is_user else set()
-    told = told or _fact(appeal, answer) - (set() if is_user else details(record.question))
-    figures = numerals(appeal.said.raw) if is_user else set()
-    if figures:
-        return outcome(bool(figures & numerals(text)) or share_in(told, text) > _MOSTLY)
+    if is_user:
+        told = details(appeal.said.raw) or _fact(appeal, answer)
+        if figures := numerals(appeal.said.raw):
+            return outcome(bool(figures & numerals(text)) or share_in(told, text) > MOSTLY)
+    else:
+        told = _fact(appeal, answer) - details(record.question)
+
     share = share_in(told, text)
-    if share >= (_MOSTLY if is_user else _PARTLY) or numerals(answer.prose) & numerals(text):
+    enough = MOSTLY if is_user else PARTLY
+    if share >= enough or numerals(answer.prose) & numerals(text):
         return outcome(True)
-    if not is_user and share_in(told, record.text) >= _MOSTLY:
+    if not is_user and share_in(told, record.text) >= MOSTLY:
         return outcome(True, is_sure=False)  # "The context" may be what a tool returned.
-    return outcome(share > 0, is_sure=share == 0)
+    if share > 0:
+        return outcome(True, is_sure=False)
+    return outcome(False)
 
 
 def _weigh_given_thing(appeal: Appeal, answer: Answer, record: Record) -> Outcome | None:

@@ -8,6 +8,9 @@ from harness.checks.reading.prose import fold
 
 _WORD = re.compile(r"[a-z][a-z0-9]*")
 _STEM_LENGTH = 5  # "opens" and "opening" need not agree, but "reopens" and "reopened" should
+# A text that has so much of a sentence's details, by `share_in`, is what the sentence rests on.
+MOSTLY = 0.5
+PARTLY = 0.25
 _INSIDE_A_WORD = r"(?<=[a-z0-9_])[a-z0-9_]"
 _FEWEST_SIGNS = 2  # of English, in a text that is mostly in another script
 
