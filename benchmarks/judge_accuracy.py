@@ -48,8 +48,8 @@ def read_rows(path: Path, judge: str) -> list[Row]:
     return rows
 
 
-def draw(rows: list[Row], count: int | None, seed: int) -> list[Row]:
-    """Rows at random, evenly from each file and each label."""
+def draw(rows: list[Row], seed: int) -> list[Row]:
+    """The rows in a random order that takes evenly from each file and each label."""
     shuffled = random.Random(seed).sample(rows, len(rows))
     sources = dict.fromkeys(row.source for row in rows)
     piles = [
@@ -58,7 +58,7 @@ def draw(rows: list[Row], count: int | None, seed: int) -> list[Row]:
         for holds in (True, False)
     ]
     dealt = itertools.chain.from_iterable(itertools.zip_longest(*piles))
-    return [row for row in dealt if row][:count]
+    return [row for row in dealt if row]
 
 
 def share(count: int, total: int) -> str:
@@ -89,6 +89,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--mode", choices=JUDGE_MODES, default="reasoned")
     parser.add_argument("--rows", type=int, help="How many to draw. Default: all.")
+    parser.add_argument("--skip", type=int, default=0, help="Pass over the first rows of the draw.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--concurrency", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="Add the verdicts to this file, to resume from.")
@@ -96,7 +97,7 @@ def main() -> None:
 
     judge = f"{given.model} {given.mode}"
     rows = [row for path in given.files for row in read_rows(path, judge)]
-    rows = draw(rows, given.rows, given.seed)
+    rows = draw(rows, given.seed)[given.skip :][: given.rows]
     keys = {row.question.identity: row.key for row in rows}
     marks = {}
     if given.keep and given.keep.exists():
