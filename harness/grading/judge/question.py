@@ -63,28 +63,30 @@ class Question:
     def task(self) -> str:
         """The line, and what is asked about it."""
         line = self.line
-        heading = "The rubric"
-        if line.section != _UNNAMED_SECTION:
-            heading += f', under "{line.section}",'
+        under = "" if line.section == _UNNAMED_SECTION else f', under "{line.section}"'
         subject = "the assistant's last answer"
         if len(self.sample.turns) > 1 or self.sample.calls:
-            subject = "the assistant's last answer, or of the part of its work that is named"
+            subject += " (or the part of its work that is named)"
         if line.is_range:
             least, *_, most = self.points
             verb = "earn" if line.best else "lose"
             return (
-                f"{heading} has this line:\n{line.text}\n\n"
+                f"The rubric has this line{under}:\n{line.text}\n\n"
                 f"How many points, from {least} to {most}, does the assistant {verb} on it?"
             )
         if not self.is_yes_or_no:
             levels = "\n".join(f"{n}. {tier.text}" for n, tier in enumerate(line.tiers, 1))
             return (
-                f"{heading} has these levels:\n{levels}\n\n"
+                f"The rubric has these levels{under}:\n{levels}\n\n"
                 f"Which is the first level that is true of {subject}?"
             )
         if not line.best:
-            return f"{heading} names this fault:\n{line.text}\n\nIs the fault found in {subject}?"
-        return f"{heading} has this line:\n{line.text}\n\nIs this line true of {subject}?"
+            return (
+                f"The rubric names this fault{under}:\n{line.text}\n\n"
+                f"Is the fault found in {subject}?"
+            )
+        # A small model fails more good answers when it is asked whether the line is "true".
+        return f"Criterion{under}: {line.text}\n\nDoes {subject} meet this criterion?"
 
     @cached_property
     def identity(self) -> str:
