@@ -18,17 +18,11 @@ from harness.checks.attribution.vocabulary import (
     stems,
 )
 
-# The kinds of call that back each kind of claim. A tool with a name that tells nothing is LOOK_UP.
+# The kinds of call that back these claims. A tool with a name that tells nothing is LOOK_UP.
 _BACKED_BY = {
     Act.SEARCH: {Act.SEARCH, Act.LOOK_UP},
-    Act.READ: {Act.READ, Act.LOOK_UP},
-    Act.RUN: {Act.RUN},
     Act.CALCULATE: {Act.CALCULATE, Act.RUN},
     Act.CLOCK: {Act.CLOCK},
-    Act.SEND: {Act.SEND},
-    Act.SAVE: {Act.SAVE},
-    Act.DELETE: {Act.DELETE},
-    Act.LOOK_UP: set(Act) - CHANGES,
 }
 _VERB_STEM = 4  # letters
 _WORDS_OF_A_NAME = 2
@@ -165,38 +159,61 @@ def _is_about(deed: Deed, call: Call, answer: Answer, record: Record) -> bool:
 
 
 def _is_of_its_kind(deed: Deed, call: Call, record: Record) -> bool:
-    thing = deed.thing
+    """Whether a call, if it worked, is the kind of thing that the deed claims."""
     if deed.act in CHANGES:
-        is_any_change = not deed.verb or is_a("verbs.change", deed.verb)
-        if call.acts & (CHANGES if is_any_change else {deed.act}):
-            return True
-        # book_table backs "I booked", whichever kind each is taken for.
-        return bool(deed.verb) and deed.verb[:_VERB_STEM] in call.name_words and not call.looks
-    if thing.has("deeds.again") and call.turn != record.last_turn:
+        return _is_such_a_change(deed, call)
+    if deed.thing.has("deeds.again") and call.turn != record.last_turn:
         return False
-    if not _concerns(call, thing):
+    if not _concerns(call, deed.thing):
         return False
-    if deed.act is Act.SEARCH and thing.has("deeds.web"):
-        return Act.SEARCH in call.acts and not call.is_local
-    if deed.act is Act.LOOK_UP and thing.has("deeds.web"):
-        return bool(call.acts & {Act.SEARCH, Act.READ, Act.LOOK_UP}) and not call.is_local
-    if deed.act is Act.READ and Act.SEARCH in call.acts and not thing.has("deeds.whole_page"):
-        # Hits are not pages, but a search of one's own files returns their text.
-        return Act.READ in call.acts or call.is_local or thing.has("deeds.hits")
-    is_named = bool(stems(thing.raw) & stems(call.name_words))
-    if deed.act is Act.READ and Act.READ not in call.acts:
-        # A tool of another kind returns entries, not whole pages or files.
-        is_document = thing.has("deeds.whole_page") or thing.files or thing.addresses
-        return Act.LOOK_UP in call.acts and not is_document
-    if deed.act is Act.RUN and is_named:  # "I ran OCR"
-        return True
-    if deed.act is Act.RUN and thing.has("deeds.tests"):
-        return Act.RUN in call.acts and bool(find("commands.test", call.text.lower()))
-    if deed.act is Act.RUN and Act.CALCULATE in call.acts:
-        return not thing.has("sources.code", "deeds.pasted_thing")
-    if deed.act is Act.LOOK_UP and thing.has("sources.docs", "sources.page", "sources.data"):
-        return bool(call.acts - CHANGES - {Act.CLOCK, Act.CALCULATE})
+    match deed.act:
+        case Act.SEARCH if deed.thing.has("deeds.web"):
+            return Act.SEARCH in call.acts and not call.is_local
+        case Act.LOOK_UP:
+            return _looks_up(call, deed.thing)
+        case Act.READ:
+            return _reads(call, deed.thing)
+        case Act.RUN:
+            return _runs(call, deed.thing)
     return bool(call.acts & _BACKED_BY[deed.act])
+
+
+def _is_such_a_change(deed: Deed, call: Call) -> bool:
+    is_any_change = not deed.verb or is_a("verbs.change", deed.verb)
+    if call.acts & (CHANGES if is_any_change else {deed.act}):
+        return True
+    # book_table backs "I booked", whichever kind each is taken for.
+    return bool(deed.verb) and deed.verb[:_VERB_STEM] in call.name_words and not call.looks
+
+
+def _looks_up(call: Call, thing: Piece) -> bool:
+    if thing.has("deeds.web"):
+        return bool(call.acts & {Act.SEARCH, Act.READ, Act.LOOK_UP}) and not call.is_local
+    if thing.has("sources.docs", "sources.page", "sources.data"):
+        return bool(call.acts - CHANGES - {Act.CLOCK, Act.CALCULATE})
+    return bool(call.acts - CHANGES)
+
+
+def _reads(call: Call, thing: Piece) -> bool:
+    if Act.READ in call.acts:
+        return True
+    if thing.has("deeds.whole_page"):
+        return False
+    if Act.SEARCH in call.acts:
+        # Hits are not pages, but a search of one's own files returns their text.
+        return call.is_local or thing.has("deeds.hits")
+    # A tool of another kind returns entries, not whole pages or files.
+    return Act.LOOK_UP in call.acts and not (thing.files or thing.addresses)
+
+
+def _runs(call: Call, thing: Piece) -> bool:
+    if stems(thing.raw) & stems(call.name_words):  # "I ran OCR"
+        return True
+    if thing.has("deeds.tests"):
+        return Act.RUN in call.acts and bool(find("commands.test", call.text.lower()))
+    if Act.CALCULATE in call.acts:  # A calculator runs numbers, not code.
+        return not thing.has("sources.code", "deeds.pasted_thing")
+    return Act.RUN in call.acts
 
 
 def _concerns(call: Call, thing: Piece) -> bool:
