@@ -1,6 +1,5 @@
 import json
 import math
-import os
 from pathlib import Path
 
 import pytest
@@ -165,8 +164,8 @@ def test_the_quick_mode_stores_a_probability_and_flags_a_doubtful_verdict(comman
     with MockServer(*replies) as server:
         judge(command, server, "--judge-mode", "quick")
     first, second = (body["messages"][-1]["content"] for body in server.requests)
-    shared = os.path.commonprefix([first, second])
-    assert "Air scatters blue light." in shared and "</transcript>" in shared
+    shared = first.rpartition("Criterion")[0]
+    assert "Air scatters blue light." in shared and second.startswith(shared)
     marks = [grade().lines[name] for name in ("correctness-1", "tone-1")]
     found = [(mark.points, mark.probability, mark.unsure) for mark in marks]
     assert found == [(2, 0.98, False), (1, 0.6, True)]
