@@ -165,7 +165,8 @@ def test_the_quick_mode_stores_a_probability_and_flags_a_doubtful_verdict(comman
         judge(command, server, "--judge-mode", "quick")
     first, second = (body["messages"][-1]["content"] for body in server.requests)
     shared = first.rpartition("Criterion")[0]
-    assert "Air scatters blue light." in shared and second.startswith(shared)
+    assert shared == second.rpartition("The rubric has these levels")[0]
+    assert "Air scatters blue light." in shared
     marks = [grade().lines[name] for name in ("correctness-1", "tone-1")]
     found = [(mark.points, mark.probability, mark.unsure) for mark in marks]
     assert found == [(2, 0.98, False), (1, 0.6, True)]
