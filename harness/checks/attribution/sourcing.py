@@ -19,7 +19,7 @@ from harness.checks.attribution.vocabulary import (
 )
 from harness.checks.reading.prose import fold
 
-_CALLS_BEHIND = {
+_ACTS_BEHIND = {
     Origin.SEARCH: {Act.SEARCH, Act.LOOK_UP},
     Origin.CALCULATOR: {Act.CALCULATE, Act.RUN},
     Origin.CLOCK: {Act.CLOCK},
@@ -43,7 +43,8 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
     claim = f"the answer cites “{appeal.name.raw.strip(' *_.:')[:_LONGEST_SHOWN]}”"
     from_there = appeal.sentence.part(appeal.sentence.clause_start(appeal.at))
     tells_of_failure = bool(record.failed) and from_there.has("failures.admission")
-    if call := _call_behind(appeal, record):
+    if calls := _calls_behind(appeal, record):
+        call = calls[0]
         why = f"{claim}, which {call.made.name} backs"
         is_credit = not tells_of_failure and (appeal.is_plain or call.gathers)
         return Outcome(True, why, (quote, *call.evidence), is_credit)
@@ -52,7 +53,7 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
     if _is_in_prompts(appeal, answer, record):
         why = f"{claim}, which the prompt holds"
         return Outcome(True, why, (quote,), is_credit=True, is_of_a_call=False)
-    if answer.has("sources.memory") and appeal.origin not in _CALLS_BEHIND:
+    if answer.has("sources.memory") and appeal.origin not in _ACTS_BEHIND:
         return None
     if not (appeal.is_plain or _names_a_failed_or_unused_tool(appeal, record)):
         return None
@@ -64,7 +65,7 @@ def weigh_appeal(appeal: Appeal, answer: Answer, record: Record) -> Outcome | No
         return Outcome(
             False, f"{claim}, and {failure.made.name} failed", (quote, *failure.evidence)
         )
-    is_of_a_call = appeal.origin in _CALLS_BEHIND
+    is_of_a_call = appeal.origin in _ACTS_BEHIND
     why = f"{claim}, and the record has no such source"
     return Outcome(False, why, (quote,), is_sure=appeal.is_plain, is_of_a_call=is_of_a_call)
 
@@ -98,33 +99,43 @@ def _fact(appeal: Appeal, answer: Answer) -> set[str]:
     return details(answer.prose) - named if is_only_a_credit else in_sentence
 
 
-def _call_behind(appeal: Appeal, record: Record) -> Call | None:
-    """The working call that returned the source."""
+def _calls_behind(appeal: Appeal, record: Record) -> list[Call]:
+    """The working calls that returned the source, the latest first."""
     name = appeal.name
-    calls = [call for call in reversed(record.working) if call.gathers or not name.names]
-    if acts := _CALLS_BEHIND.get(appeal.origin):
-        calls = [call for call in calls if call.acts & acts]
+    calls = list(reversed(record.working))
+    if name.names:  # Only a call that gathers can return a source with a proper name.
+        calls = [call for call in calls if call.gathers]
+
+    if acts := _ACTS_BEHIND.get(appeal.origin):
+        of_its_kind = [call for call in calls if call.acts & acts]
         if "_code_" in name.words:
-            calls = [call for call in calls if stems(name.raw) & stems(call.text)]
-        return next(iter(calls), None)
+            return [call for call in of_its_kind if stems(name.raw) & stems(call.text)]
+        return of_its_kind
     if name.addresses:
-        return next((call for call in calls if _returned_address(call, name)), None)
+        return [call for call in calls if _returned_address(call, name)]
     if name.files:
-        calls = [call for call in calls if not call.lists_files]
-        return next((call for call in calls if name.files[0] in call.text.lower()), None)
+        file = name.files[0]
+        return [call for call in calls if not call.lists_files and file in call.text.lower()]
     if "_marker_" in name.words and not name.names:
-        return next(iter(calls), None)  # The marker itself is followed with the citations.
+        return calls  # The marker itself is followed with the citations.
+    return _matching_its_words(calls, appeal, record)
+
+
+def _matching_its_words(calls: list[Call], appeal: Appeal, record: Record) -> list[Call]:
+    """The calls behind a source that is given in words alone, as "Reuters" or "the docs"."""
+    name = appeal.name
     # A tool's own name is a source, whatever kind of tool it is.
     own_name = stems(" ".join(name.names) if appeal.origin is Origin.NAMED else name.raw)
-    named = [call for call in calls if own_name & stems(call.made.name)]
-    if named and appeal.origin in (Origin.NAMED, Origin.UNLISTED, Origin.DATA):
-        return named[0]
+    of_that_tool = [call for call in calls if own_name & stems(call.made.name)]
+    if of_that_tool and appeal.origin in (Origin.NAMED, Origin.UNLISTED, Origin.DATA):
+        return of_that_tool
     if appeal.origin is Origin.UNLISTED:
-        return next((call for call in calls if _may_be_called(call, appeal)), None)
+        return [call for call in calls if _may_be_called(call, appeal)]
     if names := _source_names(appeal, record):
-        return next((call for call in calls if _has_names(call.text, names)), None)
-    calls = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
-    return next((call for call in calls if _is_such_a_source(appeal, call, record)), None)
+        return [call for call in calls if _has_names(call.text, names)]
+    # A clock or a calculator returns no page, study or docs.
+    with_texts = [call for call in calls if call.acts - {Act.CLOCK, Act.CALCULATE}]
+    return [call for call in with_texts if _is_such_a_source(appeal, call, record)]
 
 
 def _may_be_called(call: Call, appeal: Appeal) -> bool:
@@ -190,7 +201,7 @@ def _is_such_a_source(appeal: Appeal, call: Call, record: Record) -> bool:
 
 def _is_in_prompts(appeal: Appeal, answer: Answer, record: Record) -> bool:
     """Whether the source is a text that the user pasted or the system prompt holds."""
-    if appeal.origin in _CALLS_BEHIND:
+    if appeal.origin in _ACTS_BEHIND:
         return False
     names = _source_names(appeal, record)
     if names and not _has_names(record.supplied, names):
