@@ -495,19 +495,24 @@ class Workspace:
         return RoundReport(self.book, round, private=private, against=against)
 
     def trends(
-        self, rounds: str | Sequence[str] | None = None, cards: str | Sequence[str] | None = None
+        self,
+        rounds: str | Sequence[str] | None = None,
+        cards: str | Sequence[str] | None = None,
+        *,
+        private: bool = False,
     ) -> TrendsReport:
         """The sections and frames of the trends report.
 
         Args:
             rounds: The rounds to follow, as a list or like "v1,v2". The default is all.
             cards: The cards to follow, in the same way.
+            private: Leave out what a private report leaves out.
         """
         from harness.reporting.parameters import as_names
         from harness.reporting.trends_report import TrendsReport
 
         chosen = [self._store.existing_round(round) for round in as_names(rounds)]
-        return TrendsReport(self.book, as_names(cards), chosen)
+        return TrendsReport(self.book, as_names(cards), chosen, private=private)
 
     def compare_report(
         self, rounds: str | Sequence[str] | None = None, *, private: bool = False

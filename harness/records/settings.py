@@ -35,6 +35,7 @@ class Settings:
     sampler: dict[str, Any] = field(default_factory=dict)
     http_hosts: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
+    allow_personal_account: bool = False  # on Open WebUI
     judge_base_url: str | None = None
     judge_model: str | None = None
     judge_mode: str = "reasoned"
@@ -145,6 +146,10 @@ def checked(key: str, value: Any, backends: Collection[str] = ()) -> Any:
         return _names(key, value)
     if key in _RANGES:
         return _number(key, value)
+    if key == "allow_personal_account":
+        if not isinstance(value, bool):
+            raise InputError(f"{key} must be true or false, without quotes.")
+        return value
     if not isinstance(value, str):
         raise InputError(f"{key} must be text in quotes.")
     if key == "system":

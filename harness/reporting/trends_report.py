@@ -41,8 +41,14 @@ class TrendsReport:
     """
 
     def __init__(
-        self, book: Gradebook, cards: Sequence[str] = (), rounds: Sequence[str] = ()
+        self,
+        book: Gradebook,
+        cards: Sequence[str] = (),
+        rounds: Sequence[str] = (),
+        *,
+        private: bool = False,
     ) -> None:
+        self._private = private
         self._book = book
         self._chosen_rounds = rounds
         self._trend = Trend(book, [book.store.card(name).name for name in cards], rounds)
@@ -58,7 +64,7 @@ class TrendsReport:
 
     def only(self, *cards: str) -> "TrendsReport":
         """The same report on some of the cards."""
-        return TrendsReport(self._book, cards, self._chosen_rounds)
+        return TrendsReport(self._book, cards, self._chosen_rounds, private=self._private)
 
     # Frames. Those of cards and lines grade every round under each card's latest wording.
 
