@@ -36,7 +36,7 @@ System = Annotated[str | None, flag("--system", "TEXT", "The system prompt, if a
 Note = Annotated[str, flag("--note", "TEXT", "What changed in this round.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 JudgeModel = Annotated[str | None, flag("--judge-model", "NAME", "Decides lines with no check.")]
-JudgeMode = Annotated[str | None, flag("--judge-mode", "MODE", "reasoned (default) or quick.")]
+JudgeMode = Annotated[str | None, flag("--judge-mode", "MODE", "quick (default) or reasoned.")]
 JudgeUrl = Annotated[str | None, flag("--judge-base-url", "URL", "Default: the run's server.")]
 
 

@@ -38,7 +38,7 @@ class Settings:
     allow_personal_account: bool = False  # on Open WebUI
     judge_base_url: str | None = None
     judge_model: str | None = None
-    judge_mode: str = "reasoned"
+    judge_mode: str = "quick"
 
 
 _KEYS = tuple(Settings.__dataclass_fields__)
