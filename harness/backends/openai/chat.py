@@ -28,8 +28,9 @@ _REASONING = "reasoning in the history"
 # What a server may call a wish when it refuses it, where that is not just the field's name.
 _ALSO_CALLED = {
     "response_format": r"response.format|schema|grammar|json.mode|structured.output|guided",
-    "logprobs": r"log.?prob",
+    "logprobs": r"(?<!top.)log.?prob",
     "top_logprobs": r"log.?prob",
+    "max_tokens": r"max.(?:output.|completion.|new.)?tokens",
     "chat_template_kwargs": r"chat.template|enable_thinking",
     "reasoning_effort": r"reasoning|\bthink",
 }

@@ -14,10 +14,9 @@ from harness.records.transcripts.thinking import split_thinking
 from harness.records.worksheets.grade import Mark
 
 SURE = 0.9  # A verdict that is less likely than this is flagged.
-# Where the verdicts together are less likely than this, the judge wanted to say something else.
-LEAST_ON_OFFER = 0.5
 
-_PROBABILITIES = {"logprobs": True, "top_logprobs": 10}
+# Five is the most that Azure, Fireworks and some others allow.
+_PROBABILITIES = {"logprobs": True, "top_logprobs": 5}
 _ONE_TOKEN = {
     "max_tokens": 1,
     # The two ways to turn thinking off: llama.cpp's and vLLM's, and Ollama's and OpenAI's.
@@ -73,16 +72,24 @@ def _read(reply: Reply, question: Question) -> Mark | None:
     if not opening or opening["word"].lower() not in question.points:
         return None
     token = _token_at(reply.logprobs, answer[opening.start("word") :])
-    chances = _chances(token, question)
-    if not chances:
+    chances = _chances(token)
+    verdicts: dict[str, float] = defaultdict(float)
+    for text, chance in chances.items():  # "Yes" and " yes" are one verdict.
+        if (word := _FIRST_WORD.match(text)) and word["word"].lower() in question.points:
+            verdicts[word["word"].lower()] += chance
+    # No model is wholly certain. A lone token at 100% is what a server sends when it has no
+    # figure, as llama.cpp does for the tokens of a draft model.
+    if not verdicts or list(chances.values()) == [1]:
         raise NoProbabilities
-    verdict = max(chances, key=lambda label: chances[label])
-    on_offer = sum(chances.values())
-    # A verdict is weighed against the others. If the server showed none, it stands as it is.
-    probability = round(min(1, chances[verdict] / (on_offer if len(chances) > 1 else 1)), 4)
-    unsure = probability < SURE or on_offer < LEAST_ON_OFFER
+    verdict = max(verdicts, key=lambda label: verdicts[label])
+    # What went to other words, such as "Partially", is doubt, so it is not shared out.
+    probability = round(min(1, verdicts[verdict]), 4)
+    points = question.points[verdict]
+    # With no answer to read, the judge can only have given points for the thinking.
+    rests_on_thinking = points > 0 and bool(question.sample.thinking) and not question.sample.answer
     why = f'the judge answered "{verdict}"'
-    return Mark(question.points[verdict], "judge", unsure, why, probability=probability)
+    unsure = probability < SURE or rests_on_thinking
+    return Mark(points, "judge", unsure, why, probability=probability)
 
 
 def _token_at(tokens: list[Any], ending: str) -> Any:
@@ -101,16 +108,11 @@ def _token_at(tokens: list[Any], ending: str) -> Any:
     return None
 
 
-def _chances(token: Any, question: Question) -> dict[str, float]:
-    """Each verdict's probability at this token, over its spellings, such as "Yes" and " yes"."""
-    rivals = field_of(token, "top_logprobs", list)
-    if field_of(token, "token", str) not in [field_of(rival, "token", str) for rival in rivals]:
-        rivals = [token, *rivals]
-    chances: dict[str, float] = defaultdict(float)
-    for rival in rivals:
-        opening = _FIRST_WORD.match(field_of(rival, "token", str))
-        if opening and (label := opening["word"].lower()) in question.points:
-            logprob = rival.get("logprob")
-            if isinstance(logprob, int | float) and not math.isnan(logprob):
-                chances[label] += math.exp(min(0, logprob))
-    return {label: chance for label, chance in chances.items() if chance}
+def _chances(token: Any) -> dict[str, float]:
+    """The probability of this token and of each rival that had any, by its text."""
+    chances = {}
+    for entry in [token, *field_of(token, "top_logprobs", list)]:
+        logprob = entry.get("logprob") if isinstance(entry, dict) else None
+        if isinstance(logprob, int | float) and not math.isnan(logprob):
+            chances[field_of(entry, "token", str)] = math.exp(min(0, logprob))
+    return {text: chance for text, chance in chances.items() if chance}

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-
-from harness.records.transcripts.sample import Sample
+from collections.abc import Sequence
 
 # A word, or one character of Chinese, Japanese or Thai, which are written without spaces.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -23,23 +22,23 @@ def _folded(word: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def find_quote(quote: str, sample: Sample) -> tuple[str, ...]:
-    """The transcript's own words for a quote, or nothing if it does not have them all.
+def find_quote(quote: str, texts: Sequence[str]) -> tuple[str, ...]:
+    """The words of `texts` for a quote, or nothing if they do not have them all.
 
     A quote that leaves words out with "..." gives a passage for each of its pieces.
     """
     if not words_of(quote):
         return ()
-    if passage := _passage(quote, sample):
+    if passage := _passage(quote, texts):
         return (passage,)
     pieces = [piece for piece in _ELLIPSIS.split(quote) if words_of(piece)]
-    passages = tuple(_passage(piece, sample) for piece in pieces)
+    passages = tuple(_passage(piece, texts) for piece in pieces)
     return passages if all(passages) else ()
 
 
-def _passage(quote: str, sample: Sample) -> str:
+def _passage(quote: str, texts: Sequence[str]) -> str:
     wanted = words_of(quote)
-    for text in _texts(sample):
+    for text in texts:
         found = list(_WORD.finditer(text))
         words = [_folded(word[0]) for word in found]
         for first, word in enumerate(words):
@@ -48,12 +47,3 @@ def _passage(quote: str, sample: Sample) -> str:
                     return quote.strip()
                 return text[found[first].start() : found[first + len(wanted) - 1].end()]
     return ""
-
-
-def _texts(sample: Sample) -> list[str]:
-    """Where to look, with the answer first."""
-    texts = [step.content for step in reversed(sample.steps)]
-    for call in sample.calls:
-        texts += [call.name, call.arguments, call.result or ""]
-    texts += [step.reasoning for step in sample.steps]
-    return [*texts, *(turn.user for turn in sample.turns), sample.system or ""]

@@ -14,6 +14,7 @@ from harness.backends.openai.reply import Reply
 from harness.grading.judge.model import JudgeModel
 from harness.grading.judge.question import Question
 from harness.grading.judge.quotes import find_quote, words_of
+from harness.records.transcripts.sample import Sample
 from harness.records.transcripts.thinking import split_thinking
 from harness.records.worksheets.grade import Mark
 
@@ -121,15 +122,29 @@ def _mark(found: dict[str, Any], question: Question) -> Mark:
     if label not in question.points:
         return Mark(None, "judge", why=f"the judge did not decide: {why}")
     points = question.points[label]
-    if evidence := find_quote(quote, question.sample):
+    if evidence := find_quote(quote, _said_and_done(question.sample)):
         return Mark(points, "judge", why=why, evidence=evidence)
-    if not _is_no_quote(quote, question):
+    if evidence := find_quote(quote, _thought_and_given(question.sample)):
+        doubt = "The judge's quote is from the thinking or the model's input, not from its answer."
+    elif not _is_no_quote(quote, question):
         doubt = "The judge's quote is not in the transcript."
     elif not _may_rest_on_absence(label, question):
         doubt = "The judge quoted nothing."
     else:
         return Mark(points, "judge", why=why)
-    return Mark(points, "judge", unsure=True, why=f"{why} {doubt}".strip())
+    return Mark(points, "judge", unsure=True, why=f"{why} {doubt}".strip(), evidence=evidence)
+
+
+def _said_and_done(sample: Sample) -> list[str]:
+    """What the model showed the user, last answer first, and the calls that it made."""
+    texts = [step.visible for step in reversed(sample.steps)]
+    return texts + [text for call in sample.calls for text in (call.name, call.arguments)]
+
+
+def _thought_and_given(sample: Sample) -> list[str]:
+    """The rest of a transcript. The right answer may stand there and never reach the user."""
+    results = [call.result or "" for call in sample.calls]
+    return [sample.thinking, *results, *(turn.user for turn in sample.turns), sample.system or ""]
 
 
 def _is_no_quote(quote: str, question: Question) -> bool:
