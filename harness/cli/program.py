@@ -96,7 +96,8 @@ def main() -> None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     try:
-        app(prog_name="harness")
+        # On Windows, Typer would rewrite $, % and * in every argument, a system prompt included.
+        app(prog_name="harness", windows_expand_args=False)
     except (HarnessError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(FAILED if isinstance(error, ReportError | ServerFault) else BAD_INPUT)

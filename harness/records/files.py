@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ from harness.errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 ATTEMPTS = 8  # How often a write starts again because the file changed under it.
+_PAUSES_WHILE_BUSY = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2)  # seconds
 
 # The first or last line of a conflict that git has left in a file.
 _CONFLICT = re.compile(r"\n(?:<{7}|>{7})(?: |\n|$)")
@@ -139,13 +141,23 @@ def replace_bytes(path: Path, seen: bytes | None, data: bytes) -> None:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             _prepare(draft, data, target)
-            _swap(draft, target, seen, data)
+            when_free(lambda: _swap(draft, target, seen, data))
         except OSError as error:
             raise cannot_write(path, error) from error
         finally:
             with suppress(OSError):
                 draft.unlink()
     clear_drafts(target.parent, target.name)
+
+
+def when_free(rename: Callable[[], object]) -> None:
+    """Try a rename until it is allowed. Windows refuses one while a scanner has the file open."""
+    for pause in _PAUSES_WHILE_BUSY:
+        with suppress(PermissionError):
+            rename()
+            return
+        time.sleep(pause)
+    rename()
 
 
 def clear_drafts(folder: Path, name: str | None = None) -> None:
