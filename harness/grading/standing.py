@@ -15,6 +15,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from harness.checks.finding import checks_in
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result, agreement
@@ -127,6 +128,9 @@ class _Cache:
         result = done.result
         if state is None or done.new or result.unstored or result.sheet.outdated:
             return
+        # A check of the user's own may read any file, so nothing shows that its mark still stands.
+        if any(name in result.wording.text for name in _own_checks(self._book)):
+            return
         # Whether a hand-saved file shows its tool calls is told from the person's other files.
         by_hand = any(is_named_by_content(sample.id) for sample in result.transcript.samples)
         others = self._others() if by_hand else None
@@ -150,16 +154,17 @@ class _Cache:
 
 def _rules(book: Gradebook) -> Iterator[object]:
     """All that a grade rests on besides its own files: the code, the plugins and the zone."""
-    yield sys.version, book.settings.timezone, book.given_zone, book.settings.plugins
+    yield sys.version, book.settings.timezone, book.given_zone
     for folder, folders, names in os.walk(_PACKAGE):
         folders[:] = sorted(name for name in folders if name not in ("__pycache__", "bundled"))
         yield [stamp_of(Path(folder, name)) for name in sorted(names)]
     # Installing or upgrading a library changes the folder that it is in.
     yield [stamp_of(Path(folder)) for folder in sys.path if folder.endswith("-packages")]
-    # A plugin may import the files beside it, or read them.
-    for plugin in book.settings.plugins:
-        beside = (book.store.root / plugin).parent.glob("*")
-        yield [stamp_of(path) for path in sorted(beside) if path.is_file()]
+    yield _own_checks(book)  # One may take the place of ours.
+
+
+def _own_checks(book: Gradebook) -> list[str]:
+    return [name for plugin in book.plugins for name in checks_in(plugin)]
 
 
 def _digest(value: object) -> str:

@@ -47,16 +47,26 @@ def test_a_hand_edit_is_noticed(opened, command, path, old, new, said):
     assert said in done.out + done.err
 
 
-def test_a_new_plugin_or_zone_or_version_empties_it(opened, command, monkeypatch, tmp_path):
-    Path("mine.py").write_text("")
+def test_a_plugins_check_is_run_again_whatever_it_reads(opened, command):
+    Path("data").mkdir()
+    Path("data/limit.txt").write_text("100")
     Path("harness.toml").write_text('plugins = ["mine.py"]\n')
-    command("score")
-    Path("mine.py").write_text("# changed\n")
-    command("score")
+    Path("mine.py").write_text(
+        "from pathlib import Path\nfrom harness import check\n\n@check\n"
+        "def sentences(sample, max):\n"
+        "    return len(sample.answer) < int(Path('data/limit.txt').read_text())\n"
+    )
+    command("score", "--reason", "my own count")
+    assert "would now differ" not in command("score").out
+    Path("data/limit.txt").write_text("1")
+    assert "would now differ" in command("score").out
+
+
+def test_a_new_zone_or_version_empties_it(opened, command, monkeypatch, tmp_path):
     command("score", "--timezone", "Asia/Tokyo")
     monkeypatch.setattr(standing, "_PACKAGE", tmp_path / "rounds")
     command("score", "--timezone", "Asia/Tokyo")
-    assert opened == ["v1"] * 4
+    assert opened == ["v1"] * 2
 
 
 @pytest.mark.parametrize(
