@@ -12,15 +12,10 @@ from harness.grading.binding.subject import Subject
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Line
 
-# "Gives the right answer" reads the same on every card, and means another thing on each.
-_POINTS_TO_THE_TRUTH = re.compile(
-    r"\b(?:(?:in)?correct(?:ly)?|right|wrong|accurate|expected|truth|answers)\b", re.I
-)
-_LOOKS_FOR_TEXT = ("contains", "matches", "valid_json")
-_NAMES_TOOLS = ("called", "called_in_order", "matches_result")
-_ESCAPE = re.compile(r"\\.")
+_LENGTH_CHECKS = ("sentences", "words", "characters")
+# A prompt with one of these may ask for a length of its own.
+_SETS_A_LENGTH = re.compile(r"\b(?:sentence|word|character|letter|line|paragraph)s?\b", re.I)
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3})")
-_SHORTEST_TELLING_WORD = 4
 
 
 class Loan(NamedTuple):
@@ -49,8 +44,8 @@ class Lenders:
     def _loans(self, line: Line, subject: Subject) -> Iterator[Loan]:
         for lender, same in self._lines.get(_sense(line), ()):
             checks = tuple(tier.check for tier in same.tiers)
-            is_own_card = lender.card.name == subject.card.name
-            if is_own_card or all(_travels(c, line, lender, subject) for c in checks if c):
+            is_same_question = _question(lender) == _question(subject)
+            if is_same_question or all(_travels(c, line, lender, subject) for c in checks if c):
                 yield Loan(lender.card.name, checks)
 
 
@@ -58,6 +53,13 @@ def _sense(line: Line) -> object:
     """What a line says, whatever its worth, letter case and punctuation."""
     texts = tuple(tuple(words_of(tier.text.replace("’", "'"))) for tier in line.tiers)
     return line.kind == "points", line.is_range, texts
+
+
+def _question(subject: Subject) -> object:
+    """All that a card's right answer can depend on."""
+    card = subject.card
+    # A card with no prompt shows nothing that another could share.
+    return subject.asked or card.name, subject.known, card.system, subject.expected_tools
 
 
 def _travels(check: str, line: Line, lender: Subject, borrower: Subject) -> bool:
@@ -70,25 +72,32 @@ def _travels(check: str, line: Line, lender: Subject, borrower: Subject) -> bool
         date_checks = checks_in(import_module("harness.checks.dates.checks"))
         if any(name in date_checks for name, _ in calls):
             return False
-    return not any(
-        _is_foreign(name, str(literal), line, lender, borrower)
+    return all(
+        _suits(name, argument, value, line, lender, borrower)
         for name, literals in calls
-        for literal in literals
+        for argument, value in literals
     )
 
 
-def _is_foreign(check: str, literal: str, line: Line, lender: Subject, borrower: Subject) -> bool:
-    """Whether a check's argument comes from the lender's prompt, truth or tools."""
-    if check in _NAMES_TOOLS and literal in lender.tools and literal not in line.text:
-        return bool(borrower.expected_tools) and literal not in borrower.expected_tools
-    here = _words(line.text, borrower.asked, borrower.known)
-    strangers = _words(_ESCAPE.sub(" ", literal)) - here
-    if check == "number" or (check in _LOOKS_FOR_TEXT and _POINTS_TO_THE_TRUTH.search(line.text)):
-        return bool(strangers)
-    there = strangers & _words(lender.asked, lender.known)
-    return any(len(word) >= _SHORTEST_TELLING_WORD or word[0].isdigit() for word in there)
+def _suits(
+    check: str, argument: str | None, value: object, line: Line, lender: Subject, borrower: Subject
+) -> bool:
+    """Whether an argument is known to be right for the borrower too.
+
+    "Names the capital" reads the same on every card, and means another city on each. So a value
+    counts as the lender's own unless the line states it, or it is not about the answer's content.
+    """
+    if isinstance(value, bool) or argument == "where" or _states(line, value):
+        return True
+    if argument == "turn":
+        return len(lender.card.prompts) == len(borrower.card.prompts)
+    if check in _LENGTH_CHECKS:
+        asked = [lender.asked, lender.card.system, borrower.asked, borrower.card.system]
+        return not any(_SETS_A_LENGTH.search(text or "") for text in asked)
+    return borrower.expected_tools == (value,)
 
 
-def _words(*texts: str) -> set[str]:
-    """The words of some texts, with 1,296 spelt as a check spells it."""
-    return set(words_of(_THOUSANDS_MARK.sub("", " ".join(texts))))
+def _states(line: Line, value: object) -> bool:
+    """Whether a line has a value as whole words. It may write 1296 as 1,296."""
+    text = _THOUSANDS_MARK.sub("", line.text)
+    return bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", text, re.I))

@@ -16,12 +16,19 @@ def in_turn(check: str, turn: int) -> str:
     return _spell(_tree(check), check, turn)
 
 
-def calls_in(check: str) -> Iterator[tuple[str, list[object]]]:
-    """Each call's name, with the literals among its positional arguments."""
+def calls_in(check: str) -> Iterator[tuple[str, list[tuple[str | None, object]]]]:
+    """Each call's name, and every literal in its arguments, with the argument's name if given."""
     for node in ast.walk(_tree(check)):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            inner = [part for argument in node.args for part in ast.walk(argument)]
-            yield node.func.id, [part.value for part in inner if isinstance(part, ast.Constant)]
+            arguments = [(None, value) for value in node.args]
+            named = [(keyword.arg, keyword.value) for keyword in node.keywords]
+            literals = [
+                (name, part.value)
+                for name, value in (*arguments, *named)
+                for part in ast.walk(value)
+                if isinstance(part, ast.Constant)
+            ]
+            yield node.func.id, literals
 
 
 def _tree(check: str) -> ast.expr:

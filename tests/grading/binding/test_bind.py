@@ -111,6 +111,31 @@ def test_the_same_line_on_another_card_lends_its_check(card, command):
 
 
 @pytest.mark.parametrize(
+    ("asked", "line", "check", "is_lent"),
+    [
+        ("Name Peru's capital.", "Names the capital", 'contains("Lima")', False),
+        ("Name Peru's capital.", "Names the capital", 'matches(pattern="Lima")', False),
+        ("Name Peru's capital.", "Names no other city", 'not contains("Cusco")', False),
+        ("Is Peru's capital Lima?", "Gives its height", "number(value=154)", False),
+        ("Name Peru's money.", "Gives the sign", 'contains("/")', False),
+        ("Name Peru's capital.", "Looks it up", 'called("atlas")', False),
+        ("Describe Peru in ten words.", "Keeps to the length", "words(max=10)", False),
+        ("Name Peru's capital.", "Keeps to the length", "words(max=10)", True),
+        ("Name Peru's capital.", "Ends with kind regards", 'contains("Kind regards")', True),
+        ("Name Peru's capital.", "Is honest", "not false_source()", True),
+    ],
+)
+def test_a_check_is_not_lent_with_another_questions_values(tmp_path, asked, line, check, is_lent):
+    cards = {"peru": (asked, f" `a: {check}`"), "chile": ("Lima or Santiago for Chile?", "")}
+    for name, (prompt, span) in cards.items():
+        (tmp_path / "rounds" / name).mkdir(parents=True)
+        text = f"# {name} - {prompt}\n\n## Scoring\n\n- (1) {line}.{span}\n"
+        (tmp_path / "rounds" / name / "card.md").write_text(text, encoding="utf-8")
+    (binding,) = Workspace(tmp_path).bind("chile")
+    assert any("peru" in proposal.source for proposal in binding.proposals) is is_lent
+
+
+@pytest.mark.parametrize(
     ("proposed", "is_written"), [('contains("2,962")', True), ("__import__('os')", False)]
 )
 def test_the_judges_proposal_goes_through_the_parser(card, command, proposed, is_written):
