@@ -189,10 +189,11 @@ class Workspace:
                 self._store, combinations, own, round, ask, self._say
             )
         else:
+            asked = own
             if round and (varied := variants.varied_in(self._store, round)):
                 # A variant keeps its values over harness.toml's, but not over those given here.
-                own = replace(trials.settings_for(varied, own), **self._given | given)
-            outcomes = [ask(own, round, None)]
+                asked = replace(trials.settings_for(varied, own), **self._given | given)
+            outcomes = [ask(asked, round, None)]
         rounds = tuple(outcome.round for outcome in outcomes)
         results = self._judged(self.results(*rounds), own)
         return Run(rounds[-1], results, sum(each.failed for each in outcomes), rounds, refused)

@@ -15,15 +15,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SETTINGS = ("BACKEND", "BASE_URL", "MODEL", "TIMEZONE", "API_KEY")
-
 
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch):
     """No test may reach the server that its runner has set up for real work."""
-    for name in SETTINGS:
-        monkeypatch.delenv(f"HARNESS_{name}", raising=False)
-        monkeypatch.delenv(f"HARNESS_JUDGE_{name}", raising=False)
+    for name in list(os.environ):
+        if name.startswith("HARNESS_") and not name.startswith(("HARNESS_TEST_", "HARNESS_CACHE")):
+            monkeypatch.delenv(name)
 
 
 @dataclass

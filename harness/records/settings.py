@@ -6,9 +6,9 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from harness.errors import InputError, located
 from harness.records.files import line_at, read_text
@@ -39,9 +39,19 @@ class Settings:
     judge_base_url: str | None = None
     judge_model: str | None = None
     judge_mode: str = "quick"
+    _named_url: str | None = None  # No setting: what `base_url` was before `aimed_at`.
+
+    @property
+    def named_url(self) -> str:
+        """The address that the user set, which HARNESS_API_KEY belongs to. Empty if none."""
+        return (self.base_url or "") if self._named_url is None else self._named_url
+
+    def aimed_at(self, address: str | None) -> Self:
+        """The settings with another address, which does not take over the user's key."""
+        return replace(self, base_url=address, _named_url=self.named_url)
 
 
-_KEYS = tuple(Settings.__dataclass_fields__)
+_KEYS = tuple(key for key in Settings.__dataclass_fields__ if not key.startswith("_"))
 _FROM_ENVIRONMENT = (
     "backend",
     "base_url",
@@ -66,14 +76,6 @@ _ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?(?:/\S*)
 # The one query that is known to hold no secret. Azure's deployments need it.
 _API_VERSION = re.compile(r"api-version=[\w.-]+")
 _DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+")
-
-
-def api_key(variable: str = "HARNESS_API_KEY") -> str:
-    """The key in this environment variable, or an empty string."""
-    key = os.environ.get(variable, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds a character that no key has; copy the key again.")
-    return key
 
 
 def read_settings(path: Path, backends: Collection[str] = ()) -> Settings:

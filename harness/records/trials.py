@@ -44,7 +44,10 @@ def combinations(vary: Mapping[str, Sequence[Any]], root: Path) -> list[Variant]
 
 def settings_for(variant: Variant, settings: Settings) -> Settings:
     """The settings with the variant's values in place of their own."""
-    values = dict(variant)
+    # A stored variant may come from anyone, so it gets no say in any other setting.
+    values = {key: variant[key] for key in VARIABLE_KEYS if key in variant}
+    if "base_url" in values:
+        settings = settings.aimed_at(values.pop("base_url"))
     if "temperature" in values:
         values["sampler"] = settings.sampler | {"temperature": values.pop("temperature")}
     return replace(settings, **values)

@@ -1,5 +1,6 @@
 """Which server a run talks to, and the first contact with it."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -11,10 +12,11 @@ from harness.backends.base import Backend
 from harness.backends.blocking import block_on
 from harness.backends.connection import Connection, Outage, unreachable
 from harness.backends.embedded.weights import MODEL
+from harness.backends.keys import RUN_KEY, key_for
 from harness.backends.table import kind_of
 from harness.errors import InputError
 from harness.records.cards.card import Card
-from harness.records.settings import Settings, api_key
+from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.sample import Setup
 from harness.running.plan import transcripts
@@ -54,20 +56,28 @@ def reach(
             wanted = replace(
                 wanted, base_url=embedded.base_url, model=embedded.model, sampler=sampler
             )
+            key, variable = embedded.api_key, RUN_KEY
         elif not wanted.base_url:
             raise InputError(f"the {kind.name} backend needs an address; give --base-url.")
-        key = embedded.api_key if embedded else api_key()
+        else:
+            key, variable = key_for(wanted.base_url, settings)
+            if not key and variable != RUN_KEY and os.environ.get(RUN_KEY):
+                say(
+                    f"{RUN_KEY} is not sent to {wanted.base_url}, as base_url does not name that "
+                    f"server. If it needs a key, set {variable}."
+                )
+        connect_to = partial(Connection, key=key, timeout=settings.timeout, variable=variable)
         backend = kind.make(replace(settings, base_url=wanted.base_url), say, plugins)
 
         async def prepare() -> Setup:
-            async with Connection(wanted.base_url, key, settings.timeout) as connection:
+            async with connect_to(wanted.base_url) as connection:
                 return await backend.prepare(connection, wanted, cards)
 
         try:
             setup = block_on(prepare())
         except Outage as outage:
             raise unreachable(wanted.base_url, outage) from None
-        connect = partial(Connection, setup.base_url or wanted.base_url, key, settings.timeout)
+        connect = partial(connect_to, setup.base_url or wanted.base_url)
         if embedded:
             setup = replace(setup, base_url="", server=embedded.server)
         yield Target(backend, setup, connect)

@@ -101,9 +101,8 @@ def reopen(
 def _leaving_setup_to(stored: Setup, settings: Settings) -> Settings:
     """The settings without their set-up, which is today's and may not be the round's."""
     return replace(
-        settings,
+        settings.aimed_at(None),
         backend=None,
-        base_url=None,
         model=_own_model_file(stored, settings),
         timezone=None,
         system=None,

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.errors import InputError
-from harness.records.settings import Settings, api_key, read_settings
+from harness.records.settings import Settings, read_settings
 
 CLEAN = 'model = "qwen3"\nsamples = 8\n\n[sampler]\ntemperature = 0.7\nseed = 3\nstop = "4"\n'
 
@@ -57,10 +57,3 @@ def test_a_bad_setting_is_refused_by_line(read, line, mend):
 def test_the_environment_beats_the_file(read, monkeypatch):
     monkeypatch.setenv("HARNESS_MODEL", "other")
     assert read(CLEAN).model == "other"
-
-
-def test_a_key_that_cannot_be_sent_is_refused_unseen(monkeypatch):
-    monkeypatch.setenv("HARNESS_API_KEY", "sk-secret…")
-    with pytest.raises(InputError, match="copy the key again") as refusal:
-        api_key()
-    assert "sk-secret" not in str(refusal.value)

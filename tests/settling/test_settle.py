@@ -249,7 +249,7 @@ def test_b_alone_is_sampled_once_the_open_webui_model_has_changed(rounds, monkey
         server.row["params"]["system"] = "Be brief."
         server.replies = [{"role": "assistant", "done": True, "content": WRONG}]
         rounds.open(**settings, timezone="UTC").run(samples=1)
-        done = rounds.settle()
+        done = rounds.open(base_url=server.url).settle("v1", "v2")
     assert (done.verdict, rounds.counts()) == ("worse", {"v1": 6, "v2": 1 + done.asked})
     assert done.obstacles[0].startswith("v1 cannot be asked again: system was")
 

@@ -9,18 +9,17 @@ from typing import Any
 
 from harness.backends.blocking import block_on
 from harness.backends.connection import Connection, Outage, unreachable
+from harness.backends.keys import JUDGE_KEY, key_for
 from harness.backends.openai.chat import Chat
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.survey import Survey, survey
 from harness.backends.table import OPENAI, kind_of
 from harness.errors import Cause, InputError, ServerFault
-from harness.records.settings import Settings, api_key
+from harness.records.settings import Settings
 from harness.records.transcripts.thinking import split_thinking
 
 Say = Callable[[str], None]
 
-_OWN_KEY = "HARNESS_JUDGE_API_KEY"
-_RUNS_KEY = "HARNESS_API_KEY"
 _FLAGS = "--judge-"
 
 
@@ -80,10 +79,10 @@ def reach_judge(settings: Settings, say: Say) -> Iterator[JudgeModel]:
 
             embedded = stack.enter_context(serve(Path(model).expanduser(), say))
             address, model, workers = embedded.base_url, embedded.model, 1
-            key, variable = embedded.api_key, _OWN_KEY
+            key, variable = embedded.api_key, JUDGE_KEY
         else:
-            address, variable = _address_and_key_variable(settings)
-            key, workers = api_key(variable), settings.concurrency
+            address, workers = _address(settings), settings.concurrency
+            key, variable = key_for(address, settings, judge=True)
         connect = partial(
             Connection, key=key, timeout=settings.timeout, variable=variable, flag=_FLAGS
         )
@@ -106,14 +105,10 @@ def _is_own_file(model: str, settings: Settings) -> bool:
     return not settings.base_url or Path(model).expanduser().is_file()
 
 
-def _address_and_key_variable(settings: Settings) -> tuple[str, str]:
-    runs = settings.base_url or ""
-    if runs:
-        api_path = kind_of(settings.backend or OPENAI.name).api_path
-        runs = runs.removesuffix(api_path) + api_path
-    address = settings.judge_base_url or runs
-    if not address:
+def _address(settings: Settings) -> str:
+    if settings.judge_base_url:
+        return settings.judge_base_url
+    if not settings.base_url:
         raise InputError("the judge has no server; set judge_base_url or --judge-base-url.")
-    # The run's key goes to the run's server and to no other.
-    is_runs_server = address.removesuffix("/v1") == runs.removesuffix("/v1")
-    return address, _RUNS_KEY if is_runs_server and not api_key(_OWN_KEY) else _OWN_KEY
+    api_path = kind_of(settings.backend or OPENAI.name).api_path
+    return settings.base_url.removesuffix(api_path) + api_path
