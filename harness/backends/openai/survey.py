@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +16,8 @@ from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRe
 MODELS_SHOWN = 20
 MAX_RETRIES = 2  # What is asked here is not worth a long wait.
 LOADING_PAUSE = 0.5  # seconds between looks at a server that is loading its model
+# What Ollama uses where a Modelfile names no value: DefaultOptions, in its api/types.go.
+OLLAMA_SAMPLER = {"temperature": 0.8, "top_p": 0.9}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Survey:
     server: str = ""
     takes_tools: bool = True
     own_system: str = ""  # what it puts first when a request has no system prompt
+    own_sampler: dict[str, float] = field(default_factory=dict)  # used only if we send it
     answers_to_any_name: bool = False  # with whichever model it has loaded
 
 
@@ -91,7 +94,14 @@ async def _as_ollama(found: Survey, ask: _Probe) -> Survey | None:
         server=f"Ollama {version}",
         takes_tools="tools" in capabilities or not capabilities,
         own_system=field_of(shown, "system", str),
+        own_sampler=_ollama_sampler(field_of(shown, "parameters", str)),
     )
+
+
+def _ollama_sampler(parameters: str) -> dict[str, float]:
+    """The model's values for the two options that Ollama's /v1 sets to 1 if a request has none."""
+    named = dict(re.findall(r"(?m)^(\w+) +(-?\d+(?:\.\d+)?(?:e-\d+)?)\s*$", parameters))
+    return {name: float(named.get(name, usual)) for name, usual in OLLAMA_SAMPLER.items()}
 
 
 def _addresses_to_try(given: str) -> list[str]:
@@ -133,8 +143,8 @@ async def _models(
     if locked:
         return locked[0], []
     if is_page:
-        mend = f"correct {connection.flag}base-url, or for Open WebUI add --backend openwebui"
-        problem = f"{connection.base_url} serves an HTML page, not an API; {mend}."
+        fix = f"correct {connection.flag}base-url, or for Open WebUI add --backend openwebui"
+        problem = f"{connection.base_url} serves an HTML page, not an API; {fix}."
         raise ServerRefusal(problem, cause=Cause.ADDRESS)
     return connection.base_url, []
 

@@ -63,8 +63,11 @@ class ToolLoop:
         if wanted.system is None and found.own_system:
             self._say(f"{found.model} has a system prompt of its own, which is recorded.")
             system, origin = found.own_system, "rebuilt"
+        # A round that has begun names its cards, and goes on with the sampler that it has.
+        sampler = wanted.sampler if wanted.cards else found.own_sampler | wanted.sampler
         self._setup = replace(
             wanted,
+            sampler=sampler,
             server=found.server,
             base_url=found.base_url,
             model=found.model,
