@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,11 +21,9 @@ ENVIRONMENT = {
 
 
 class Installed:
-    def __init__(self, folder, requirement):
-        subprocess.run(["uv", "venv", "-q", folder / "env"], check=True)
-        subprocess.run(
-            ["uv", "pip", "install", "-q", "-p", folder / "env", requirement], check=True
-        )
+    def __init__(self, folder, *arguments):
+        subprocess.run(["uv", "venv", "-q", "-p", sys.executable, folder / "env"], check=True)
+        subprocess.run(["uv", "pip", "install", "-q", "-p", folder / "env", *arguments], check=True)
         self.program, self.root = folder / "env/bin/harness", folder / "my {suite} é"
         self.root.mkdir()
 
@@ -64,6 +63,19 @@ def test_the_wheel_runs_a_round_and_writes_every_report(plain):
     plain("report")
     pages = {path.stem for path in (plain.root / "reports").glob("*.html")}
     assert pages == {"index", "trends", *(f"v{n}" for n in range(1, 7))}
+
+
+def test_the_lowest_versions_allowed_show_the_help_and_write_a_report(tmp_path):
+    # Only the requirements of a source folder count as direct, not those of a wheel.
+    harness = Installed(tmp_path, "--resolution", "lowest-direct", f"{CHECKOUT}[local]")
+    frozen = ["uv", "pip", "freeze", "-q", "-p", tmp_path / "env"]
+    assert "httpx==0.28.0" in subprocess.check_output(frozen, text=True).split()
+    assert "report" in harness("--help").stdout
+    assert "--base-url" in harness("run", "--help").stdout
+    harness("init", ".", "--examples")
+    with MockServer() as server:
+        assert "v6.html" in harness("run", "--base-url", server.url, "--samples", "1").stdout
+    assert (harness.root / "reports/v6.html").exists()
 
 
 def test_the_embedded_model_records_a_sample_that_is_graded(local):

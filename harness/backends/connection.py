@@ -7,15 +7,15 @@ import re
 import ssl
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from http import HTTPStatus
 from typing import Any, Self, TypeVar, cast
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from socksio import SOCKSError
 
 from harness.backends import causes
-from harness.backends.direct import DirectTransport
+from harness.backends.network import certificate_advice, proxy_for, transport_to
 from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRefusal
 
 MAX_BODY_BYTES = 32 * 2**20
@@ -28,8 +28,8 @@ LONGEST_BACKOFF = 30  # up to this.
 # A shorter key is a placeholder such as "ollama", which an answer may well contain.
 SHORTEST_SECRET = 8
 
-# Causes that every request would meet, so that the run stops, and the mend for each.
-_MENDS = {
+# Causes that every request would meet, so that the run stops, and the fix for each.
+_FIXES = {
     Cause.KEY: "set {variable} to a key that it accepts",
     Cause.MODEL: "name one of its models with {flag}model",
     Cause.ADDRESS: "check {flag}base-url",
@@ -136,7 +136,9 @@ class Connection:
             method, url, headers=self._headers, content=content, extensions=self._extensions
         )
         try:
-            response = await self._transport.handle_async_request(request)
+            # httpx's own limits leave out the greeting of a SOCKS proxy.
+            async with asyncio.timeout(self.timeout + min(self.timeout, CONNECT_SECONDS)):
+                response = await self._transport.handle_async_request(request)
             response.request = request
             try:
                 if not response.is_success and response.status_code not in tolerate:
@@ -144,9 +146,9 @@ class Connection:
                 yield response
             finally:
                 await response.aclose()
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Outage(f"cannot connect ({self._network_trouble(error)})") from None
-        except httpx.TimeoutException:
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError) as error:
+            raise self._no_connection(url, error) from None
+        except (httpx.TimeoutException, TimeoutError):
             raise self.silence() from None
         except (httpx.HTTPError, ssl.SSLError) as error:
             raise ServerFault(f"the connection broke ({self._network_trouble(error)})") from None
@@ -158,6 +160,17 @@ class Connection:
     def silence(self) -> ServerFault:
         """The fault for a server that has gone quiet."""
         return ServerFault(f"the server said nothing for {self.timeout:g} s (the timeout setting)")
+
+    def _no_connection(self, url: httpx.URL, error: Exception) -> ServerError:
+        trouble = self._network_trouble(error)
+        if advice := certificate_advice(str(error)):
+            problem = f"the certificate of {self.base_url} is not accepted ({trouble})"
+            return ServerRefusal(f"{problem}; {advice}.", cause=Cause.ADDRESS)
+        if proxy := proxy_for(url):
+            through = httpx.URL(proxy).netloc.decode()  # This leaves out a password.
+            route = f"through the proxy {through}, which NO_PROXY can bypass"
+            return Outage(f"cannot connect {route} ({trouble})")
+        return Outage(f"cannot connect ({trouble})")
 
     def _network_trouble(self, error: Exception) -> str:
         return self._quote(str(error).rstrip(".") or type(error).__name__)
@@ -183,9 +196,9 @@ class Connection:
         quoted = f"HTTP {status}: {said}" if status else f"the server reported: {said}"
         cause = causes.cause_of(status, detail)
         facts: dict[str, Any] = {"status": status, "cause": cause, "said": said}
-        if cause in _MENDS:
-            mend = _MENDS[cause].format(variable=self._variable, flag=self.flag)
-            problem = f"{self.base_url} refused the request ({quoted}); {mend}."
+        if cause in _FIXES:
+            fix = _FIXES[cause].format(variable=self._variable, flag=self.flag)
+            problem = f"{self.base_url} refused the request ({quoted}); {fix}."
             return ServerRefusal(problem, **facts)
         if cause in _FINAL:
             return ServerFault(f"{_FINAL[cause]} ({quoted})", passing=False, **facts)
@@ -222,13 +235,7 @@ def _may_pass(status: int | None) -> bool:
 
 def transport(url: str) -> httpx.AsyncBaseTransport:
     """A pool for one host, through the system's proxy unless the host is this machine."""
-    proxy = _proxy(_url(url).scheme, _url(url).host)
-    try:
-        tls = _tls(_url(url).scheme)
-        return httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) if proxy else DirectTransport(tls)
-    except (ValueError, ImportError, OSError, httpx.InvalidURL) as error:
-        advice = "check the proxy and SSL_CERT_FILE variables"
-        raise InputError(f"cannot set up HTTP ({type(error).__name__}); {advice}.") from None
+    return transport_to(_url(url))
 
 
 @lru_cache(64)
@@ -240,21 +247,6 @@ def _url(text: str) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         pass
     raise InputError(f"{text[:200]!r} is not an address; write it like http://localhost:8080/v1.")
-
-
-def _proxy(scheme: str, host: str) -> str | None:
-    is_this_machine = re.fullmatch(r"localhost|127[.\d]+|::1|0\.0\.0\.0", host)
-    if is_this_machine or proxy_bypass(host):
-        return None
-    proxy = getproxies().get(scheme) or getproxies().get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-@cache
-def _tls(scheme: str) -> ssl.SSLContext:
-    """Certificates are slow to load, so plain HTTP gets a context that trusts nobody."""
-    secure = scheme == "https"
-    return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def chunks(response: httpx.Response) -> AsyncIterable[bytes]:

@@ -86,6 +86,8 @@ def _download(folder: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # The library reads it on import.
     from huggingface_hub import hf_hub_download
 
+    from harness.backends.network import certificate_advice
+
     try:
         for name in FILES:
             hf_hub_download(MODEL, name, revision=REVISION, local_dir=folder, token=False)
@@ -93,9 +95,11 @@ def _download(folder: Path) -> None:
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
             raise
+        reason = _reason(error)
+        advice = certificate_advice(reason) or "check the connection and any proxy"
         raise HarnessError(
-            f"Could not download {MODEL} from huggingface.co ({_reason(error)}); check the "
-            "connection and any proxy and run again, or use a server or a GGUF file of your own."
+            f"Could not download {MODEL} from huggingface.co ({reason}); {advice} "
+            "and run again, or use a server or a GGUF file of your own."
         ) from error
 
 

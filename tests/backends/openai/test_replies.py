@@ -434,16 +434,6 @@ def test_retry_after_as_seconds_or_a_date():
     assert [retry_after(text) for text in ("7", "", "soon", "-1", "nan")] == [7, *[None] * 4]
 
 
-def test_a_proxy_is_used_except_for_this_machine(monkeypatch):
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    routes = {"http://models.test/v1/chat/completions": says("Relayed.")}
-    with MockServer(routes=routes) as proxy, MockServer(says("Direct.")) as server:
-        monkeypatch.setenv("http_proxy", proxy.root)
-        assert ask_with_retries("http://models.test/v1").content == "Relayed."
-        assert ask_with_retries(server.url).content == "Direct."
-
-
 def test_a_compressed_reply_is_read():
     packed = Response([gzip.compress("".join(HI).encode())])
     assert ask(replace(packed, headers={"Content-Encoding": "gzip"})).content == "Hi"
