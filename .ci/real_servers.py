@@ -29,7 +29,7 @@ import httpx
 from filelock import FileLock
 
 from harness.backends.embedded.weights import cache_folder, cached_model
-from harness.backends.openwebui.profile import OTHER_GROUPS
+from harness.backends.openwebui.built_ins import OTHER_GROUPS
 from harness.errors import HarnessError
 
 OPEN_WEBUI = os.environ.get("HARNESS_TEST_OPENWEBUI_VERSION", "0.12.4")

@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from harness.backends.openwebui.built_ins import writes_of
 from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark, total_of
@@ -27,7 +28,8 @@ def of_edited_wording(card: Card, sheet: Worksheet) -> Iterator[str]:
 
 
 def of_worksheet(sheet: Worksheet, samples: Sequence[Sample]) -> Iterator[str]:
-    """What our worksheet holds and does not count."""
+    """What our worksheet holds and does not count, and what may have affected its samples."""
+    yield from of_account_writes(samples)
     yield from _of_aside(sheet)
     for sample, entry in sheet.entries.items():
         if TYPED_TOTAL in entry.notes and not entry.person:
@@ -39,6 +41,20 @@ def of_worksheet(sheet: Worksheet, samples: Sequence[Sample]) -> Iterator[str]:
         yield (
             f"result.txt no longer has sample {', '.join(sorted(gone))}, so its grade is not "
             "counted. `harness score --reason ...` moves it to the earlier grades."
+        )
+
+
+def of_account_writes(samples: Sequence[Sample]) -> Iterator[str]:
+    """Which samples changed the Open WebUI account's memory or notes."""
+    writers: dict[str, list[str]] = defaultdict(list)
+    for sample in samples:
+        for write in writes_of(sample):
+            writers[write].append(sample.id)
+    for write, names in writers.items():
+        noun = "Sample" if len(names) == 1 else "Samples"
+        yield (
+            f"{noun} {', '.join(names)} {write} in Open WebUI. Later samples of any card can "
+            "see what was written, until you delete it there."
         )
 
 

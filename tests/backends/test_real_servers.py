@@ -2,11 +2,13 @@
 
 import json
 import os
+import secrets
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -15,6 +17,7 @@ import httpx
 import pytest
 from paths import ROOT
 
+from harness.backends.openwebui.built_ins import OTHER_GROUPS
 from harness.records.transcripts.reader import read_transcript
 
 CARD = ROOT / "rounds/e19/card.md"
@@ -119,6 +122,24 @@ class WebUI:
     def api(self, method, path, body=None):
         return self.client.request(method, f"/api/v1/{path}", json=body).raise_for_status().json()
 
+    def add_model(self, name, base, meta):
+        """A model row that every account may use."""
+        everyone = {"principal_type": "user", "principal_id": "*", "permission": "read"}
+        row = {"id": name, "name": name, "base_model_id": base, "params": {}, "meta": meta}
+        self.api("POST", "models/create", row | {"access_grants": [everyone]})
+        self.client.get("/api/models")  # This renews its list of models.
+
+    @contextmanager
+    def changed(self, path, changes):
+        """The administrator's settings at `path`, changed for a while."""
+        # A key may not set how accounts sign in, so those settings are left alone.
+        before = {key: value for key, value in self.api("GET", path).items() if "MFA" not in key}
+        self.api("POST", path, before | changes)
+        try:
+            yield
+        finally:
+            self.api("POST", path, before)
+
     def chats(self):
         return [self.api("GET", f"chats/{chat['id']}") for chat in self.api("GET", "chats/")]
 
@@ -201,3 +222,92 @@ def test_ctrl_c_leaves_no_chat_in_open_webui(folder, webui):
             process.kill()
     assert process.returncode != 0
     assert len(webui.chats()) == 1
+
+
+@pytest.fixture
+def member(folder, webui):
+    """A new account that is no administrator's, as a client. The workspace uses its token."""
+    name = secrets.token_hex(4)
+    form = {"name": name, "email": f"{name}@example.test", "password": secrets.token_hex(16)}
+    folder.key = webui.api("POST", "auths/add", form | {"role": "user"})["token"]
+    headers = {"Authorization": f"Bearer {folder.key}"}
+    address = webui.client.base_url
+    with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=60) as client:
+        yield WebUI(client, Path(given("OPENWEBUI_LOG")))
+
+
+def test_open_webui_refuses_a_personal_account(folder, webui, member):
+    webui.add_model("granite", None, {})
+    settings = f'backend = "openwebui"\nbase_url = "{webui.client.base_url}"\nmodel = "granite"\n'
+    (folder.root / "harness.toml").write_text(settings)
+
+    def check():
+        with folder.start("check") as process:
+            return " ".join("".join(process.communicate(timeout=120)).split())
+
+    accepted = "has granite"
+    note = {"title": "Diary", "data": {"content": {"md": "Dear diary"}}}
+    everyone = {"principal_type": "user", "principal_id": "*", "permission": "read"}
+    shared = webui.api("POST", "notes/create", note | {"access_grants": [everyone]})["id"]
+    assert len(member.api("GET", "notes/")) == 1
+    assert accepted in check()
+    webui.api("DELETE", f"notes/{shared}/delete")
+
+    place = {"folder_id": member.api("POST", "folders/", {"name": "Work"})["id"]}
+    for action, body in [("pin", None), ("archive", None), ("folder", place)]:
+        chat = member.api("POST", "chats/new", {"chat": {"title": "Plans"}})["id"]
+        member.api("POST", f"chats/{chat}/{action}", body)
+        assert member.chats() == []
+        assert "holds chats of its own" in check(), action
+        member.api("DELETE", f"chats/{chat}")
+
+    member.api("POST", "notes/create", note)
+    # No server here can embed the memory, so this fails, but only after the memory is saved.
+    member.client.post("/api/v1/memories/add", json={"content": "Lives in Oslo"})
+    assert "holds notes and memories of its own" in folder.harness("run", status=2)[1]
+    assert webui.sent() == []
+    with webui.changed("auths/admin/config", {"ENABLE_NOTES": False, "ENABLE_MEMORIES": False}):
+        assert accepted in check()
+    features = webui.api("GET", "users/default/permissions")["features"]
+    denied = {"features": features | {"notes": False, "memories": False}}
+    with webui.changed("users/default/permissions", denied):
+        assert accepted in check()
+
+    folder.key = given("OPENWEBUI_KEY")
+    paths = "/api/models,/api/tasks,/api/v1/chats,/api/v1/auths,/api/v1/users"
+    limits = {"ENABLE_API_KEYS_ENDPOINT_RESTRICTIONS": True, "API_KEYS_ALLOWED_ENDPOINTS": paths}
+    with webui.changed("auths/admin/config", limits):
+        assert "cannot tell whether this Open WebUI account holds notes" in check()
+
+
+def test_open_webui_names_a_sample_that_wrote_a_note(folder, webui):
+    only_notes = dict.fromkeys([*OTHER_GROUPS, "time"], False) | {"notes": True}
+    webui.add_model("writer", "granite", {"builtinTools": only_notes})
+    folder.add_card("c1", '## Prompt\n\nCall write_note with the title "Milk" and content "Buy".')
+    flags = (*webui.flags, "--model", "writer", "--timezone", "UTC")
+    (sample,) = folder.record(*flags, card="c1", samples=1).samples
+
+    assert "it wrote to the account's notes" in sample.flags
+    assert f"Sample {sample.id} wrote to the account's notes" in folder.harness("score")[0]
+    assert "holds notes of its own" in folder.harness("run", "c1", *flags, status=2)[1]
+    for note in webui.api("GET", "notes/"):
+        webui.api("DELETE", f"notes/{note['id']}/delete")
+
+
+def test_a_killed_runs_chat_in_open_webui_is_not_a_persons(folder, webui, member):
+    only_chats = dict.fromkeys([*OTHER_GROUPS, "time"], False) | {"chats": True}
+    webui.add_model("granite:latest", None, {"builtinTools": only_chats})
+    flags = (*webui.flags, "--model", "granite:latest", "--timezone", "UTC", "--no-report")
+    with folder.start("run", *flags, "--samples", "1") as process:
+        try:
+            while not webui.sent():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.01)
+        finally:
+            process.kill()
+    (left,) = (chat["id"] for chat in member.chats())
+    while member.client.get(f"/api/tasks/chat/{left}").json()["task_ids"]:
+        time.sleep(0.2)
+
+    folder.harness("run", *flags, "--samples", "1")
+    assert [chat["id"] for chat in member.chats()] == [left]

@@ -16,6 +16,8 @@ from paths import ROOT
 
 DATA = ROOT / "tests" / "data/open-webui"
 KEY = "sk-0123456789abcdef"
+ZONE = "America/New_York"
+SCORING = '## Scoring (1 point)\n\n### Facts (1)\n\n- (1) Says it. `said: contains("Thursday")`\n'
 
 
 def captured(name):
@@ -40,18 +42,27 @@ class MockOpenWebUI(ThreadingHTTPServer):
         self.meta = next(model for model in self.models if model["id"] == "e19")["info"]["meta"]
         self.pages = {
             "/api/version": {"version": "0.12.4", "deployment_id": ""},
-            "/api/v1/users/user/status": {"role": "user", "timezone": "America/New_York"},
+            "/api/v1/users/user/status": {
+                "id": "me",
+                "role": "user",
+                "timezone": "America/New_York",
+            },
+            "/api/v1/notes/": [],
+            "/api/v1/memories/": [],
             "/api/v1/users/user/settings": None,
             "/api/v1/users/permissions": {"chat": {"delete": True}},
             "/api/v1/configs/models": rows["admin key: GET /api/v1/configs/models"]["body"],
             "/api/v1/tools/id/net": rows["admin key: GET /api/v1/tools/id/net"]["body"],
         }
         self.replies = [stored()]
-        self.chats = {"theirs": {"their-message": {"role": "user", "content": "Hello"}}}
+        # Another run's chat, which is in progress. Each chat is its messages, by id.
+        self.chats = {"theirs": {"roundbook-1": {"role": "user", "content": "Hello"}}}
+        self.listed = {}  # a chat's id -> its title, and whether it is pinned, archived or foldered
         self.running = {}
         self.asked = []  # the body of each question
         self.log = []  # "METHOD path" of each request
         self.faults = {}  # the start of "METHOD path" -> the statuses that it meets, in order
+        self.fault_detail = "scripted"
         self.after_asking = lambda: None  # It may return a status, to be sent in place of the id.
 
     def __enter__(self):
@@ -77,8 +88,8 @@ class MockOpenWebUI(ThreadingHTTPServer):
             if method == "POST":
                 self.running.pop(chat_id, None)
             return 200, {"task_ids": ["task"] if chat_id in self.running else []}
-        if path == "/api/v1/chats/":
-            return 200, [{"id": name, "title": "New Chat"} for name in self.chats]
+        if path in ("/api/v1/chats/", "/api/v1/chats/archived"):
+            return 200, self._list(path.endswith("archived"), query)
         if request.startswith("GET /api/v1/chats/"):
             return self._read(chat_id)
         if method == "DELETE" and self.chats.pop(chat_id, None):
@@ -86,6 +97,18 @@ class MockOpenWebUI(ThreadingHTTPServer):
         if path.startswith(("/api/v1/chats/", "/api/v1/models/", "/api/v1/tools/")):
             return 404, {"detail": "We could not find what you're looking for :/"}
         return 200, "<!doctype html>"
+
+    def _list(self, archived, query):
+        chats = [
+            {"id": name, "title": "New Chat"} | self.listed.get(name, {})
+            for name in self.chats | self.listed
+        ]
+        hidden = [key for key in ("pinned", "folders") if query.get(f"include_{key}") != ["true"]]
+        return [
+            chat
+            for chat in chats
+            if chat.get("archived", False) == archived and not any(map(chat.get, hidden))
+        ]
 
     def _ask(self, body):
         self.asked.append(body)
@@ -117,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.log.append(request)
         faults = [left for start, left in self.server.faults.items() if request.startswith(start)]
         if faults and faults[0]:
-            status, reply = faults[0].pop(0), {"detail": "scripted"}
+            status, reply = faults[0].pop(0), {"detail": self.server.fault_detail}
         elif path != "/api/version" and self.headers["Authorization"] != f"Bearer {KEY}":
             status, reply = 401, {"detail": "Not authenticated"}
         else:

@@ -7,7 +7,9 @@ from typing import Any
 
 from harness.backends.base import Question
 from harness.backends.connection import Connection
-from harness.backends.openwebui.profile import CLOCKS, OTHERS, Profile, read_profile
+from harness.backends.openwebui.account import refuse_personal
+from harness.backends.openwebui.built_ins import CLOCKS, OTHERS, writes_of
+from harness.backends.openwebui.profile import Profile, read_profile
 from harness.backends.openwebui.saved_chat import SavedChat
 from harness.errors import InputError, ServerFault, ServerRefusal
 from harness.records.cards.card import Card
@@ -37,6 +39,7 @@ class OpenWebUI:
         self._settings = settings
         self._say = say
         self._counts_tokens = False
+        self._writes_told: set[str] = set()
 
     async def prepare(self, connection: Connection, wanted: Setup, cards: Sequence[Card]) -> Setup:
         if wanted.tools or wanted.fail_tools:
@@ -56,6 +59,10 @@ class OpenWebUI:
                 f"--at cannot move the time that Open WebUI's tools see ({', '.join(live)}); "
                 "add --no-tools, or use --backend openai."
             )
+        if not self._settings.allow_personal_account:
+            in_reach = profile.tools_reach if self._tools else ()
+            in_reach += ("memories",) if profile.uses_memory else ()
+            await refuse_personal(connection, profile, in_reach)
         self._warn(wanted)
         # Tables such as custom_params may hold a key.
         recordable = {
@@ -127,18 +134,28 @@ class OpenWebUI:
                     reply = await chat.ask(prompt, request | {"variables": values})
                 except InputError as error:
                     raise ServerFault(_unreadable(error), passing=False) from None
+                finally:
+                    self._tell_of_writes(chat.writes)
                 reply = self._checked(connection, reply, bool(tools))
                 exchanges.append((Turn(prompt, moment), reply))
                 if reply.cut_short:
                     break
         system = self._system(added)
-        return replace(
+        sample = replace(
             as_sample(exchanges),
             system=system and expand(system, values),
             tools=tools,
             shows_calls=True,
             model=profile.base_model,
         )
+        flags = [f"it {write}" for write in writes_of(sample)]
+        return replace(sample, flags=(*sample.flags, *flags))
+
+    def _tell_of_writes(self, writes: set[str]) -> None:
+        """Say it at once, since an attempt that fails and is retried leaves no transcript."""
+        for write in sorted(writes - self._writes_told):
+            self._say(f"The model {write}, which later samples can see.")
+        self._writes_told |= writes
 
     def _request(self, question: Question, added: str, with_tools: bool) -> dict[str, Any]:
         """What the browser would send with each message, under this run's sampler and prompt."""
@@ -157,7 +174,7 @@ class OpenWebUI:
             said, failure = connection.redact(reply.error), connection.failure(None, reply.error)
             if isinstance(failure, ServerFault):
                 raise ServerFault(said, passing=failure.passing)
-            raise ServerRefusal(f"{said.rstrip('.')}; mend the model or its connection there.")
+            raise ServerRefusal(f"{said.rstrip('.')}; fix the model or its connection there.")
         if with_tools and not self._profile.streams and not reply.steps[-1].visible:
             problem = "Open WebUI dropped a tool call; turn on Stream Chat Response for the model"
             raise ServerFault(problem, passing=False)

@@ -9,19 +9,12 @@ from typing import Any
 from urllib.parse import quote
 
 from harness.backends.connection import Connection
+from harness.backends.openwebui.built_ins import CLOCKS, OTHER_GROUPS, OTHERS
 from harness.errors import ServerRefusal
 from harness.records.json_values import get, objects
 
 OLDEST = (0, 10)
 MOST_MODELS_LISTED = 12
-CLOCKS = ("get_current_timestamp", "calculate_timestamp")
-# The API lists no built-in tools, and which of the others are on depends on settings it hides.
-OTHERS = "other built-ins"
-OTHER_GROUPS = (
-    *("automations", "calendar", "channels", "chats", "code_interpreter", "files"),
-    *("image_generation", "knowledge", "memory", "notes", "notifications", "skills"),
-    *("subagents", "tasks", "user_input", "web_search"),
-)
 
 # What a pasted address may end with: a path of the API, or a chat's own page.
 _PAGE = re.compile(r"/(?:(?:api|ollama|openai)(?:/.*)?|v1|c/[\w-]+)$")
@@ -43,6 +36,9 @@ class Profile:
     tools: tuple[str, ...]
     request: dict[str, Any]  # what the browser adds to each request
     timezone: str | None  # the account's; None if it cannot be read
+    account_id: str  # empty if it cannot be read
+    tools_reach: tuple[str, ...]  # which of "chats" and "notes" the built-in tools can read
+    uses_memory: bool  # Memories go into the system prompt, so they need no tool.
 
 
 async def read_profile(connection: Connection, name: str, say: Callable[[str], None]) -> Profile:
@@ -64,6 +60,10 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
     streams = params.get("stream_response") is not False
     tool_ids = get(account, "tools", list) if meta.get("toolIds") is None else meta["toolIds"]
     request = {"model": model["id"], "params": personal, "tool_ids": tool_ids}
+    request |= _switches(meta, account, streams)
+    built_ins = _built_ins(meta, params)
+    groups = get(meta, "builtinTools", dict)
+    may_remember = get(meta, "capabilities", dict).get("memory", True)
     return Profile(
         server=server,
         model=model["id"],
@@ -73,9 +73,14 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
         system=None if row.get("write_access") is False else get(own, "system", str),
         personal_system=get(account, "system", str),
         params=params,
-        tools=(*_built_ins(meta, params), *await _tool_names(connection, tool_ids, say)),
-        request=request | _switches(meta, account, streams),
+        tools=(*built_ins, *await _tool_names(connection, tool_ids, say)),
+        request=request,
         timezone=get(status, "timezone", str) if "timezone" in status else None,
+        account_id=get(status, "id", str),
+        tools_reach=tuple(
+            kind for kind in ("chats", "notes") if built_ins and groups.get(kind, True)
+        ),
+        uses_memory=bool(may_remember and request["features"]["memory"]),
     )
 
 
@@ -169,14 +174,20 @@ async def _check_access(connection: Connection) -> None:
     except ServerRefusal:
         problem = f"this key may not read chats; in Open WebUI, let API keys use {_PATHS}."
         raise ServerRefusal(problem) from None
-    allowed = get(await _optional(connection, "/api/v1/users/permissions"), "chat", dict)
-    if allowed.get("delete") is False:
-        status = await _optional(connection, "/api/v1/users/user/status")
-        if status.get("role") not in ("admin", None):
-            raise ServerRefusal(
-                "this account may not delete chats, so each sample would leave one behind; "
-                "give it the permission Allow Chat Delete in Open WebUI."
-            )
+    if await is_denied(connection, "chat", "delete"):
+        raise ServerRefusal(
+            "this account may not delete chats, so each sample would leave one behind; "
+            "give it the permission Allow Chat Delete in Open WebUI."
+        )
+
+
+async def is_denied(connection: Connection, group: str, permission: str) -> bool:
+    """Whether the account is known to lack a permission. An administrator has them all."""
+    allowed = get(await _optional(connection, "/api/v1/users/permissions"), group, dict)
+    if allowed.get(permission) is not False:
+        return False
+    status = await _optional(connection, "/api/v1/users/user/status")
+    return status.get("role") not in ("admin", None)
 
 
 def _built_ins(meta: dict[str, Any], params: dict[str, Any]) -> tuple[str, ...]:

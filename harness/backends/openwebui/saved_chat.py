@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from harness.backends.base import MAX_REPLY_CHARACTERS, MAX_STEPS
 from harness.backends.connection import Connection, Outage, retrying
+from harness.backends.openwebui.built_ins import writes_in
 from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
 from harness.records.json_values import get
 from harness.records.settings import Settings
@@ -23,6 +24,9 @@ PAUSE_GROWTH = 1.2
 LONGEST_PAUSE = 0.5
 READ_EVERY = 2.0  # seconds between looks at a reply in progress
 CLEANING_SECONDS = 30
+TITLE = "New Chat"  # Open WebUI's, for a chat that it is not asked to name
+# The id of every message starts so, which tells a sample's chat from a person's.
+ID_PREFIX = "roundbook-"
 
 
 class SavedChat:
@@ -31,6 +35,7 @@ class SavedChat:
     def __init__(
         self, connection: Connection, settings: Settings, say: Callable[[str], None]
     ) -> None:
+        self.writes: set[str] = set()  # what the model has changed, even if the chat then fails
         self._connection = connection
         self._settings = settings
         self._say = say
@@ -60,11 +65,11 @@ class SavedChat:
     async def ask(self, prompt: str, request: dict[str, Any]) -> StoredReply:
         """Send the next message, with the keys in `request`, and wait for the stored reply."""
         parent = self._replies[-1] if self._replies else None
-        self._replies.append(str(uuid.uuid4()))
-        message = {"id": str(uuid.uuid4()), "parentId": parent, "role": "user", "content": prompt}
+        self._replies.append(_new_id())
+        message = {"id": _new_id(), "parentId": parent, "role": "user", "content": prompt}
         body = request | {
             "stream": True,  # Without it, a tool call is dropped.
-            "session_id": f"roundbook-{self._replies[0]}",  # Without one, no built-in is offered.
+            "session_id": self._replies[0],  # Without one, no built-in is offered.
             "id": self._replies[-1],
             "parent_id": parent,
             "user_message": message | {"timestamp": int(time.time())},
@@ -104,11 +109,13 @@ class SavedChat:
         message = get(await self._messages(self._id), self._replies[-1], dict)
         if not message:
             raise ServerFault("Open WebUI did not keep the reply; was the chat deleted meanwhile?")
-        return read_reply(message)
+        reply = read_reply(message)
+        self.writes |= writes_in(call for step in reply.steps for call in step.tool_calls)
+        return reply
 
     async def _messages(self, chat_id: str) -> dict[str, Any]:
         record = await self._object(f"/api/v1/chats/{chat_id}", 401)  # It says 401 for "no such".
-        return get(get(get(record, "chat", dict), "history", dict), "messages", dict)
+        return messages_of(record)
 
     async def _object(self, path: str, *tolerate: int) -> dict[str, Any]:
         return await retrying(
@@ -129,11 +136,20 @@ class SavedChat:
         """A request whose reply was lost may yet have made the chat. Ours holds our message."""
         newest = await self._connection.json("GET", "/api/v1/chats/?page=1", tolerate=(401, 404))
         for entry in newest if isinstance(newest, list) else []:
-            if isinstance(entry, dict) and entry.get("title") == "New Chat":
+            if isinstance(entry, dict) and entry.get("title") == TITLE:
                 chat_id = quote(get(entry, "id", str), safe="")
                 if self._replies[0] in await self._messages(chat_id):
                     return chat_id
         return ""
+
+
+def messages_of(record: dict[str, Any]) -> dict[str, Any]:
+    """A stored chat's messages, by id."""
+    return get(get(get(record, "chat", dict), "history", dict), "messages", dict)
+
+
+def _new_id() -> str:
+    return f"{ID_PREFIX}{uuid.uuid4()}"
 
 
 def _runaway(reply: StoredReply) -> str | None:

@@ -1,67 +1,20 @@
 import asyncio
-import json
-import shutil
 import threading
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from mock_openwebui import KEY, MockOpenWebUI, captured, stored
-from paths import ROOT
+from mock_openwebui import KEY, SCORING, ZONE, captured, stored
 
 from harness.backends import connection
 from harness.backends.base import Question
-from harness.backends.openwebui import saved_chat as openwebui_chat
 from harness.backends.openwebui.backend import OpenWebUI
 from harness.records.cards.card import parse_card
 from harness.records.settings import Settings
-from harness.records.transcripts.reader import read_transcript
 from harness.records.transcripts.sample import Setup
 
-ZONE = "America/New_York"
 ANSWER = "According to the clock tool it is Thursday, December 24, 2026 (America/New_York)."
 CLOCKS = ("get_current_timestamp", "calculate_timestamp")
-SCORING = '## Scoring (1 point)\n\n### Facts (1)\n\n- (1) Says it. `said: contains("Thursday")`\n'
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """Whatever a test does, it changes only chats that it made, and leaves none of them."""
-    monkeypatch.setattr(connection, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(openwebui_chat, "READ_EVERY", 0)
-    monkeypatch.setenv("HARNESS_API_KEY", KEY)
-    with MockOpenWebUI() as server:
-        yield server
-    assert list(server.chats) == ["theirs"]
-    assert not server.running
-    for request in server.log:
-        own = ("GET ", "POST /api/chat/completions", "POST /api/tasks/", "DELETE /api/v1/chats/")
-        assert request.startswith(own)
-
-
-@pytest.fixture
-def run(server, command, tmp_path):
-    """`harness run`, whose outcome also has the `transcript` and its last `sample`."""
-    (tmp_path / "rounds/e19").mkdir(parents=True)
-    shutil.copy(ROOT / "rounds/e19/card.md", tmp_path / "rounds/e19")
-
-    def run(*flags, card="", toml="", model="e19", url=server.url, **more):
-        name = "c1" if card else "e19"
-        if card:
-            (tmp_path / "rounds/c1").mkdir(exist_ok=True)
-            (tmp_path / "rounds/c1/card.md").write_text(f"# c1\n\n{card}\n\n{SCORING}")
-        settings = {"backend": "openwebui", "base_url": url, "timezone": ZONE, "samples": 1}
-        settings |= {"retries": 1, "model": model} | more
-        lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items() if value != ""]
-        (tmp_path / "harness.toml").write_text("".join(lines) + toml)
-        ended = command("run", name, "-C", tmp_path, "--no-report", *flags)
-        ended.err = " ".join(ended.err.split())
-        if (path := tmp_path / f"rounds/{name}/v1/result.txt").exists():
-            ended.transcript = read_transcript(path)
-            ended.sample = ended.transcript.samples[-1]
-        return ended
-
-    return run
 
 
 def test_it_asks_as_the_browser_does(server, run):
@@ -373,6 +326,7 @@ def test_cancelling_before_the_chats_id_comes_still_deletes_it(server):
         card = parse_card(f"# c1\n\n## Prompt\n\nHi\n\n{SCORING}", "c1")
         async with connection.Connection(server.url, KEY) as link:
             await backend.prepare(link, Setup(model="e19", timezone=ZONE), [card])
+            server.log.clear()
             question = Question(card, ZONE, at=datetime(2026, 1, 1, tzinfo=UTC))
             task = asyncio.create_task(backend.ask(link, question))
             await asyncio.to_thread(arrived.wait, 30)
