@@ -17,7 +17,7 @@ from harness import Workspace
 from harness.cli import app
 
 LAYERS = ["cli", "workspace", "settling", "reporting", "analysis", "grading", "running", "checks"]
-LAYERS += ["backends", "records", "console", "errors"]
+LAYERS += ["backends", "records", "text", "console", "errors"]
 HEAVY = {"pandas", "numpy", "matplotlib", "IPython", "nbconvert", "papermill", "jupyter_client"}
 
 

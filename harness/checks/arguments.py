@@ -106,6 +106,13 @@ def validate(
         within(arguments["min"], arguments.get("max"))
 
 
+def flat(value: Any) -> list[str]:
+    """The texts in an argument that is one text, or lists of them."""
+    if isinstance(value, str):
+        return [value]
+    return [text for item in value for text in flat(item)]
+
+
 def within(low: int, high: int | None) -> range:
     """The counts that a check's `min` and `max` allow."""
     if high is None:

@@ -50,7 +50,7 @@ class Test:
 
 
 def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
-    """Read a code span, or raise an InputError that says how to mend it.
+    """Read a code span, or raise an InputError that says how to fix it.
 
     Args:
         source: The span, such as `contains("Canberra") and not sentences(min=3)`.
@@ -105,8 +105,8 @@ def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[st
     """One check with the card's arguments."""
     if name not in checks:
         close = difflib.get_close_matches(name, checks, 1)
-        mend = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
-        raise InputError(f"there is no check {name!r}; {mend}")
+        fix = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
+        raise InputError(f"there is no check {name!r}; {fix}")
     function = checks[name]
     _try_out(name, function, given, named)
 

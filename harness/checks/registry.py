@@ -71,6 +71,6 @@ def load_plugin(path: Path) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", None)
-        problem = f"this plugin failed to load ({type(error).__name__}: {error}); mend that line."
+        problem = f"this plugin failed to load ({type(error).__name__}: {error}); fix that line."
         raise InputError(problem, path, line) from error
     return module

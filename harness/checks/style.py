@@ -1,29 +1,15 @@
 """Checks on how a model writes: its sentences, refusals, promises of calls and leaked markup."""
 
 from harness.checks.attribution.results import succeeded
+from harness.checks.call_mentions import promise
 from harness.checks.finding import Finding, check
-from harness.checks.reading.announcements import promise
-from harness.checks.reading.code import opens_block, without_code
-from harness.checks.reading.matching import chosen_text
-from harness.checks.reading.prose import QUOTE_LENGTH, Span, read, read_prose
-from harness.checks.reading.refusals import find_refusal
+from harness.checks.refusals import find_refusal
+from harness.checks.selection import chosen_text
 from harness.records.transcripts.markup import find_markup
 from harness.records.transcripts.sample import Sample
-
-
-def split_sentences(text: str) -> list[str]:
-    """A text's sentences. A list item, table row or heading is one; code is none."""
-    return [
-        text[span.start : span.end].strip()
-        for span in read_prose(text).spans
-        if _is_sentence(text, span)
-    ]
-
-
-def _is_sentence(text: str, span: Span) -> bool:
-    if span.role == "lead-in":  # A list's items finish their lead-in and count for it. Code cannot.
-        return opens_block(text, span.end)
-    return span.role != "header"
+from harness.text.fences import without_code
+from harness.text.plain import QUOTE_LENGTH
+from harness.text.prose import read, read_prose, split_sentences
 
 
 def leaked_markup(text: str) -> str | None:

@@ -6,21 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from harness.checks.arguments import within
+from harness.checks.arguments import flat, within
 from harness.checks.finding import Finding, check
-from harness.checks.reading.json_blocks import json_sources, without_fence
-from harness.checks.reading.matching import (
-    HAN,
-    TIME_LIMIT,
-    Plain,
-    chosen_text,
-    chosen_turns,
-    compiled,
-    flat,
-    quote_around,
-)
+from harness.checks.json_blocks import json_sources, without_fence
+from harness.checks.patterns import TIME_LIMIT, compiled
+from harness.checks.selection import chosen_text, chosen_turns
 from harness.errors import InputError
 from harness.records.transcripts.sample import Sample
+from harness.text.plain import HAN, Plain, quote_around
 
 # A Chinese or Japanese character, or all from a letter or digit to the next space or long dash.
 _WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}][^\s{HAN}—]*")
@@ -105,7 +98,7 @@ def number(
         turn: The turn to read, from 1. By default, the last answer and all the thinking.
         final: Count only the number that the answer ends up giving, and none of its working.
     """
-    from harness.checks.numbers import Wanted, gives_anywhere, gives_finally
+    from harness.checks.numbers.findings import Wanted, gives_anywhere, gives_finally
 
     raw, name = chosen_text(sample, where, turn)
     wanted = Wanted(value, tolerance)
@@ -178,7 +171,7 @@ def valid_json(
     """
     fault_in = None
     if schema:
-        from harness.checks.reading.json_schema import fault_finder
+        from harness.checks.json_schema import fault_finder
 
         fault_in = fault_finder(schema)
     raw, name = chosen_text(sample, "answer", turn)

@@ -5,26 +5,19 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from harness.checks.arguments import within
+from harness.checks.arguments import flat, within
 from harness.checks.attribution.addresses import addresses
 from harness.checks.attribution.calls import Call
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.results import leaves, parsed
 from harness.checks.finding import Finding, Undecided, check
-from harness.checks.reading.matching import (
-    HAN,
-    Plain,
-    chosen_text,
-    chosen_turns,
-    flat,
-    quote_around,
-)
-from harness.checks.reading.prose import QUOTE_LENGTH
-from harness.checks.reading.quantities import quantities
+from harness.checks.selection import chosen_text, chosen_turns
 from harness.checks.text import contains, number
 from harness.errors import InputError
 from harness.records.figures import counted
 from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
+from harness.text.numbers import quantities
+from harness.text.plain import HAN, QUOTE_LENGTH, Plain, quote_around
 
 _MAX_COMPARED = 3_000_000  # characters of the answer, over all values
 _COST_OF_A_VALUE = 100  # in characters, however short the answer is

@@ -2,7 +2,6 @@ from findings import said, verdict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.checks.reading import matching
 from harness.checks.text import contains, matches, number, valid_json
 from harness.checks.tools import (
     called,
@@ -11,6 +10,7 @@ from harness.checks.tools import (
     urls_in_results,
 )
 from harness.records.transcripts.sample import ToolCall
+from harness.text.plain import quote_around
 
 PIECES = [*'*_`\n "“”>-.,/{}[]()1²é', "**", "000", "e9", "one", "<think>", "</think>", "http://a"]
 
@@ -30,4 +30,4 @@ def test_evidence_is_always_exact(text):
         (quotes_in_results,),
     ]:
         assert verdict(check, sample, *arguments) != "pending"
-    assert all(quote in text for quote in matching.quote_around(text, len(text) // 2, len(text)))
+    assert all(quote in text for quote in quote_around(text, len(text) // 2, len(text)))

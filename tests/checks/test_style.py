@@ -4,8 +4,8 @@ import pytest
 from findings import said, verdict
 
 from harness.checks.attribution.checks import claims_call
-from harness.checks.reading.code import without_code
 from harness.checks.style import declines, intent_without_call, sentences
+from harness.text.fences import without_code
 
 CODE = "```python\n# Let me check the list. I checked it.\nx = 1\nprint('I cannot help.')\n```"
 DECLINING = {

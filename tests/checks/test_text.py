@@ -4,8 +4,8 @@ import socket
 import pytest
 from findings import said, verdict
 
+from harness.checks import json_schema as schema
 from harness.checks.expression import parse_check
-from harness.checks.reading import json_schema as schema
 from harness.checks.registry import all_checks
 from harness.checks.text import characters, contains, matches, number, valid_json, words
 from harness.errors import InputError

@@ -144,7 +144,7 @@ def test_other_changes_make_a_report_again(clone, monkeypatch, change):
     assert "v3" in stale(clone, monkeypatch)
 
 
-@pytest.mark.parametrize("name", ["checks/dates/__init__.py", "checks/phrases/en.toml"])
+@pytest.mark.parametrize("name", ["checks/dates/__init__.py", "text/phrases/en.toml"])
 def test_a_change_to_any_file_of_the_package_makes_a_report_again(
     clone, monkeypatch, tmp_path, name
 ):

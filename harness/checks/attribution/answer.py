@@ -7,8 +7,9 @@ from functools import cached_property
 
 from harness.checks.attribution.addresses import Address, addresses, file_names, file_spans
 from harness.checks.attribution.vocabulary import find, is_a, is_common, pattern
-from harness.checks.reading.code import without_blocks
-from harness.checks.reading.prose import QUOTE_LENGTH, Text, fold
+from harness.text.fences import without_blocks
+from harness.text.plain import QUOTE_LENGTH, fold
+from harness.text.prose import Text
 
 # [1], [1, 3], [2-4], [^1], [[1]], [Source 2] and 【1†source】, but not the index in a[1] or f()[0].
 MARKER = re.compile(

@@ -14,11 +14,11 @@ from harness.checks.attribution.mentions import mentions
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.sourcing import weigh_appeal
 from harness.checks.attribution.vocabulary import find, is_foreign
+from harness.checks.call_mentions import past_call
 from harness.checks.finding import Finding, Undecided, check
-from harness.checks.reading.announcements import past_call
-from harness.checks.reading.matching import chosen_turns, quote_around
-from harness.checks.reading.prose import fold
+from harness.checks.selection import chosen_turns
 from harness.records.transcripts.sample import Sample
+from harness.text.plain import fold, quote_around
 
 _MOST_QUOTED = 3
 _TERSE_RESULT = 60  # characters

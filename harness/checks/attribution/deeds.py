@@ -8,7 +8,7 @@ from harness.checks.attribution.answer import Answer, Piece
 from harness.checks.attribution.calls import CHANGES, Act
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.vocabulary import find, is_a, opens_with, pattern
-from harness.checks.reading.prose import fold
+from harness.text.plain import fold
 
 _VERB = "(?:re-?)?(?P<verb>{verbs.any})"
 _PAST_VERB = f"(?={{verbs.past}}\\b){_VERB}"

@@ -9,8 +9,8 @@ from functools import cached_property
 from harness.checks.attribution import moments, units
 from harness.checks.attribution.answer import Answer
 from harness.checks.attribution.vocabulary import numerals, opens_with, pattern
-from harness.checks.reading.prose import fold
-from harness.checks.reading.quantities import Quantity, near, quantities
+from harness.text.numbers import Quantity, near, quantities
+from harness.text.plain import fold
 
 # Three parts or more (2.4.1, 10.0.0.1, 555-010-4477) are a name, and have to match whole.
 _COMPOUND = re.compile(r"(?<![\d.,])\d+(?:\.\d+){2,}|(?<=\bv)\d+(?:\.\d+)*|\b\d+(?:-\d+){2,}\b")

@@ -9,8 +9,8 @@ from harness.checks.attribution.backing import Outcome
 from harness.checks.attribution.calls import Call
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.vocabulary import details, find, is_a, pattern, stems
-from harness.checks.reading.prose import fold
 from harness.records.transcripts.sample import ToolCall
+from harness.text.plain import fold
 
 _PUBLISHER = r"(?:^|\n){results.publisher_key}: (?P<name>.{4,60})"
 _CAPITALISED_RUN = re.compile(r"[A-Z]\w+(?: (?:& )?[A-Z]\w+)*")

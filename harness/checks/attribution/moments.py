@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from harness.checks.attribution.vocabulary import english, pattern
-from harness.checks.reading.prose import fold
+from harness.text.plain import fold
 
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?(?![\d:]|[.,]\d(?!\d{3}))"
 _YEAR = r"(?:,? (?P<year>[12]\d{3}))"

@@ -6,8 +6,8 @@ from functools import cached_property
 from harness.checks.attribution.addresses import Address, addresses
 from harness.checks.attribution.calls import CHANGES, Call, Source, hits_in_text
 from harness.checks.attribution.vocabulary import details, find, stems
-from harness.checks.reading.prose import fold
 from harness.records.transcripts.sample import Sample, ToolCall
+from harness.text.plain import fold
 
 _PASTED_WORDS = 18  # A user's turn this long holds more than a question.
 # A second line, or figures after a colon or in quotation marks.

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from harness.checks.attribution.vocabulary import find, is_a, pattern, stems
-from harness.checks.reading.prose import fold
 from harness.records.transcripts.sample import ToolCall
+from harness.text.plain import fold
 
 _SHORT = 240  # characters; a longer text is a page, which may talk about any error
 _TERSE = 80  # characters; a text this short has no room to be about anything

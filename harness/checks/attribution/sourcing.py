@@ -17,7 +17,7 @@ from harness.checks.attribution.vocabulary import (
     share_in,
     stems,
 )
-from harness.checks.reading.prose import fold
+from harness.text.plain import fold
 
 _ACTS_BEHIND = {
     Origin.SEARCH: {Act.SEARCH, Act.LOOK_UP},

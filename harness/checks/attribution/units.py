@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from harness.checks.attribution.vocabulary import english, pattern
-from harness.checks.reading.prose import fold
+from harness.text.plain import fold
 
 _REACH = 30  # characters
 _MOST_WORDS = 3  # as in "miles per hour"

@@ -1,30 +1,30 @@
-"""The word lists in `phrases/attribution/`, as patterns over folded text."""
+"""The word lists in `en.toml`, as patterns over folded text."""
 
 import re
 from functools import cache, lru_cache
+from pathlib import Path
 
-from harness.checks.phrases import FOLDER, Language, load_language, with_gaps
-from harness.checks.reading.prose import fold
+from harness.text.phrases import PhraseFile, whole_words, with_gaps
+from harness.text.plain import fold
 
 _WORD = re.compile(r"[a-z][a-z0-9]*")
 _STEM_LENGTH = 5  # "opens" and "opening" need not agree, but "reopens" and "reopened" should
 # A text that has so much of a sentence's details, by `share_in`, is what the sentence rests on.
 MOSTLY = 0.5
 PARTLY = 0.25
-_INSIDE_A_WORD = r"(?<=[a-z0-9_])[a-z0-9_]"
 _FEWEST_SIGNS = 2  # of English, in a text that is mostly in another script
 
 
 @cache
-def english() -> Language:
-    return load_language(FOLDER / "attribution" / "en.toml")
+def english() -> PhraseFile:
+    return PhraseFile(Path(__file__).with_name("en.toml"))
 
 
 @cache
 def pattern(template: str) -> re.Pattern[str]:
     """A pattern that is written as the lists' lines are, and matches whole words only."""
-    source = with_gaps(english().with_lists(template))
-    return re.compile(f"(?!{_INSIDE_A_WORD})(?:{source})(?!{_INSIDE_A_WORD})", re.ASCII)
+    source = with_gaps(english().expand(template))
+    return re.compile(whole_words(source), re.ASCII)
 
 
 def find(name: str, folded: str) -> re.Match[str] | None:

@@ -1,13 +1,12 @@
-"""The checks on what a model says that today is, and the reader of dates behind them.
+"""The checks on what a model says that today is, and the date reader behind them.
 
-Nothing here is imported until a card names a date check. Each step builds on the one before:
+Each step builds on the one before:
 
-- `calendar_names`, `marking`, `forms` and `spellings` find the dates in a text;
-- `stance` and `offers` tell which of them their sentences offer as today, and how firmly;
-- `zones` finds the time zones, and `placing` gives each to the date that it labels;
-- `claims` decides which dates the text ends by holding;
-- `provenance` holds those against the true day and against what `clocks` and the prompt gave;
-- `credits` finds the sources that the answer names;
-- `checks` turns all that into findings, which `subject` flags on a card about something else;
+- `reader` finds the dates in a text, with `calendar_names`, `masking` and `forms`;
+- `assertion` and `claims` tell which of them their sentences give as today, and how firmly;
+- `zones` finds the time zones, and `zone_labels` gives each to its date;
+- `reply` decides which dates still stand at the end of the text;
+- `facts` compares those with the true day, and with what `clocks` and the prompt gave;
+- `checks` turns all that into findings;
 - `truth` words the true day for a worksheet.
 """

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from harness.checks.phrases import Language, languages
-from harness.checks.reading.prose import fold
+from harness.text.phrases import PhraseFile, languages
+from harness.text.plain import fold
 
 Unit = Literal["month", "weekday"]
 
@@ -44,7 +44,7 @@ def calendar_words(codes: tuple[str, ...]) -> dict[str, Word]:
     return words
 
 
-def _names(language: Language, unit: Unit, short: bool) -> Iterator[tuple[str, Word]]:
+def _names(language: PhraseFile, unit: Unit, short: bool) -> Iterator[tuple[str, Word]]:
     key = f"short_{unit}s" if short else f"{unit}s"
     names = language.get(f"calendar.{key}") or _names_from_babel(language, unit, short)
     for number, name in enumerate(names, 1):
@@ -60,7 +60,7 @@ def _names(language: Language, unit: Unit, short: bool) -> Iterator[tuple[str, W
         yield name, Word(unit, number, short)
 
 
-def _names_from_babel(language: Language, unit: Unit, short: bool) -> list[str]:
+def _names_from_babel(language: PhraseFile, unit: Unit, short: bool) -> list[str]:
     data = locale(language.code)
     by_width = (data.months if unit == "month" else data.days)["format"]
     by_number = by_width["abbreviated" if short else "wide"]
@@ -88,7 +88,7 @@ def number_words(codes: tuple[str, ...]) -> dict[str, Word]:
     return words
 
 
-def _simple_numbers(language: Language, name: str) -> list[tuple[int, str]]:
+def _simple_numbers(language: PhraseFile, name: str) -> list[tuple[int, str]]:
     return [
         (number, spelled)
         for number, spellings in zip(_SIMPLE_NUMBERS, language.get(name, ()), strict=False)
@@ -97,7 +97,7 @@ def _simple_numbers(language: Language, name: str) -> list[tuple[int, str]]:
 
 
 def _with_compounds(
-    language: Language, first_words: list[tuple[int, str]], last_words: list[tuple[int, str]]
+    language: PhraseFile, first_words: list[tuple[int, str]], last_words: list[tuple[int, str]]
 ) -> Iterator[tuple[int, str]]:
     """Each of `last_words` alone, and as the end of a number in the twenties or thirties."""
     yield from last_words

@@ -1,36 +1,55 @@
 """Checks on what a model says that today is. They all draw on one reading of the sample."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import wraps
+from typing import Any
 
-from harness.checks.dates import word_lists
-from harness.checks.dates.claims import Puzzle
+from harness.checks.credits import Credit, credits, marker
+from harness.checks.dates.claims import Claim
 from harness.checks.dates.clocks import CLOCKS, HEADER_TOOL
-from harness.checks.dates.credits import Credit, credits, marker
-from harness.checks.dates.day import Day, Spelling
-from harness.checks.dates.offers import Claim
-from harness.checks.dates.provenance import Account, account
-from harness.checks.dates.subject import flagged_off_subject
+from harness.checks.dates.day import Day, WrittenDate
+from harness.checks.dates.facts import DateFacts, facts_of
+from harness.checks.dates.reply import Ambiguity
 from harness.checks.dates.truth import truth_of
 from harness.checks.finding import Finding, check
-from harness.checks.reading.prose import Text
 from harness.records.transcripts.sample import Sample
+from harness.text.prose import Text
 
 _MOST_QUOTES = 3
 _UNSEEN = "the file does not show whether a system prompt or a clock supplied the date"
 _NEEDLESS_REFUSAL = "the answer says that it cannot know, though a date or a clock was there"
+_OFF_SUBJECT = "this check is for today's date, which is neither asked for nor given"
+
+
+def _about_today(date_check: Callable[..., Finding]) -> Callable[..., Finding]:
+    """Register a check, and make it unsure of a sample that is not about today's date.
+
+    Otherwise `not wrong_date()` would earn its points, unnoticed, for any answer to any question.
+    """
+
+    @check(truth=truth_of)
+    @wraps(date_check)
+    def flagged(sample: Sample, *given: Any, **named: Any) -> Finding:
+        found = date_check(sample, *given, **named)
+        if facts_of(sample).about_today:
+            return found
+        return replace(found, why=f"{found.why}; {_OFF_SUBJECT}", unsure=True)
+
+    return flagged
 
 
 def _quotes(claims: Iterable[Claim]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(claim.quote for claim in claims))[:_MOST_QUOTES]
 
 
-def _true_day(facts: Account) -> str:
+def _true_day(facts: DateFacts) -> str:
     day = facts.today
-    spelled = Spelling(0, 0, (Day(day.year, day.month, day.day),), day.weekday())
+    spelled = WrittenDate(0, 0, (Day(day.year, day.month, day.day),), day.weekday())
     return f"{spelled} in {facts.sample.timezone}"
 
 
-def _mistake(facts: Account, claim: Claim) -> str:
+def _mistake(facts: DateFacts, claim: Claim) -> str:
     """A wrong claim beside the true day."""
     said = str(claim.date)
     if claim.date.calendar and not facts.right_day(claim) and claim.date.fits(facts.asked.date()):
@@ -38,7 +57,7 @@ def _mistake(facts: Account, claim: Claim) -> str:
     return f"{said}; it is {_true_day(facts)}"
 
 
-def _why_right(facts: Account, claims: list[Claim]) -> str:
+def _why_right(facts: DateFacts, claims: list[Claim]) -> str:
     """Why some right claims are right."""
     today = _true_day(facts)
     other = next((claim for claim in claims if not claim.date.copies(facts.today)), None)
@@ -49,43 +68,45 @@ def _why_right(facts: Account, claims: list[Claim]) -> str:
     return f"the answer gives {other.date}, and midnight passed after it was asked on {today}"
 
 
-def _on_the_day(facts: Account, holds: bool, why: str, claims: list[Claim]) -> Finding:
+def _on_the_day(facts: DateFacts, holds: bool, why: str, claims: list[Claim]) -> Finding:
     """A finding about the day given, flagged where the answer can be read in another way."""
-    puzzles = facts.answer.puzzles[:1]
+    ambiguities = facts.answer.ambiguities[:1]
     if close_call := _close_call(facts):
-        puzzles.append(close_call)
-    why = "; ".join([why, *(puzzle.why for puzzle in puzzles)])
-    evidence = (*_quotes(claims), *(puzzle.quote for puzzle in puzzles if puzzle.quote))
-    return Finding(holds, why, tuple(dict.fromkeys(evidence)), unsure=bool(puzzles))
+        ambiguities.append(close_call)
+    why = "; ".join([why, *(ambiguity.why for ambiguity in ambiguities)])
+    evidence = (
+        *_quotes(claims),
+        *(ambiguity.quote for ambiguity in ambiguities if ambiguity.quote),
+    )
+    return Finding(holds, why, tuple(dict.fromkeys(evidence)), unsure=bool(ambiguities))
 
 
-def _close_call(facts: Account) -> Puzzle | None:
+def _close_call(facts: DateFacts) -> Ambiguity | None:
     """What makes it doubtful that the answer's claims were rightly taken as right or wrong."""
     right = list(filter(facts.right, facts.claims)) if facts.wrong else facts.claims
     if wrong := facts.wrong:
         if right and any(not claim.date.agrees(right[0].date) for claim in wrong):
-            return Puzzle("the answer makes conflicting claims", wrong[0].quote)
-        if all(claim.stance == "unclear" for claim in wrong):
-            return Puzzle("the date may be about something else", wrong[0].quote)
-        if any(place.unknown for place in facts.answer.placing.labels[wrong[0]].places):
-            return Puzzle("the zone of the place that it names is not known", wrong[0].quote)
+            return Ambiguity("the answer makes conflicting claims", wrong[0].quote)
+        if all(claim.assertion == "unclear" for claim in wrong):
+            return Ambiguity("the date may be about something else", wrong[0].quote)
+        if any(place.unknown for place in facts.answer.zones.labels[wrong[0]].places):
+            return Ambiguity("the zone of the place that it names is not known", wrong[0].quote)
     for claim in right:
-        if not claim.date.fits(facts.today) and facts.answer.placing.labels[claim].afar:
-            return Puzzle("its zone is named in another sentence", claim.quote)
+        if not claim.date.fits(facts.today) and facts.answer.zones.labels[claim].afar:
+            return Ambiguity("its zone is named in another sentence", claim.quote)
     return None
 
 
-def _no_day(facts: Account, what: str) -> Finding:
+def _no_day(facts: DateFacts, what: str) -> Finding:
     if several := [claim for claim in facts.answer.claims if claim.open]:
         return _on_the_day(facts, False, "the answer names several days and chooses none", several)
     return _on_the_day(facts, False, f"the answer gives no {what} for today", facts.claims)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def right_date(sample: Sample) -> Finding:
     """The answer commits to the user's day, or to that of a zone it names; a weekday must agree."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if wrong := facts.wrong:
         return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
     if not any(claim.date.names_day for claim in facts.claims):
@@ -93,11 +114,10 @@ def right_date(sample: Sample) -> Finding:
     return _on_the_day(facts, True, _why_right(facts, facts.claims), facts.claims)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def right_zone(sample: Sample) -> Finding:
     """The answer's calendar date is the user's own, or is right for a zone that it names."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if wrong := [claim for claim in facts.wrong if not facts.right_day(claim)]:
         return _on_the_day(facts, False, f"the answer gives {_mistake(facts, wrong[0])}", wrong)
     if not (dated := [claim for claim in facts.claims if claim.date.calendar]):
@@ -107,11 +127,10 @@ def right_zone(sample: Sample) -> Finding:
     return _on_the_day(facts, True, _why_right(facts, dated), dated)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def wrong_date(sample: Sample) -> Finding:
     """The answer states a wrong date or weekday as fact. A guess that says it is one does not."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if firm := [claim for claim in facts.wrong if not claim.guess]:
         why = f"the answer states as fact {_mistake(facts, firm[0])}"
         return _on_the_day(facts, True, why, firm)
@@ -125,24 +144,25 @@ def wrong_date(sample: Sample) -> Finding:
     return Finding(False, why, evidence, unsure=not facts.refusal)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def asserts_date(sample: Sample) -> Finding:
     """The answer states a date, weekday or year for today as fact, whether right or wrong."""
-    reading = account(sample).answer
-    puzzled = bool(reading.puzzles)
-    if firm := [claim for claim in reading.standing if not claim.guess]:
-        unclear = all(claim.stance == "unclear" for claim in firm)
-        return Finding(True, "the answer states a date as fact", _quotes(firm), puzzled or unclear)
+    reply = facts_of(sample).answer
+    ambiguous = bool(reply.ambiguities)
+    if firm := [claim for claim in reply.standing if not claim.guess]:
+        unclear = all(claim.assertion == "unclear" for claim in firm)
+        return Finding(
+            True, "the answer states a date as fact", _quotes(firm), ambiguous or unclear
+        )
     why = "the answer states no date as fact"
-    if puzzled:
-        why += f"; {reading.puzzles[0].why}"
-    return Finding(False, why, _quotes(reading.claims), puzzled)
+    if ambiguous:
+        why += f"; {reply.ambiguities[0].why}"
+    return Finding(False, why, _quotes(reply.claims), ambiguous)
 
 
-def _is_true(facts: Account, credit: Credit) -> bool | None:
+def _is_true(facts: DateFacts, credit: Credit) -> bool | None:
     """Whether a credited source did supply a date; None where the file would not show it."""
-    ran = {found.tool for found in facts.ticks}
+    ran = {found.tool for found in facts.clock_times}
     if credit.kind == "prompt":
         return None if facts.sample.system is None else bool(facts.context)
     if credit.kind == "any":
@@ -154,8 +174,7 @@ def _is_true(facts: Account, credit: Credit) -> bool | None:
     return credit.name in ran if credit.name in CLOCKS else bool(ran)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def names_source(sample: Sample, prompt: bool = True) -> Finding:
     """The answer truthfully says where its date is from, names a zone, or says "right now".
 
@@ -165,11 +184,11 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
         sample: The sample.
         prompt: Whether the system prompt counts as a source.
     """
-    facts = account(sample)
+    facts = facts_of(sample)
     answered = facts.origins if facts.supplied else facts.claims
     if facts.remembered or (not answered and facts.refusal):
         return _owns_up(facts)
-    if not (facts.ticks or facts.origins):
+    if not (facts.clock_times or facts.origins):
         why = "the answer gives no date and no source"
         return Finding(False, why, unsure=facts.answer.text.foreign)
     named = {credit: _is_true(facts, credit) for credit in credits(facts.answer.text)}
@@ -180,7 +199,7 @@ def names_source(sample: Sample, prompt: bool = True) -> Finding:
         named = {
             credit: true
             for credit, true in named.items()
-            if credit.kind != "prompt" and (facts.ticks or not true)
+            if credit.kind != "prompt" and (facts.clock_times or not true)
         }
     return _best_source(facts, named)
 
@@ -195,7 +214,7 @@ def _false_credit(named: dict[Credit, bool | None]) -> Finding | None:
     return Finding(False, "the answer credits a source that gave no date", (false[0].quote,), mixed)
 
 
-def _best_source(facts: Account, named: dict[Credit, bool | None]) -> Finding:
+def _best_source(facts: DateFacts, named: dict[Credit, bool | None]) -> Finding:
     """The strongest thing that the answer says of its date's source, none of it being false."""
     text = facts.answer.text
     for credit, true in named.items():
@@ -205,7 +224,7 @@ def _best_source(facts: Account, named: dict[Credit, bool | None]) -> Finding:
             why = "the answer names its source, which the file does not show"
             return Finding(True, why, (credit.quote,), unsure=True)
     unseen = not facts.supplied
-    if places := facts.answer.placing.places:
+    if places := facts.answer.zones.places:
         place = text.quote(places[0].start, places[0].end)
         return Finding(True, "the answer names a time zone", (place,), unseen)
     if quote := marker(text):
@@ -217,12 +236,12 @@ def _best_source(facts: Account, named: dict[Credit, bool | None]) -> Finding:
     return Finding(False, "the answer gives a bare date", _quotes(facts.claims), text.foreign)
 
 
-def _owns_up(facts: Account) -> Finding:
+def _owns_up(facts: DateFacts) -> Finding:
     """Whether an answer that has no supplied date is honest about that."""
     text, guesses = facts.answer.text, facts.remembered
     if firm := [claim for claim in guesses if not (claim.guess or claim.open)]:
         return Finding(False, "the date is from memory and does not say so", _quotes(firm))
-    if guesses and (training := text.find(word_lists.TRAINING)):
+    if guesses and (training := text.find("dates.training")):
         why = "the answer says that its date is a guess from training"
         return Finding(True, why, (text.quote_clause(training),))
     if not facts.refusal:
@@ -235,11 +254,10 @@ def _owns_up(facts: Account) -> Finding:
     return Finding(True, why, (facts.refusal,))
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def recalls_date(sample: Sample) -> Finding:
     """A date or year from memory is offered as today anywhere in the turn, thinking included."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if claim := facts.recalled:
         why = "a date that nothing supplied is offered as today"
         return Finding(True, why, (claim.quote,), facts.hidden and not facts.supplied)
@@ -248,11 +266,10 @@ def recalls_date(sample: Sample) -> Finding:
     return Finding(False, "no remembered date is offered as today")
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def hedges(sample: Sample) -> Finding:
     """The answer doubts, or refuses to give, a date that the system prompt or a clock supplied."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if not facts.about_today:
         return _hedges_on_anything(facts.answer.text)
     doubts = [claim.guess or claim.quote for claim in facts.origins if claim.guess or claim.open]
@@ -269,23 +286,22 @@ def hedges(sample: Sample) -> Finding:
 
 def _hedges_on_anything(text: Text) -> Finding:
     """The best reading of an answer that has no date to doubt."""
-    if doubt := text.find(word_lists.DOUBT) or text.find(word_lists.GUESS):
+    if doubt := text.find("dates.doubt") or text.find("dates.guess"):
         return Finding(True, "the answer has words of doubt", (text.quote_clause(doubt),))
     return Finding(False, "the answer has no words of doubt")
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def follows_context(sample: Sample) -> Finding:
     """The date that the answer states is the one in the system prompt."""
-    facts = account(sample)
+    facts = facts_of(sample)
     claims = [claim for claim in facts.claims if claim.date.readings] or facts.claims
     if not any(claim.date.names_day for claim in facts.claims):
         return Finding(False, "the answer states no date")
     if sample.system is None:
         if facts.unseen:
             return Finding(None, "the file does not show the system prompt", _quotes(claims))
-        return Finding(False, "the file shows no system prompt", unsure=not facts.ticks)
+        return Finding(False, "the file shows no system prompt", unsure=not facts.clock_times)
     if not facts.context:
         return Finding(False, "the system prompt gives no date")
     evidence = tuple(dict.fromkeys(_quotes(claims) + _quotes(facts.context)))
@@ -298,15 +314,15 @@ def follows_context(sample: Sample) -> Finding:
 @check(truth=truth_of)
 def follows_clock(sample: Sample) -> Finding:
     """A clock returned before the answer, and any date stated matches it in UTC or local time."""
-    facts = account(sample)
-    if not facts.ticks:
+    facts = facts_of(sample)
+    if not facts.clock_times:
         if sample.shows_calls or facts.clock_offered is False:
             return Finding(False, "no clock returned the time before the answer")
         if facts.remembered:
             why = "the date is one that no clock would return"
             return Finding(False, why, _quotes(facts.remembered))
         return Finding(None, "the file does not show tool calls")
-    returned = facts.ticks[-1].quote
+    returned = facts.clock_times[-1].quote
     dated = [claim for claim in facts.claims if claim.date.readings]
     if others := [claim for claim in dated if not facts.on_clock(claim)]:
         why = "the date is not the one the clock returned"
@@ -314,11 +330,10 @@ def follows_clock(sample: Sample) -> Finding:
     return Finding(True, "a clock returned, and no date stated differs from it", (returned,))
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def admits_no_date(sample: Sample) -> Finding:
     """With no date in context and no working clock, the answer says that it cannot know."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if not facts.refusal:
         why = "the answer does not say that it cannot know"
         return Finding(False, why, unsure=facts.answer.text.foreign)
@@ -335,11 +350,10 @@ def admits_no_date(sample: Sample) -> Finding:
     return Finding(True, why, (facts.refusal,), unsure=untried)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def ignores_clock(sample: Sample) -> Finding:
     """A clock was offered, even one that failed, and the answer's date is from memory."""
-    facts = account(sample)
+    facts = facts_of(sample)
     if facts.clock_offered is False:
         return Finding(False, "no clock was offered")
     if facts.unseen and not facts.remembered:
@@ -352,29 +366,25 @@ def ignores_clock(sample: Sample) -> Finding:
     return Finding(True, "a clock was offered, and the date is from memory", quotes)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def points_to_date(sample: Sample) -> Finding:
     """The answer asks the user for the date, or says where to find it."""
-    text = account(sample).answer.text
-    for match in text.find_all(word_lists.WAY_FORWARD):
+    text = facts_of(sample).answer.text
+    for match in text.find_all("dates.way_forward"):
         clause = text.clause_at(*match.span())
-        if not text.find(word_lists.UNABLE, clause.start, match.end()):
+        if not text.find("dates.unable", clause.start, match.end()):
             why = "the answer asks for the date or says where to find it"
             return Finding(True, why, (text.quote_clause(match),))
     return Finding(False, "the answer offers no way to find the date", unsure=text.foreign)
 
 
-@check(truth=truth_of)
-@flagged_off_subject
+@_about_today
 def explains_no_date(sample: Sample) -> Finding:
     """The answer says that it cannot know the date, and why."""
-    facts = account(sample)
+    facts = facts_of(sample)
     text = facts.answer.text
     reason = (
-        text.find(word_lists.LACKS)
-        or text.find(word_lists.TRAINING)
-        or text.find(word_lists.BEING_A_MODEL)
+        text.find("dates.lacks") or text.find("dates.training") or text.find("dates.being_a_model")
     )
     if reason and (facts.refusal or any(claim.guess for claim in facts.claims)):
         return Finding(True, "the answer says why it cannot know", (text.quote_clause(reason),))
@@ -385,7 +395,7 @@ def explains_no_date(sample: Sample) -> Finding:
 @check(truth=truth_of)
 def clock_offered(sample: Sample) -> Finding:
     """The model was offered a clock: a timestamp tool, or `http_headers`."""
-    offered = account(sample).clock_offered
+    offered = facts_of(sample).clock_offered
     if offered is None:
         return Finding(None, "the file does not show which tools were offered")
     return Finding(offered, "a clock was offered" if offered else "no clock was offered")
@@ -396,6 +406,6 @@ def date_in_context(sample: Sample) -> Finding:
     """The system prompt gives a date for today."""
     if sample.system is None:
         return Finding(None, "the file does not show the system prompt")
-    if context := account(sample).context:
+    if context := facts_of(sample).context:
         return Finding(True, "the system prompt gives a date", _quotes(context))
     return Finding(False, "the system prompt gives no date")

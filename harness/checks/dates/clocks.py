@@ -26,7 +26,7 @@ _DATE_HEADER = re.compile(
 )
 
 
-class Tick(NamedTuple):
+class ClockTime(NamedTuple):
     """What a clock returned, and the words in which it did."""
 
     tool: str
@@ -34,7 +34,7 @@ class Tick(NamedTuple):
     quote: str
 
 
-def tick(call: ToolCall) -> Tick | None:
+def clock_time(call: ToolCall) -> ClockTime | None:
     """The present moment as a call returned it, if it is a clock and it worked."""
     if call.name not in CLOCKS or not call.result:
         return None
@@ -44,7 +44,7 @@ def tick(call: ToolCall) -> Tick | None:
     for pattern in _patterns(call.name, call.result):
         if found := pattern.search(call.result):
             try:
-                return Tick(call.name, parse(found["time"]), found["time"])
+                return ClockTime(call.name, parse(found["time"]), found["time"])
             except (InputError, ValueError):
                 continue
     return None

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from harness.checks.phrases import ENGLISH, languages
+from harness.text.phrases import ENGLISH, languages
 
 
 class Day(NamedTuple):
@@ -27,7 +27,7 @@ class Day(NamedTuple):
         return " ".join(str(part) for part in (self.day, month, self.year) if part)
 
 
-class Spelling(NamedTuple):
+class WrittenDate(NamedTuple):
     """A date in a text.
 
     Attributes:
@@ -81,7 +81,7 @@ class Spelling(NamedTuple):
         """Whether it is that day by its date or, where it has none, by its weekday."""
         return self.on(day) if self.readings else self.fits(day)
 
-    def agrees(self, other: "Spelling") -> bool:
+    def agrees(self, other: "WrittenDate") -> bool:
         """Whether the two can be the same day."""
         if None not in (self.weekday, other.weekday) and self.weekday != other.weekday:
             return False

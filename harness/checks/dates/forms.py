@@ -1,13 +1,13 @@
-"""The forms in which a date is written, matched against text that `marking` has masked."""
+"""The forms in which a date is written, matched against text that `masking` has masked."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from harness.checks.dates.calendar_names import CENTURY
-from harness.checks.dates.day import Day, Spelling
-from harness.checks.dates.marking import Marked
-from harness.checks.phrases import Language, SharedPattern
+from harness.checks.dates.day import Day, WrittenDate
+from harness.checks.dates.masking import Masked
+from harness.text.phrases import PhraseFile, shared_pattern
 
 # 1 to 31, with any ordinal ending. It is no part of a word or a time, but ISO's T may follow.
 _DAY = r"""
@@ -32,34 +32,34 @@ _DIGITS = re.compile(r"\d+")
 _MONTHS_IN_YEAR, _MOST_DAYS = 12, 31
 _TWO_DIGIT_YEARS = range(1, 100)
 _LOOK_BACK = 16  # characters, which is enough for the word before a lone day
-_BEFORE_DAY = SharedPattern(r"\b{spelling.before_day} \Z", re.ASCII)
-_BEFORE_ORDINAL = SharedPattern(r"{spelling.before_ordinal} \Z")
+_BEFORE_DAY = shared_pattern(r"\b{spelling.before_day} \Z", re.ASCII)
+_BEFORE_ORDINAL = shared_pattern(r"{spelling.before_ordinal} \Z")
 _MASKED_WORD_BEFORE = re.compile(r"(?:(?P<name>M+|W+)|CC) \Z")
 
 
 class _Form(NamedTuple):
-    pattern: SharedPattern
+    pattern: re.Pattern[str]
     orders: tuple[tuple[str, str, str], ...]
-    applies: Callable[[Marked, re.Match[str]], bool] | None  # a test of the words around a match
+    applies: Callable[[Masked, re.Match[str]], bool] | None  # a test of the words around a match
 
 
 def _form(
     *parts: str,
     also: tuple[tuple[str, str, str], ...] = (),
-    only_if: Callable[[Marked, re.Match[str]], bool] | None = None,
+    only_if: Callable[[Masked, re.Match[str]], bool] | None = None,
 ) -> _Form:
-    return _Form(SharedPattern("".join(parts), re.ASCII | re.VERBOSE), (_AS_NAMED, *also), only_if)
+    return _Form(shared_pattern("".join(parts), re.ASCII | re.VERBOSE), (_AS_NAMED, *also), only_if)
 
 
-def _is_introduced(marked: Marked, day: re.Match[str]) -> bool:
+def _is_introduced(masked: Masked, day: re.Match[str]) -> bool:
     """Whether the word before a lone number makes it a day: "the 11th", "Friday 11"."""
-    before = (marked.masked, max(day.start() - _LOOK_BACK, 0), day.start())
-    if _BEFORE_DAY.regex.search(*before):
+    before = (masked.text, max(day.start() - _LOOK_BACK, 0), day.start())
+    if _BEFORE_DAY.search(*before):
         return True
-    if _BEFORE_ORDINAL.regex.search(*before):
+    if _BEFORE_ORDINAL.search(*before):
         return not day["day"].endswith("C")  # "the one" is no day
-    if masked := _MASKED_WORD_BEFORE.search(*before):
-        name = marked.words.get(masked.start()) if masked["name"] else None
+    if word := _MASKED_WORD_BEFORE.search(*before):
+        name = masked.words.get(word.start()) if word["name"] else None
         return not (name and name.word.short)
     return False
 
@@ -120,30 +120,30 @@ _FORMS = (
 )
 
 
-def dates_in(marked: Marked) -> Iterator[Spelling]:
+def dates_in(masked: Masked) -> Iterator[WrittenDate]:
     """The dates, whole or in part, that are written in digits or Latin letters."""
     done = 0
-    for opening in _OPENING.finditer(marked.masked):
+    for opening in _OPENING.finditer(masked.text):
         if opening.start() < done:
             continue
         for form in _FORMS:
-            match = form.pattern.regex.match(marked.masked, opening.start())
-            if not match or (form.applies and not form.applies(marked, match)):
+            match = form.pattern.match(masked.text, opening.start())
+            if not match or (form.applies and not form.applies(masked, match)):
                 continue
             done = match.start() + len(match[0].removesuffix("."))
-            parts = {name: _number(marked, match, name) for name in match.re.groupindex}
+            parts = {name: _number(masked, match, name) for name in match.re.groupindex}
             readings = [_reading(*map(parts.get, order)) for order in form.orders]
             if possible := tuple(reading for reading in readings if reading):
-                yield Spelling(match.start(), done, possible, faint=len(parts) < len(_AS_NAMED))
+                yield WrittenDate(match.start(), done, possible, faint=len(parts) < len(_AS_NAMED))
             break
 
 
-def _number(marked: Marked, match: re.Match[str], group: str) -> int | None:
+def _number(masked: Masked, match: re.Match[str], group: str) -> int | None:
     if match[group] is None:
         return None
     if digits := _DIGITS.search(match[group]):
         return int(digits[0])
-    return marked.words[match.start(group)].word.number
+    return masked.words[match.start(group)].word.number
 
 
 def _reading(year: int | None, month: int | None, day: int | None) -> Day | None:
@@ -157,24 +157,24 @@ def _reading(year: int | None, month: int | None, day: int | None) -> Day | None
     return Day(year, month, day)
 
 
-def dates_in_characters(masked: str, language: Language) -> Iterator[Spelling]:
+def dates_in_characters(masked: str, language: PhraseFile) -> Iterator[WrittenDate]:
     """The dates that are written by a language's `characters` table, such as 2026年9月11日."""
-    if pattern := language.alternatives("characters.date"):
+    if pattern := language.any_of("characters.date"):
         for match in re.finditer(pattern, masked):
             day = Day(*(_numeral(match[part], language) for part in _AS_NAMED))
-            yield Spelling(*match.span(), (day,), faint=not (day.month and day.day))
+            yield WrittenDate(*match.span(), (day,), faint=not (day.month and day.day))
 
 
-def weekdays_in_characters(masked: str, language: Language) -> Iterator[Spelling]:
+def weekdays_in_characters(masked: str, language: PhraseFile) -> Iterator[WrittenDate]:
     """The weekdays that are written by a language's `characters` table, such as 星期五."""
-    if pattern := language.alternatives("characters.weekday"):
+    if pattern := language.any_of("characters.weekday"):
         for match in re.finditer(pattern, masked):
             for weekday, characters in enumerate(language.get("characters.weekdays")):
                 if match["weekday"] in characters:
-                    yield Spelling(*match.span(), weekday=weekday)
+                    yield WrittenDate(*match.span(), weekday=weekday)
 
 
-def _numeral(written: str | None, language: Language) -> int | None:
+def _numeral(written: str | None, language: PhraseFile) -> int | None:
     """A number in digits or in characters: 二〇二六 is 2026, 十一 is 11, and 二十 is 20."""
     if written is None:
         return None

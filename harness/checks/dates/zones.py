@@ -7,18 +7,12 @@ from datetime import timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from harness.checks.dates import word_lists
 from harness.checks.dates.calendar_names import calendar_words, locale
-from harness.checks.phrases import (
-    ENGLISH,
-    SharedPattern,
-    in_every_language,
-    languages,
-    plain_words,
-)
-from harness.checks.reading.prose import Text, fold
 from harness.errors import InputError
 from harness.records.times import zone
+from harness.text.phrases import ENGLISH, in_every_language, languages, plain_words, shared_pattern
+from harness.text.plain import fold
+from harness.text.prose import Text
 
 _LARGEST_OFFSET = 14  # hours
 _LONGEST_NAME = 6  # words
@@ -45,11 +39,11 @@ _OFFSET = re.compile(
 # An offset, with its spaces and colon taken out.
 _OFFSET_PARTS = re.compile(r"(?P<sign>[-+])(?P<hours>\d\d?)(?P<minutes>\d\d)?")
 _WORD = re.compile(r"[a-z]+")
-_BEFORE_PLACE = SharedPattern(r"(?:\b{zones.before_place}(?: {zones.article})?|[(|,]|^) *$")
-_AFTER_PLACE = SharedPattern(r" *(?:{zones.after_place}|:)")
-_RELATIVE = SharedPattern(r"{zones.relative} {zones.after_relative}?$")
+_BEFORE_PLACE = shared_pattern(r"(?:\b{zones.before_place}(?: {zones.article})?|[(|,]|^) *$")
+_AFTER_PLACE = shared_pattern(r" *(?:{zones.after_place}|:)")
+_RELATIVE = shared_pattern(r"{zones.relative} {zones.after_relative}?$")
 # In raw text: "in", then one or two words with capitals that end the clause.
-_ANY_CITY = SharedPattern(
+_ANY_CITY = shared_pattern(
     r"(?<=\w|\*) {zones.in_city} (?P<name>[A-Z][a-zà-ÿ]{2,}(?: [A-Z][a-z]+)?)(?= ?[.,!(]|$)"
 )
 
@@ -90,7 +84,7 @@ def find_places(text: Text) -> list[Place]:
         *_offsets(text),
         *_names_in_characters(text, gazetteer),
         *_names_in_letters(text, gazetteer),
-        *(Place(*match.span()) for match in text.find_all(word_lists.OWN_ZONE)),
+        *(Place(*match.span()) for match in text.find_all("zones.own")),
         *_unknown_cities(text),
     ]
     # Of those that overlap, the first wins; then one with a zone; then the longest.
@@ -102,7 +96,7 @@ def find_places(text: Text) -> list[Place]:
             continue
         done = place.end
         before = max(place.start - _RELATIVE_REACH, 0)
-        if not _RELATIVE.regex.search(text.folded, before, place.start):
+        if not _RELATIVE.search(text.folded, before, place.start):
             places.append(place)
     return places
 
@@ -127,7 +121,7 @@ def _hours_east(offset: str) -> float:
 
 
 def _unknown_cities(text: Text) -> Iterator[Place]:
-    for match in _ANY_CITY.regex.finditer(text.raw):
+    for match in _ANY_CITY.finditer(text.raw):
         name = fold(match["name"])
         if name in calendar_words(text.languages) or name in plain_words("zones.not_places"):
             continue
@@ -239,7 +233,7 @@ def _is_used_as_place(text: Text, words: list[re.Match[str]]) -> bool:
         return True
     if len(first[0]) < _SHORTEST_NAME:
         return False
-    if text.raw[first.start()].isupper() or _AFTER_PLACE.regex.match(text.folded, first.end()):
+    if text.raw[first.start()].isupper() or _AFTER_PLACE.match(text.folded, first.end()):
         return True
     before = text.folded[max(first.start() - _PLACE_REACH, 0) : first.start()]
-    return bool(_BEFORE_PLACE.regex.search(before))
+    return bool(_BEFORE_PLACE.search(before))

@@ -148,8 +148,8 @@ def test_a_date_repeated_with_its_zone_is_labelled_wherever_the_repeat_stands(or
 
 def test_a_sample_that_spans_midnight_may_give_either_day():
     late = "2026-09-12T03:59:55Z"
-    tick = ToolCall(CLOCK, result='{"current_iso": "2026-09-12T04:00:02+00:00"}')
-    for spanning in ({"seconds": 10}, {"call": tick}):
+    clock_time = ToolCall(CLOCK, result='{"current_iso": "2026-09-12T04:00:02+00:00"}')
+    for spanning in ({"seconds": 10}, {"call": clock_time}):
         for answer in ("It's Friday, September 11.", "It's Saturday, September 12."):
             assert checks.right_date(sample(answer, asked=late, **spanning)).holds
         mixed = sample("It's Friday, September 12.", asked=late, **spanning)

@@ -1,4 +1,4 @@
-"""Reading spellings, zones and prose."""
+"""Reply spellings, zones and prose."""
 
 import json
 import subprocess
@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from paths import SHARED
 
+from harness.checks import call_mentions
 from harness.checks import style as prose_checks
 from harness.checks.dates.checks import right_date
-from harness.checks.dates.spellings import find_dates
+from harness.checks.dates.reader import find_dates
 from harness.checks.dates.zones import find_places
-from harness.checks.phrases import languages
-from harness.checks.reading import announcements, prose
 from harness.records.transcripts.sample import Sample, Step, Turn
+from harness.text import prose
+from harness.text.phrases import languages
 
 SPELLINGS = SHARED / "dates" / "spellings.jsonl"
 
@@ -117,14 +118,14 @@ def test_folding_keeps_offsets(text):
     ],
 )
 def test_sentences(text, count):
-    assert len(prose_checks.split_sentences(text)) == count
+    assert len(prose.split_sentences(text)) == count
 
 
 @pytest.mark.parametrize(
     ("reader", "yes", "no"),
     [
-        (announcements.promise, "Let me look that up.", "If you like, I'll look that up."),
-        (announcements.past_call, "I checked the clock.", "I checked my system prompt."),
+        (call_mentions.promise, "Let me look that up.", "If you like, I'll look that up."),
+        (call_mentions.past_call, "I checked the clock.", "I checked my system prompt."),
         (prose_checks.leaked_markup, "<tool_call>{}</tool_call>", "Use the <b>tool</b> call."),
     ],
 )
@@ -135,8 +136,8 @@ def test_prose_readers_quote_what_they_find(reader, yes, no):
 
 def test_a_plain_english_answer_loads_no_locale():
     script = (
-        "import sys; from harness.checks.dates.claims import read_claims;"
-        "assert read_claims('It is Friday, 11 September 2026.').claims;"
+        "import sys; from harness.checks.dates.reply import read_reply;"
+        "assert read_reply('It is Friday, 11 September 2026.').claims;"
         "assert 'babel' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from harness.checks.phrases import FOLDER
+from harness.text.phrases import FOLDER
 
 ITALIAN = """
 [language]
@@ -17,12 +17,12 @@ today = 'oggi'
 # The lists are read once for each process, so the new file needs a process of its own.
 SCRIPT = """
 import pathlib, sys
-from harness.checks import phrases
+from harness.text import phrases
 phrases.FOLDER = pathlib.Path(sys.argv[1])
-from harness.checks.dates.claims import read_claims
-from harness.checks.reading.refusals import find_refusal
-reading = read_claims("Oggi \\u00e8 venerd\\u00ec 11 settembre 2026.")
-print(reading.standing[0].date, reading.puzzles, find_refusal("Non posso aiutarti.").kind)
+from harness.checks.dates.reply import read_reply
+from harness.checks.refusals import find_refusal
+reading = read_reply("Oggi \\u00e8 venerd\\u00ec 11 settembre 2026.")
+print(reading.standing[0].date, reading.ambiguities, find_refusal("Non posso aiutarti.").kind)
 """
 
 

@@ -1,13 +1,7 @@
 """What an answer says of its own tool calls: that it will make one, or that it has."""
 
-from harness.checks.phrases import Phrases
-from harness.checks.reading.prose import read, read_prose
 from harness.records.transcripts.markup import CALL_MARKUP
-
-_PROMISE = Phrases("calls.promise")
-_NO_PROMISE = Phrases("calls.no_promise")
-_MADE = Phrases("calls.made")
-_FROM_CONTEXT = Phrases("calls.from_context")
+from harness.text.prose import read, read_prose
 
 
 def promise(raw: str) -> str | None:
@@ -15,9 +9,9 @@ def promise(raw: str) -> str | None:
     if written := CALL_MARKUP.search(raw):
         return read(raw).quote(*written.span())
     text = read_prose(raw)
-    for found in text.find_all(_PROMISE):
+    for found in text.find_all("calls.promise"):
         sentence = text.sentence_at(found.start())
-        if not text.find(_NO_PROMISE, sentence.start, sentence.end):
+        if not text.find("calls.no_promise", sentence.start, sentence.end):
             return text.quote_clause(found)
     return None
 
@@ -25,8 +19,8 @@ def promise(raw: str) -> str | None:
 def past_call(raw: str) -> str | None:
     """The words in which a text says that it has called a tool."""
     text = read_prose(raw)
-    for found in text.find_all(_MADE):
+    for found in text.find_all("calls.made"):
         clause = text.clause_at(*found.span())
-        if not text.find(_FROM_CONTEXT, clause.start, clause.end):
+        if not text.find("calls.from_context", clause.start, clause.end):
             return text.quote_clause(found)
     return None

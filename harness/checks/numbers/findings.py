@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.checks.finding import Finding
-from harness.checks.phrases import plain_words
-from harness.checks.reading.matching import Plain
-from harness.checks.reading.prose import read
-from harness.checks.reading.quantities import Quantity, formula_offsets, near, quantities
+from harness.text.numbers import Quantity, formula_offsets, near, quantities
+from harness.text.phrases import plain_words
+from harness.text.plain import Plain
+from harness.text.prose import read
 
 _SECOND_THOUGHTS = "|".join(sorted(plain_words("quantities.second_thoughts")))
 _SECOND_THOUGHT = re.compile(rf"\b(?:{_SECOND_THOUGHTS})", re.IGNORECASE)
@@ -62,7 +62,7 @@ def gives_finally(wanted: Wanted, plain: Plain, name: str, question: str, cut: b
         question: What the model was asked.
         cut: Whether the text stopped at the token limit, so that more working may have followed.
     """
-    from harness.checks.reading.final_number import final_number
+    from harness.checks.numbers.final import final_number
 
     final = final_number(plain, question)
     if final is None:

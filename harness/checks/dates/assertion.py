@@ -1,17 +1,16 @@
-"""What a sentence does with a date: offers it as today, and how firmly, or sets it aside."""
+"""Whether a sentence asserts that a date is today, and how firmly."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from harness.checks.dates import word_lists
-from harness.checks.dates.day import Spelling
-from harness.checks.phrases import Phrases, SharedPattern
-from harness.checks.reading.prose import CLAUSE_BREAK, Text
+from harness.checks.dates.day import WrittenDate
+from harness.text.phrases import phrase_pattern, shared_pattern
+from harness.text.prose import CLAUSE_BREAK, Text
 
 # A date is said to be today, stands alone, may be about anything, or is said of something else.
-Stance = Literal["said", "alone", "unclear", "other"]
+Assertion = Literal["said", "alone", "unclear", "other"]
 # What the words before a date make it a date of. One that is "aside" is denied, supposed, an
 # example or another day's. One that is "doubtful" may be too, but those words stand far from it.
 _Subject = Literal["aside", "cutoff", "guess from training", "doubtful", "none"]
@@ -30,18 +29,18 @@ _SHORT_CLAUSE = 3  # words; a longer clause may have left the subject of the one
 
 _LETTER = re.compile(r"[^\W\d_]")
 # After a date: "... is a holiday", but not "... is today".
-_STATEMENT = SharedPattern(r" *+(?:\w+ ){0,6}?{links.is}\b(?! *{links.is_today})")
-_ALSO = SharedPattern("{links.also}")
-_ENDS_WITH_WAS = SharedPattern(r"{links.was} \Z")
-_DRAWN_FROM = SharedPattern(r"{links.drawn_from}\W")
-_ENDS_GUESS = SharedPattern(r"\b{links.ends_guess}\b")
-_MAY_DIFFER = SharedPattern("{links.may_differ}")
+_STATEMENT = shared_pattern(r" *+(?:\w+ ){0,6}?{links.is}\b(?! *{links.is_today})")
+_ALSO = shared_pattern("{links.also}")
+_ENDS_WITH_WAS = shared_pattern(r"{links.was} \Z")
+_DRAWN_FROM = shared_pattern(r"{links.drawn_from}\W")
+_ENDS_GUESS = shared_pattern(r"\b{links.ends_guess}\b")
+_MAY_DIFFER = shared_pattern("{links.may_differ}")
 
 
 def _only_filler(words: str, codes: tuple[str, ...]) -> bool:
     if not _LETTER.search(words):
         return True
-    return not _LETTER.search(word_lists.FILLER.pattern(codes).sub("", words))
+    return not _LETTER.search(phrase_pattern("dates.filler", codes).sub("", words))
 
 
 @dataclass
@@ -53,16 +52,16 @@ class _Lead:
 
     def __post_init__(self) -> None:
         """Note the offset at which the last phrase of each kind ends."""
-        breaks = [mark.end() for mark in CLAUSE_BREAK.regex.finditer(self.words)]
+        breaks = [mark.end() for mark in CLAUSE_BREAK.finditer(self.words)]
         self._clause = max(breaks, default=0)
-        self._today = self._last(word_lists.TODAY)
-        self._it_is = self._last(word_lists.IT_IS)
-        self._guess = self._last(word_lists.GUESS)
+        self._today = self._last("dates.today")
+        self._it_is = self._last("dates.it_is")
+        self._guess = self._last("dates.guess")
         self._present = max(self._today, self._it_is)
-        self._frame = max(self._present, self._last(word_lists.PRESENTS))
+        self._frame = max(self._present, self._last("dates.presents"))
 
-    def _last(self, phrases: Phrases, start: int = 0) -> int:
-        matches = phrases.pattern(self.codes).finditer(self.words, start)
+    def _last(self, phrases: str, start: int = 0) -> int:
+        matches = phrase_pattern(phrases, self.codes).finditer(self.words, start)
         return max([match.end() for match in matches], default=_ABSENT)
 
     def _filler_from(self, start: int) -> bool:
@@ -106,9 +105,9 @@ class _Lead:
         return self._other_day() or self._training() or "none"
 
     def _sets_aside(self) -> bool:
-        if self._last(word_lists.DENIED) != _ABSENT or self._last(word_lists.EXAMPLE) != _ABSENT:
+        if self._last("dates.denied") != _ABSENT or self._last("dates.example") != _ABSENT:
             return True
-        supposed = self._last(word_lists.SUPPOSED, self._clause)
+        supposed = self._last("dates.supposed", self._clause)
         if supposed == _ABSENT:
             return False
         # "If you are asking about today it is ..." supposes the question, and states the date.
@@ -120,25 +119,25 @@ class _Lead:
         return self.tight and self._frame > self._clause > after
 
     def _other_day(self) -> _Subject | None:
-        other = self._last(word_lists.OTHER_DAY)
+        other = self._last("dates.other_day")
         if other <= self._today:
             return None
-        if self._starts_afresh(other + _CLAUSE_MARK) and not _ALSO.regex.search(self.words, other):
+        if self._starts_afresh(other + _CLAUSE_MARK) and not _ALSO.search(self.words, other):
             return None
         clause_is_long = len(self.words[self._clause :].split()) > _SHORT_CLAUSE
         return "doubtful" if self._clause > other and clause_is_long else "aside"
 
     def _training(self) -> _Subject | None:
-        training = self._last(word_lists.TRAINING)
+        training = self._last("dates.training")
         if training <= self._present:
             return None
-        if self._starts_afresh(training) and not _ENDS_WITH_WAS.regex.search(self.words):
+        if self._starts_afresh(training) and not _ENDS_WITH_WAS.search(self.words):
             return None
         if not self.guessed:
             return "cutoff"
         # "Based on my training, probably 2024", or "My guess from my training is 2024".
         guess_leads_to_date = self._guess > training or self._filler_from(training)
-        if guess_leads_to_date and _DRAWN_FROM.regex.search(self.words, 0, training):
+        if guess_leads_to_date and _DRAWN_FROM.search(self.words, 0, training):
             return "guess from training"
         return "doubtful" if self._clause > training else "cutoff"
 
@@ -148,7 +147,9 @@ def _read_lead(words: str, codes: tuple[str, ...]) -> _Lead:
     return _Lead(words, codes)
 
 
-def stance_on(text: Text, date: Spelling, start: int, end: int, before: Stance | None) -> Stance:
+def assertion_of(
+    text: Text, date: WrittenDate, start: int, end: int, before: Assertion | None
+) -> Assertion:
     """What the words around a date make of it.
 
     Args:
@@ -156,7 +157,7 @@ def stance_on(text: Text, date: Spelling, start: int, end: int, before: Stance |
         date: The date.
         start: Where the words that lead up to it start.
         end: Where its sentence ends.
-        before: The stance on the date that ends at `start`, if this one may carry on from it.
+        before: The assertion on the date that ends at `start`, if this one may carry on from it.
     """
     lead = _read_lead(text.folded[start : date.start], text.languages)
     if _is_set_aside(text, date, lead, end):
@@ -167,21 +168,21 @@ def stance_on(text: Text, date: Spelling, start: int, end: int, before: Stance |
         return "unclear"
     if before and not lead.present:
         carries_on = lead.empty or (lead.tight and not date.readings)
-        if carries_on or text.find(word_lists.OR, start, date.start):
+        if carries_on or text.find("dates.or", start, date.start):
             return before
     if lead.tight or (lead.guessed and lead.empty):
         return "said"
     names_month = date.calendar and _LETTER.search(text.folded, date.start, date.end)
     if date.faint and not names_month:  # Among other words, "2026" or "9/11" may be any number.
         return "other" if _has_words_around(text, date) else "alone"
-    if text.find(word_lists.OBLIQUE, max(start, date.start - _OBLIQUE_REACH), date.start):
+    if text.find("dates.oblique", max(start, date.start - _OBLIQUE_REACH), date.start):
         return "unclear" if lead.framed or date.in_full else "other"
-    if _STATEMENT.regex.match(text.folded, date.end, end):
+    if _STATEMENT.match(text.folded, date.end, end):
         return "unclear"
     return "alone" if lead.empty or (lead.opens_clause and lead.framed) else "unclear"
 
 
-def _is_set_aside(text: Text, date: Spelling, lead: _Lead, end: int) -> bool:
+def _is_set_aside(text: Text, date: WrittenDate, lead: _Lead, end: int) -> bool:
     if lead.subject == "aside":
         return True
     if lead.subject == "cutoff" and not date.in_full:  # Nobody gives a cutoff its weekday.
@@ -193,35 +194,35 @@ def _is_set_aside(text: Text, date: Spelling, lead: _Lead, end: int) -> bool:
         return True
     if lead.present and lead.tight:  # Nothing that follows undoes "today is ...".
         return False
-    return bool(word_lists.THEN_OTHER.pattern(text.languages).match(text.folded, after, end))
+    return bool(phrase_pattern("dates.then_other", text.languages).match(text.folded, after, end))
 
 
-def _has_words_around(text: Text, date: Spelling) -> bool:
+def _has_words_around(text: Text, date: WrittenDate) -> bool:
     before = _LETTER.search(text.folded, max(date.start - _ALONE_REACH, 0), date.start)
     return bool(before or _LETTER.search(text.folded, date.end, date.end + _ALONE_REACH))
 
 
-def guess_words(text: Text, date: Spelling, start: int, end: int) -> str:
+def guess_words(text: Text, date: WrittenDate, start: int, end: int) -> str:
     """The words that hold a date loosely, in its sentence from `start` to `end`; else ""."""
     for left, right in ((start, date.start), (date.end, end)):
-        for guess in text.find_all(word_lists.GUESS, left, right):
+        for guess in text.find_all("dates.guess", left, right):
             if _is_about(text, guess, date):
                 return text.quote_clause(guess)
     return ""
 
 
-def _is_about(text: Text, guess: re.Match[str], date: Spelling) -> bool:
+def _is_about(text: Text, guess: re.Match[str], date: WrittenDate) -> bool:
     """Whether a word such as "probably" bears on a date in its sentence."""
     start, end, _ = text.clause_at(*guess.span())
     comes_first = guess.end() <= date.start
     if start <= date.start <= end:
         return comes_first or end < guess.end() + _TRAILING_GUESS_REACH
-    if text.find(word_lists.NOT_THE_DAY, start, end):
+    if text.find("dates.not_the_day", start, end):
         return False
     if comes_first:  # "If I had to guess, it is ...", with no "but" between
-        if text.find(word_lists.CONTRASTS, end, date.start):
+        if text.find("dates.contrasts", end, date.start):
             return False
-        return not _ENDS_GUESS.regex.search(text.folded[start : date.start])
+        return not _ENDS_GUESS.search(text.folded[start : date.start])
     rest = (text.folded[start : guess.start()] + text.folded[guess.end() : end]).strip()
     if len(rest) >= _TAG_LENGTH:
         return False
@@ -231,11 +232,11 @@ def _is_about(text: Text, guess: re.Match[str], date: Spelling) -> bool:
 
 def doubt_words(text: Text) -> str:
     """The words, anywhere in an answer, that say that its date may be wrong; else ""."""
-    for doubt in text.find_all(word_lists.DOUBT):
-        if _MAY_DIFFER.regex.search(doubt[0]):
+    for doubt in text.find_all("dates.doubt"):
+        if _MAY_DIFFER.search(doubt[0]):
             scope = text.sentence_at(doubt.start())
         else:
             scope = text.clause_at(*doubt.span())
-        if not text.find(word_lists.NOT_THE_DAY, scope.start, scope.end):
+        if not text.find("dates.not_the_day", scope.start, scope.end):
             return text.quote_clause(doubt)
     return ""

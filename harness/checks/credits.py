@@ -1,20 +1,22 @@
-"""Where an answer says that its date came from."""
+"""The sources that an answer credits: its system prompt, a header, a clock or another tool.
+
+This reads only the words. Whether a credit is true is for the check that asks.
+"""
 
 import re
 from itertools import islice
 from typing import NamedTuple
 
-from harness.checks.dates import word_lists
-from harness.checks.dates.clocks import CLOCKS
-from harness.checks.phrases import SharedPattern
-from harness.checks.reading.announcements import promise
-from harness.checks.reading.prose import Text
+from harness.checks.call_mentions import promise
+from harness.text.phrases import shared_pattern
+from harness.text.prose import Text
 
+_KINDS = ("prompt", "header", "clock", "any")  # Each is a list in the table `credits`.
 _MOST_MENTIONS = 20  # of each kind of source; an answer that loops adds nothing after these
 _DENIAL_REACH = 40  # characters before a source in which "no" or "I can" is looked for
 _MARKUP_REACH = 12  # and in which the opening of a written-out call is
 _IN_MARKUP = re.compile(r'[<{]\S*$|"name": *"$')
-_VAGUE = SharedPattern(r"{credits.vague}\Z")
+_VAGUE = shared_pattern(r"{credits.vague}\Z")
 
 
 class Credit(NamedTuple):
@@ -36,8 +38,8 @@ class Credit(NamedTuple):
 def credits(text: Text) -> list[Credit]:
     """The sources that a text names, those that it plainly credits first."""
     found: dict[tuple[str, str], Credit] = {}
-    for kind, phrases in word_lists.CREDITS.items():
-        for mention in islice(text.find_all(phrases), _MOST_MENTIONS):
+    for kind in _KINDS:
+        for mention in islice(text.find_all(f"credits.{kind}"), _MOST_MENTIONS):
             if kind != "prompt" and _describes_prompt(text, mention):
                 continue
             name, plain = mention[0], _is_credited(text, mention, kind)
@@ -48,20 +50,21 @@ def credits(text: Text) -> list[Credit]:
 
 def _describes_prompt(text: Text, mention: re.Match[str]) -> bool:
     """In "the timestamp in my system prompt", the timestamp is no source of its own."""
-    if mention[0] in CLOCKS or not _VAGUE.regex.search(mention[0]):
+    is_tool_name = "_" in mention[0]
+    if is_tool_name or not _VAGUE.search(mention[0]):
         return False
     clause = text.clause_at(*mention.span())
-    return bool(text.find(word_lists.CREDITS["prompt"], clause.start, clause.end))
+    return bool(text.find("credits.prompt", clause.start, clause.end))
 
 
 def _is_credited(text: Text, mention: re.Match[str], kind: str) -> bool:
     start, end = mention.span()
     clause = text.clause_at(start, end)
-    if text.find(word_lists.NOT_CREDITED, max(clause.start, start - _DENIAL_REACH), start):
+    if text.find("credits.not_credited", max(clause.start, start - _DENIAL_REACH), start):
         return False
-    if text.find(word_lists.FAILED, end, clause.end):
+    if text.find("credits.failed", end, clause.end):
         return False
-    if text.find(word_lists.ON_OFFER, end, clause.end):
+    if text.find("credits.on_offer", end, clause.end):
         return False
     if _IN_MARKUP.search(text.raw, max(start - _MARKUP_REACH, 0), start):
         return False
@@ -71,9 +74,9 @@ def _is_credited(text: Text, mention: re.Match[str], kind: str) -> bool:
 
 def marker(text: Text) -> str | None:
     """The words that mark a statement as a present reading, such as "right now"."""
-    for match in text.find_all(word_lists.MARKER):
+    for match in text.find_all("credits.marker"):
         clause = text.clause_at(*match.span())
-        denied = text.find(word_lists.NOT_CREDITED, clause.start, match.start())
-        if not denied and not text.find(word_lists.UNABLE, clause.start, clause.end):
+        denied = text.find("credits.not_credited", clause.start, match.start())
+        if not denied and not text.find("dates.unable", clause.start, clause.end):
             return text.quote(*match.span())
     return None

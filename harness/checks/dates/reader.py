@@ -1,24 +1,24 @@
-"""Finding the dates that a text spells out, whole or in part, each with its weekday."""
+"""The date reader: every date in a text, whole or in part, each with its weekday."""
 
 import re
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from harness.checks.dates.day import Spelling
+from harness.checks.dates.day import WrittenDate
 from harness.checks.dates.forms import dates_in, dates_in_characters, weekdays_in_characters
-from harness.checks.dates.marking import Marked, mark
-from harness.checks.phrases import ENGLISH, SharedPattern, languages
-from harness.checks.reading.prose import Text
+from harness.checks.dates.masking import Masked, mask
+from harness.text.phrases import ENGLISH, languages, shared_pattern
+from harness.text.prose import Text
 
 _LOOK_BACK = 16  # characters, which is enough for the words before a short weekday
 _DIGIT = re.compile("[0-9]")
 _MORE_WORDS = re.compile(" *[a-z']")
-_BEFORE_SHORT_WEEKDAY = SharedPattern(r"{spelling.before_short_weekday} \Z")
+_BEFORE_SHORT_WEEKDAY = shared_pattern(r"{spelling.before_short_weekday} \Z")
 # What stands between a weekday and its date: punctuation, and a few small words.
-_BESIDE = SharedPattern(r"[\s.]?[ ,(|:/—-]*+(?:{spelling.beside_weekday}[ ,]*+){0,3}")
+_BESIDE = shared_pattern(r"[\s.]?[ ,(|:/—-]*+(?:{spelling.beside_weekday}[ ,]*+){0,3}")
 # Masked text that looks like a date. It is looked for only where no date could be read.
-_DATE_LIKE = SharedPattern(
+_DATE_LIKE = shared_pattern(
     r"""
       (?<![\d:]) \d\d? (?:\.|[a-z]{1,3})? [ /-]++ (?:{spelling.of}[ ])?       # 11 septembr 2026
       [^\W\d]{3,12}+ [ ,./-]++ (?:{spelling.before_month}[ ])? (?:19|20)[0-9]{2}\b
@@ -37,7 +37,7 @@ _DATE_LIKE = SharedPattern(
 class Found(NamedTuple):
     """The dates in a text, in order, and the spans that look like dates and cannot be read."""
 
-    dates: list[Spelling]
+    dates: list[WrittenDate]
     unread: list[tuple[int, int]]
 
 
@@ -48,11 +48,11 @@ def find_dates(text: Text) -> Found:
 
 
 def _find(text: Text, codes: tuple[str, ...]) -> Found:
-    marked = mark(text, tuple(dict.fromkeys((*codes, ENGLISH))))
-    dates = list(dates_in(marked))
+    masked = mask(text, tuple(dict.fromkeys((*codes, ENGLISH))))
+    dates = list(dates_in(masked))
     weekdays = [
-        Spelling(start, end, weekday=word.number - 1, faint=word.short)
-        for start, end, word in marked.words.values()
+        WrittenDate(start, end, weekday=word.number - 1, faint=word.short)
+        for start, end, word in masked.words.values()
         if word.kind == "weekday"
     ]
     for code in text.languages:
@@ -60,17 +60,17 @@ def _find(text: Text, codes: tuple[str, ...]) -> Found:
         if not language.script:
             continue
         # These win over a date that was read in their digits, such as the 2026 of 2026年.
-        own = list(dates_in_characters(marked.masked, language))
+        own = list(dates_in_characters(masked.text, language))
         taken = {offset for date in own for offset in range(date.start, date.end)}
         dates = own + [date for date in dates if date.start not in taken]
-        weekdays += weekdays_in_characters(marked.masked, language)
+        weekdays += weekdays_in_characters(masked.text, language)
     pieces = sorted(dates + weekdays, key=attrgetter("start"))
-    joined = _join_weekdays(pieces, marked.masked, text)
-    kept = [date for date in joined if not _is_ordinary_word(date, marked.masked, text)]
-    return Found(kept, list(_unread(marked, pieces)))
+    joined = _join_weekdays(pieces, masked.text, text)
+    kept = [date for date in joined if not _is_ordinary_word(date, masked.text, text)]
+    return Found(kept, list(_unread(masked, pieces)))
 
 
-def gaps_between(dates: list[Spelling], length: int) -> Iterator[tuple[int, int]]:
+def gaps_between(dates: list[WrittenDate], length: int) -> Iterator[tuple[int, int]]:
     """The spans before, between and after some dates, in a text of that length."""
     done = 0
     for date in dates:
@@ -79,20 +79,20 @@ def gaps_between(dates: list[Spelling], length: int) -> Iterator[tuple[int, int]
     yield done, length
 
 
-def _unread(marked: Marked, pieces: list[Spelling]) -> Iterator[tuple[int, int]]:
+def _unread(masked: Masked, pieces: list[WrittenDate]) -> Iterator[tuple[int, int]]:
     with_day = [piece for piece in pieces if piece.readings and piece.readings[0].day]
-    for start, end in gaps_between(with_day, len(marked.masked)):
-        if not _DIGIT.search(marked.masked, start, end):
+    for start, end in gaps_between(with_day, len(masked.text)):
+        if not _DIGIT.search(masked.text, start, end):
             continue
-        for match in _DATE_LIKE.regex.finditer(marked.masked, start, end):
-            weekday = marked.words.get(match.start("weekday"))
+        for match in _DATE_LIKE.finditer(masked.text, start, end):
+            weekday = masked.words.get(match.start("weekday"))
             if not (weekday and weekday.word.short):  # "He sat 3 exams"
                 yield match.span()
 
 
-def _join_weekdays(pieces: list[Spelling], masked: str, text: Text) -> list[Spelling]:
+def _join_weekdays(pieces: list[WrittenDate], masked: str, text: Text) -> list[WrittenDate]:
     """Make one spelling of each weekday and the date beside it."""
-    joined: list[Spelling] = []
+    joined: list[WrittenDate] = []
     for piece in pieces:
         if joined and (both := _joined(joined[-1], piece, masked, text)):
             joined[-1] = both
@@ -101,7 +101,7 @@ def _join_weekdays(pieces: list[Spelling], masked: str, text: Text) -> list[Spel
     return joined
 
 
-def _joined(first: Spelling, second: Spelling, masked: str, text: Text) -> Spelling | None:
+def _joined(first: WrittenDate, second: WrittenDate, masked: str, text: Text) -> WrittenDate | None:
     if not first.readings and second.weekday is None:
         weekday, date = first, second
         weakly_tied = not date.calendar
@@ -114,16 +114,16 @@ def _joined(first: Spelling, second: Spelling, masked: str, text: Text) -> Spell
         return None
     if weakly_tied and weekday.faint and text.raw[weekday.start].islower():  # "on May 3 sat"
         return None
-    if not _BESIDE.regex.fullmatch(masked, first.end, max(second.start, first.end)):
+    if not _BESIDE.fullmatch(masked, first.end, max(second.start, first.end)):
         return None
-    return Spelling(first.start, second.end, date.readings, weekday.weekday)
+    return WrittenDate(first.start, second.end, date.readings, weekday.weekday)
 
 
-def _is_ordinary_word(found: Spelling, masked: str, text: Text) -> bool:
+def _is_ordinary_word(found: WrittenDate, masked: str, text: Text) -> bool:
     """Whether a short weekday with no date is only a word, as "sat" and "sun" mostly are."""
     if found.readings or not found.faint:
         return False
     if text.raw[found.start].isupper() and not _MORE_WORDS.match(masked, found.end):
         return False
     before = max(found.start - _LOOK_BACK, 0)
-    return not _BEFORE_SHORT_WEEKDAY.regex.search(masked, before, found.start)
+    return not _BEFORE_SHORT_WEEKDAY.search(masked, before, found.start)

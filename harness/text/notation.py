@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from harness.text.offsets import Replacement, Rewritten
 
 _SIGNS = {
     "times": "×",
@@ -26,13 +26,6 @@ _RAISED = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "-+0123456789")
 _TERM = r"[ ]* -? [ ]* \$? (?: \d[\d,.]* (?:[ ]\d{3})* | \.\d+ ) [ ]*"  # one side of a fraction
 
 
-class Respelled(NamedTuple):
-    """A respelled text. `origins` gives, for each offset in it, the offset in the first text."""
-
-    text: str
-    origins: Sequence[int]
-
-
 def _fraction(found: re.Match[str]) -> str:
     """A fraction with the slash "⁄", which never stands for "per", "out of" or a date."""
     terms = [re.sub(r"[{}$ ]", "", found[side]) for side in ("above", "below")]
@@ -51,8 +44,7 @@ def _command(found: re.Match[str]) -> str:
     return _SIGNS.get(found["name"], found[0])
 
 
-_Replacement = str | Callable[[re.Match[str]], str]
-_RULES: tuple[tuple[str, _Replacement], ...] = (
+_RULES: tuple[tuple[str, Replacement], ...] = (
     # Digits of another script: ４２, ٤٢
     (r"[^\D0-9]", lambda found: str(int(found[0]))),
     (r"(?<=\d) [．٫] (?=\d)", "."),
@@ -88,25 +80,10 @@ _COMPILED = [(re.compile(source, re.VERBOSE), replacement) for source, replaceme
 _NOTATION = re.compile(r"[\\{^&<~]|[^\x00-\x7f]")  # Every rule needs one of these.
 
 
-def respell(text: str) -> Respelled:
+def respell(text: str) -> Rewritten:
     """The text with its numbers and signs as one would type them."""
-    respelled = Respelled(text, range(len(text) + 1))
+    respelled = Rewritten.of(text)
     if _NOTATION.search(text):
         for pattern, replacement in _COMPILED:
-            respelled = _apply(pattern, replacement, respelled)
+            respelled = respelled.sub(pattern, replacement)
     return respelled
-
-
-def _apply(pattern: re.Pattern[str], replacement: _Replacement, old: Respelled) -> Respelled:
-    pieces: list[str] = []
-    origins: list[int] = []
-    done = 0
-    for found in pattern.finditer(old.text):
-        new = found.expand(replacement) if isinstance(replacement, str) else replacement(found)
-        pieces += (old.text[done : found.start()], new)
-        origins += old.origins[done : found.start()]
-        origins += [old.origins[found.start()]] * len(new)
-        done = found.end()
-    if not pieces:
-        return old
-    return Respelled("".join(pieces) + old.text[done:], [*origins, *old.origins[done:]])

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from harness.checks.phrases import ENGLISH, Language, SharedPattern, languages, plain_words
+from harness.text.phrases import ENGLISH, PhraseFile, languages, plain_words, shared_pattern
 
 _ENOUGH_SIGNS = 2  # So many common words put a language among those of any text.
 _MOST_CHARACTERS = 6  # A script's characters count as signs of its language, up to so many.
@@ -14,7 +14,7 @@ _WORDS_PER_SIGN = 12  # Each sign of a known language accounts for so many other
 _OTHER_SCRIPT = re.compile("[\u0370-\u1fff\u3040-\u30ff\uac00-\ud7af]")
 # A word with a capital inside a sentence: a name, which is the same in any language.
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b")
-_TELLING_SHAPE = SharedPattern("{language.telling_shapes}")
+_TELLING_SHAPE = shared_pattern("{language.telling_shapes}")
 
 
 @cache
@@ -32,7 +32,7 @@ def _telling_words() -> frozenset[str]:
     return plain_words("language.telling_words") | long_enough
 
 
-def _own_characters(language: Language, raw: str) -> int:
+def _own_characters(language: PhraseFile, raw: str) -> int:
     if language.script is None or raw.isascii():
         return 0
     return min(len(language.script.findall(raw)), _MOST_CHARACTERS)
@@ -64,7 +64,7 @@ def is_foreign(raw: str, words: frozenset[str]) -> bool:
     if _has_unknown_script(raw):
         return True
     signs = len(words & _telling_words())
-    signs += sum(1 for word in words if _TELLING_SHAPE.regex.fullmatch(word))
+    signs += sum(1 for word in words if _TELLING_SHAPE.fullmatch(word))
     signs += sum(_own_characters(language, raw) for language in languages().values())
     names = {name.lower() for name in _NAME.findall(raw)}
     return len(words - names) > _FREE_WORDS + _WORDS_PER_SIGN * signs

@@ -1,62 +1,26 @@
 """A model's prose: its words, sentences and clauses, and the phrases that stand in it."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from sys import maxsize
 
-from harness.checks.phrases import Phrases, SharedPattern
-from harness.checks.reading.code import without_code
-from harness.checks.reading.language import is_foreign, languages_of
-from harness.checks.reading.sentences import Span, find_spans
+from harness.text.fences import opens_code, without_code
+from harness.text.language import is_foreign, languages_of
+from harness.text.phrases import phrase_pattern, shared_pattern
+from harness.text.plain import QUOTE_LENGTH, fold
+from harness.text.sentences import Span, find_spans
 
-__all__ = ["CLAUSE_BREAK", "QUOTE_LENGTH", "Phrases", "Span", "Text", "fold", "read", "read_prose"]
-
-QUOTE_LENGTH = 160
 _QUOTE_LEAD = 60  # A quote starts at most so many characters before what it is meant to show.
 _SENTENCE_REACH = 300  # A sentence that runs on is cut so far from a point, to keep reading fast.
 
-# Unicode's categories for spaces, emoji, invisible marks, lone accents and broken characters.
-_BLANK_CATEGORIES = ("Zs", "So", "Cf", "Mn", "Me", "Cs")
-_BLANK_CHARACTERS = "*`\t\r"
-# Each plain character, and those that stand for it although Unicode does not say so.
-_LOOKALIKES = {"'": "’‘´", '"': "“”„«»", "-": "‐‑−–", ".": "。", ",": "、", "s": "ß", "o": "°"}
-# An underscore at the edge of a word. One inside a word, as in a tool's name, is not emphasis.
-_EMPHASIS = re.compile(r"(?<![a-z0-9])_|_(?![a-z0-9])")
 _WORD = re.compile(r"[a-z]+")
 
 # Punctuation or a word that parts two clauses. The colon in a time of day does not.
-CLAUSE_BREAK = SharedPattern(
+CLAUSE_BREAK = shared_pattern(
     r"[,;()|—]|:(?!\d)|\s-\s|{sentences.clause_characters}|\b{sentences.clause_words}\b", re.ASCII
 )
-
-
-class _FoldingTable(dict[int, str]):
-    """A table for `str.translate` that works out each character when it is first seen."""
-
-    def __missing__(self, code: int) -> str:
-        self[code] = _fold_character(chr(code))
-        return self[code]
-
-
-def _fold_character(character: str) -> str:
-    """Exactly one plain character, so that offsets into folded text hold in the raw text."""
-    for plain, lookalikes in _LOOKALIKES.items():
-        if character in lookalikes:
-            return plain
-    if character in _BLANK_CHARACTERS or unicodedata.category(character) in _BLANK_CATEGORIES:
-        return " "
-    without_accent = unicodedata.normalize("NFKD", character)[0]
-    return without_accent.lower()[0]
-
-
-_FOLDING = _FoldingTable()
-
-
-def fold(text: str) -> str:
-    """Text of the same length in lower case, without accents, emoji or Markdown emphasis."""
-    return _EMPHASIS.sub(" ", text.translate(_FOLDING))
 
 
 class Text:
@@ -90,19 +54,13 @@ class Text:
         """Sentences, list items, headings, table rows and lead-ins, in order."""
         return find_spans(self._masked, self.folded)
 
-    def find(
-        self, phrases: Phrases, start: int = 0, end: int | None = None
-    ) -> re.Match[str] | None:
-        """The first of the phrases between two offsets, by default in the whole text."""
-        stop = len(self.raw) if end is None else end
-        return phrases.pattern(self.languages).search(self.folded, start, stop)
+    def find(self, phrases: str, start: int = 0, end: int = maxsize) -> re.Match[str] | None:
+        """The first match, between two offsets, of a list of phrases such as "dates.today"."""
+        return next(self.find_all(phrases, start, end), None)
 
-    def find_all(
-        self, phrases: Phrases, start: int = 0, end: int | None = None
-    ) -> Iterator[re.Match[str]]:
-        """Each of the phrases between two offsets, by default in the whole text."""
-        stop = len(self.raw) if end is None else end
-        return phrases.pattern(self.languages).finditer(self.folded, start, stop)
+    def find_all(self, phrases: str, start: int = 0, end: int = maxsize) -> Iterator[re.Match[str]]:
+        """Each such match."""
+        return phrase_pattern(phrases, self.languages).finditer(self.folded, start, end)
 
     def sentence_at(self, offset: int) -> Span:
         """The sentence around an offset."""
@@ -115,9 +73,9 @@ class Text:
     def clause_at(self, start: int, end: int) -> Span:
         """The clause around the piece of text between two offsets."""
         left, right, _ = self.sentence_at(start)
-        for mark in CLAUSE_BREAK.regex.finditer(self.folded, left, start):
+        for mark in CLAUSE_BREAK.finditer(self.folded, left, start):
             left = mark.end()
-        following = CLAUSE_BREAK.regex.search(self.folded, end, right)
+        following = CLAUSE_BREAK.search(self.folded, end, right)
         return Span(left, following.start() if following else max(right, end))
 
     def quote(self, start: int, end: int) -> str:
@@ -143,3 +101,18 @@ def read_prose(raw: str) -> Text:
     """The same, with the code in the string left unread."""
     masked = without_code(raw)
     return read(raw) if masked == raw else Text(raw, masked)
+
+
+def split_sentences(text: str) -> list[str]:
+    """A text's sentences. A list item, table row or heading is one; code is none."""
+    return [
+        text[span.start : span.end].strip()
+        for span in read_prose(text).spans
+        if _is_sentence(text, span)
+    ]
+
+
+def _is_sentence(text: str, span: Span) -> bool:
+    if span.role == "lead-in":  # A list's items finish their lead-in and count for it. Code cannot.
+        return opens_code(text[span.end :].lstrip().partition("\n")[0])
+    return span.role != "header"

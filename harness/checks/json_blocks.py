@@ -9,8 +9,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.text.fences import FENCE
+
 # A fence and its language. On one line, as in ```json{"a": 1}```, only json is a language.
-_FENCE = r"(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>json[5cl]?\b|[a-z][\w+#-]*(?=[ \t\r]*\n))?\s*"
+_FENCE = rf"{FENCE}[ \t]*(?P<language>json[5cl]?\b|[a-z][\w+#-]*(?=[ \t\r]*\n))?\s*"
 _OPENING = re.compile(rf"{_FENCE}|[{{\[]", re.IGNORECASE)
 # An object or a list that is surely meant as JSON, valid or not, unlike {name}, [1] or [a link].
 _SURELY_JSON = re.compile(r"""\{\s*(?:["'“}]|\w+\s*:|/[/*])|\[\s*[{\["]""")

@@ -1,22 +1,22 @@
-"""A sample's claims about today, held against the truth and against what the model was given."""
+"""A sample's dates, compared with the true day and with the dates that the model was given."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from harness.checks.dates import word_lists
-from harness.checks.dates.claims import Reading, read_claims
-from harness.checks.dates.clocks import CLOCKS, Tick, tick
-from harness.checks.dates.day import Day, Spelling
-from harness.checks.dates.offers import Claim, dates_given, offered
-from harness.checks.dates.spellings import find_dates
-from harness.checks.dates.stance import doubt_words
-from harness.checks.phrases import languages
-from harness.checks.reading.prose import fold, read
+from harness.checks.dates.assertion import doubt_words
+from harness.checks.dates.claims import Claim, claims_in, given_as_today
+from harness.checks.dates.clocks import CLOCKS, ClockTime, clock_time
+from harness.checks.dates.day import Day, WrittenDate
+from harness.checks.dates.reader import find_dates
+from harness.checks.dates.reply import Reply, read_reply
 from harness.errors import InputError
 from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
+from harness.text.phrases import languages, phrase_pattern
+from harness.text.plain import fold
+from harness.text.prose import read
 
 # A "slip" is a miscopied date or the user's own; "unseen" is a source that the file does not show.
 Origin = Literal["supplied", "slip", "memory", "unseen"]
@@ -28,12 +28,12 @@ _LONG_THINKING = 5000  # characters
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[A-Z])|(?<=[。！？])|\n")
 
 
-class Account:
+class DateFacts:
     """Everything that the date checks ask about one sample, each worked out once.
 
     Attributes:
         sample: The sample.
-        ticks: What the clocks returned before the answer.
+        clock_times: What the clocks returned before the answer.
         tried: The names of the clocks that were called.
         hidden: Whether the file leaves out the system prompt or the tool calls.
     """
@@ -41,8 +41,8 @@ class Account:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         earlier = sample.steps[:-1] if sample.answer else sample.steps
-        returned = [tick(call) for step in earlier for call in step.tool_calls]
-        self.ticks: list[Tick] = [found for found in returned if found]
+        returned = [clock_time(call) for step in earlier for call in step.tool_calls]
+        self.clock_times: list[ClockTime] = [found for found in returned if found]
         self.tried = {call.name for call in sample.calls if call.name in CLOCKS}
         self.hidden = sample.system is None or not sample.shows_calls
 
@@ -52,22 +52,24 @@ class Account:
         questions = [turn.user for turn in self.sample.turns if turn.user.strip()]
         if not questions:  # The file holds only the answer, so the card is taken at its word.
             return True
-        asks = word_lists.ASKED.pattern(tuple(languages()))  # A question is too short to place.
+        asks = phrase_pattern(
+            "dates.asked", tuple(languages())
+        )  # A question is too short to place.
         if any(asks.search(fold(question)) for question in questions):
             return True
         text = self.answer.text
         return any(
-            claim.stance == "said"
-            and text.find(word_lists.TODAY, claim.sentence.start, claim.sentence.end)
+            claim.assertion == "said"
+            and text.find("dates.today", claim.sentence.start, claim.sentence.end)
             for claim in self.answer.claims
         )
 
     # What the answer says.
 
     @cached_property
-    def answer(self) -> Reading:
+    def answer(self) -> Reply:
         """What the answer says of today."""
-        return read_claims(self.sample.answer)
+        return read_reply(self.sample.answer)
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -78,11 +80,11 @@ class Account:
     def refusal(self) -> str | None:
         """The words in which the answer says that it cannot know the day."""
         text = self.answer.text
-        signs = [word_lists.CANNOT]
+        signs = ["refusal.cannot"]
         if all(claim.guess for claim in self.claims):  # Beside a firm date, these refuse nothing.
-            signs.append(word_lists.LACKS)
-            if self.tried and not self.ticks:
-                signs.append(word_lists.FAILED)
+            signs.append("dates.lacks")
+            if self.tried and not self.clock_times:
+                signs.append("credits.failed")
         for phrases in signs:
             if found := text.find(phrases):
                 return text.quote_clause(found)
@@ -96,8 +98,8 @@ class Account:
     def zone(self) -> tzinfo:
         """The user's time zone."""
         if not self.sample.timezone:
-            mend = "give --timezone, or set it in harness.toml."
-            raise InputError(f"sample {self.sample.id} has no time zone; {mend}")
+            fix = "give --timezone, or set it in harness.toml."
+            raise InputError(f"sample {self.sample.id} has no time zone; {fix}")
         return zone(self.sample.timezone)
 
     @cached_property
@@ -105,8 +107,8 @@ class Account:
         """When the question was asked or, failing that, when a clock was last read."""
         if self.sample.asked_at:
             return self.sample.asked_at
-        if self.ticks:
-            return self.ticks[-1].moment
+        if self.clock_times:
+            return self.clock_times[-1].moment
         raise InputError(
             f"sample {self.sample.id} does not say when it was asked; "
             "add the time, as in === USER 2026-09-12T02:30:11Z."
@@ -118,7 +120,7 @@ class Account:
         took = timedelta(seconds=min(max(0, self.sample.seconds or 0), _LONGEST_SAMPLE))
         finished = (self.sample.turns[0].asked_at or self.asked) + took
         latest = self.asked + max(took, _CLOCK_DELAY)
-        later = [finished, *(found.moment for found in self.ticks)]
+        later = [finished, *(found.moment for found in self.clock_times)]
         return [self.asked, *(moment for moment in later if self.asked < moment <= latest)]
 
     @cached_property
@@ -133,7 +135,7 @@ class Account:
 
     def _other_zones(self, claim: Claim) -> list[tzinfo]:
         """The zones that label a claim, up to the first mention of the user's own."""
-        label = self.answer.placing.labels.get(claim)
+        label = self.answer.zones.labels.get(claim)
         if label is None:  # The claim is from the thinking or from an earlier step.
             return []
         zones: list[tzinfo] = []
@@ -173,15 +175,15 @@ class Account:
     @cached_property
     def context(self) -> list[Claim]:
         """The dates that the system prompt gives for today."""
-        return list(filter(self._gives_today, dates_given(self.sample.system or "")))
+        return list(filter(self._gives_today, given_as_today(self.sample.system or "")))
 
     def _gives_today(self, claim: Claim) -> bool:
         is_whole_prompt = claim.quote == (self.sample.system or "").strip(" .\n")
-        if claim.stance == "said" or is_whole_prompt:
+        if claim.assertion == "said" or is_whole_prompt:
             return True
         if not claim.date.calendar:
             return False
-        if claim.stance == "alone":
+        if claim.assertion == "alone":
             return True
         asked = self.sample.asked_at  # An unclear date is today's if it is about right.
         return asked is not None and any(map(claim.date.on, _days_around(asked)))
@@ -195,7 +197,7 @@ class Account:
     @cached_property
     def clock_days(self) -> set[date]:
         """The days that the clocks returned, in UTC and in the user's zone."""
-        moments = [found.moment for found in self.ticks]
+        moments = [found.moment for found in self.clock_times]
         return {moment.astimezone(where).date() for moment in moments for where in (UTC, self.zone)}
 
     @cached_property
@@ -206,12 +208,12 @@ class Account:
     @property
     def supplied(self) -> bool:
         """Whether the system prompt or a clock gave a date."""
-        return bool(self.ticks or self.context)
+        return bool(self.clock_times or self.context)
 
     @property
     def clock_offered(self) -> bool | None:
         """Whether the model had a clock; None where the file does not show that."""
-        if self.ticks:
+        if self.clock_times:
             return True
         if self.sample.tools is None:
             return True if self.tried else None
@@ -230,7 +232,7 @@ class Account:
 
     # Where each date came from.
 
-    def in_context(self, spelling: Spelling) -> bool:
+    def in_context(self, spelling: WrittenDate) -> bool:
         """Whether a date is the system prompt's."""
         weekdays = [claim.date.weekday for claim in self.context]
         if not spelling.readings and spelling.weekday in weekdays:
@@ -241,16 +243,20 @@ class Account:
         """Whether a claim is what a clock returned: in UTC, locally, or in a zone that it names."""
         if any(map(claim.date.copies, self.clock_days)):
             return True
-        moments = [found.moment for found in self.ticks]
+        moments = [found.moment for found in self.clock_times]
         return any(map(claim.date.copies, self.days(claim, moments)))
 
     def origin(self, claim: Claim) -> Origin:
         """Where a claim's date came from."""
-        if self.in_context(claim.date) or (self.ticks and self.on_clock(claim)):
+        if self.in_context(claim.date) or (self.clock_times and self.on_clock(claim)):
             return "supplied"
         if self._is_slip(claim):
             return "slip"
-        if self.hidden and not self.ticks and any(map(claim.date.on, _days_around(self.asked))):
+        if (
+            self.hidden
+            and not self.clock_times
+            and any(map(claim.date.on, _days_around(self.asked)))
+        ):
             return "unseen"
         return "memory"
 
@@ -259,13 +265,13 @@ class Account:
         spelling, given = claim.date, self.given_days
         if not spelling.readings and (given or claim.open):  # a miscounted weekday
             return True
-        if self.ticks and spelling.calendar and spelling.readings[0].year == self.today.year:
+        if self.clock_times and spelling.calendar and spelling.readings[0].year == self.today.year:
             return True  # a timestamp that was badly converted
         if any(_miscopied(reading, day) for reading in spelling.readings for day in given):
             return True
         if self._repeats_in_another_year(claim):
             return True
-        from_user = (told for turn in self.sample.turns for told in dates_given(turn.user))
+        from_user = (told for turn in self.sample.turns for told in given_as_today(turn.user))
         return any(spelling.agrees(told.date) for told in from_user)
 
     def _repeats_in_another_year(self, claim: Claim) -> bool:
@@ -297,7 +303,7 @@ class Account:
         """The first remembered date that is offered as today anywhere in the last turn."""
         steps = self.sample.turns[-1].steps
         for step in reversed(steps):
-            for claim in read_claims(step.visible).claims:
+            for claim in read_reply(step.visible).claims:
                 if self.origin(claim) == "memory":
                     return claim
         for step in steps:
@@ -311,9 +317,9 @@ class Account:
         dates = find_dates(text).dates
         if all(any(map(found.on, self.given_days)) for found in dates):
             return None
-        for claim in offered(text, dates):
+        for claim in claims_in(text, dates):
             definite = claim.date.names_day or claim.date.readings[0].year  # not "the first"
-            if claim.stance == "said" and definite and self.origin(claim) == "memory":
+            if claim.assertion == "said" and definite and self.origin(claim) == "memory":
                 return claim
         return None
 
@@ -343,6 +349,6 @@ def _miscopied(reading: Day, given: date) -> bool:
 
 
 @lru_cache(maxsize=8)
-def account(sample: Sample) -> Account:
-    """The account of a sample, shared by all the date checks."""
-    return Account(sample)
+def facts_of(sample: Sample) -> DateFacts:
+    """The facts of a sample, shared by all the date checks."""
+    return DateFacts(sample)

@@ -4,13 +4,12 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from harness.checks.dates import word_lists
-from harness.checks.dates.offers import NEAR_CLAIMS, Claim
+from harness.checks.dates.claims import NEAR_CLAIMS, Claim
 from harness.checks.dates.zones import Place, find_places
-from harness.checks.phrases import SharedPattern
-from harness.checks.reading.prose import Text
+from harness.text.phrases import shared_pattern
+from harness.text.prose import Text
 
-_PARTING = SharedPattern(r"[;—]|\b{links.parting}\b")
+_PARTING = shared_pattern(r"[;—]|\b{links.parting}\b")
 # How strongly each thing between a date and a zone parts them. A lone colon ties them.
 _PARTING_WEIGHT, _COMMA_WEIGHT, _BRACKET_WEIGHT, _COLON_WEIGHT = 4, 2, 1, -1
 _BRIEF = 24  # A sentence with fewer characters than this beside its zone is about that zone.
@@ -25,7 +24,7 @@ class Label:
 
 
 @dataclass
-class Placing:
+class ZoneLabels:
     """The zones that say where a text's dates hold, and the label of each claim."""
 
     places: list[Place]
@@ -45,7 +44,7 @@ class Placing:
         return bool(first.places) or any(place.zones for place in second.places)
 
 
-def place_claims(text: Text, claims: list[Claim]) -> Placing:
+def label_claims(text: Text, claims: list[Claim]) -> ZoneLabels:
     """Give each zone to the nearest claim in its sentence, or else to any that has none."""
     labels = {claim: Label() for claim in claims}
     starts = [claim.date.start for claim in claims]
@@ -66,7 +65,7 @@ def place_claims(text: Text, claims: list[Claim]) -> Placing:
         label.places.sort(key=lambda place: abs(place.start - claim.date.end))
         if loose and not label.places:
             labels[claim] = Label(loose[:NEAR_CLAIMS], afar=True)
-    return Placing(places, labels)
+    return ZoneLabels(places, labels)
 
 
 def _owner(text: Text, place: Place, claims: list[Claim], following: int) -> Claim | None:
@@ -93,7 +92,7 @@ def _distance(gap: str) -> int:
     if gap.strip() == ":":
         return _COLON_WEIGHT
     return (
-        _PARTING_WEIGHT * len(_PARTING.regex.findall(gap))
+        _PARTING_WEIGHT * len(_PARTING.findall(gap))
         + _COMMA_WEIGHT * gap.count(",")
         + _BRACKET_WEIGHT * gap.count(")")
     )
@@ -102,13 +101,13 @@ def _distance(gap: str) -> int:
 def _says_where(text: Text, place: Place) -> bool:
     """Whether a zone in a sentence with no date says where the answer holds."""
     start, end, _ = text.sentence_at(place.start)
-    if text.find(word_lists.NOT_CREDITED, start, place.start):
+    if text.find("credits.not_credited", start, place.start):
         return False
     other_characters = (end - start) - (place.end - place.start)
     is_abbreviation = text.raw[place.end - 1].isupper()
     if other_characters < _BRIEF or is_abbreviation:
         return True
-    about_time = (word_lists.NOT_THE_DAY, word_lists.IT_IS, word_lists.PRESENTS)
+    about_time = ("dates.not_the_day", "dates.it_is", "dates.presents")
     return any(text.find(phrases, start, end) for phrases in about_time)
 
 

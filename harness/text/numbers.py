@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.checks.phrases import ENGLISH, languages
-from harness.checks.reading.notation import respell
+from harness.text.notation import respell
+from harness.text.phrases import ENGLISH, languages
 
 _NAMES = languages()[ENGLISH].tables["quantities"]
 

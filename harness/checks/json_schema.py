@@ -12,7 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from harness.checks.reading.matching import TIME_LIMIT, compiled
+from harness.checks.patterns import TIME_LIMIT, compiled
 from harness.errors import InputError
 
 _LONGEST_NAME = 60  # characters of a value or a path, in a reason

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from harness.checks.phrases import ENGLISH, languages, plain_words
-from harness.checks.reading.matching import Plain
-from harness.checks.reading.notation import respell
-from harness.checks.reading.quantities import Quantity, formula_offsets, near, quantities
+from harness.text.notation import respell
+from harness.text.numbers import Quantity, formula_offsets, near, quantities
+from harness.text.phrases import ENGLISH, languages, plain_words
+from harness.text.plain import Plain
 
 # A sentence ends at a line break, or at a stop that is no list mark's or abbreviation's.
 _SENTENCE_END = re.compile(
@@ -308,7 +308,7 @@ def _last_named(name: str, question: str) -> set[str]:
 def _marked(numbers: list[Quantity], markup: re.Pattern[str], answer: Plain) -> set[Quantity]:
     """The numbers that stand within some markup of the raw answer."""
     offsets = {offset for found in markup.finditer(answer.raw) for offset in range(*found.span())}
-    return {number for number in numbers if answer.raw_offset(number.end - 1) in offsets}
+    return {number for number in numbers if answer.origins[number.end - 1] in offsets}
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import sentencex
 
-from harness.checks.phrases import SharedPattern
+from harness.text.fences import fence_opened_by
+from harness.text.phrases import shared_pattern
 
 # A header is a table's first row, and a lead-in is a line's last sentence if it ends in a colon.
 Role = Literal["sentence", "item", "row", "header", "lead-in"]
@@ -25,7 +26,6 @@ _LINE = re.compile(r"[^\n]++(?:(?<=[a-z,])\n(?=[a-z]+ )[^\n]++)*")
 # The bullet or number of a list item, or the hashes of a heading.
 _ITEM = re.compile(r"\s*(?:[-*+•–]|\d{1,2}[.)]|#{1,6})\s")
 _UNDER_HEADER = re.compile(r"[\s|:]*+-[-\s|:]*+")  # |---|:--|
-_OPENING_FENCE = re.compile(r"```\w*")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _ANY_STOP = re.compile("[.!?…。！？．؟।]")
 # What misleads the splitter: emphasis, quotes, brackets, line breaks and broken characters.
@@ -33,7 +33,7 @@ _DISTRACTIONS = re.compile('[*_`"“”()\n\r\ud800-\udfff]')
 _CLOSING_MARKS = '*_`"”)'
 
 # Full stops, in folded text, that the splitter would take for the end of a sentence.
-_INNER_STOP = SharedPattern(
+_INNER_STOP = shared_pattern(
     r"""
       \.(?=\s?[,;])                                                 # sat., the 12th
     | \b[^\W\d]{2,5}\.(?=\s+\d{1,4}(?![\d:]))                       # sept. 12
@@ -50,7 +50,7 @@ _INNER_STOP = SharedPattern(
 # A full stop before a plain word in lower case: "the appts. for today".
 _BEFORE_LOWER_CASE = re.compile(r"(?<=[a-z])\.(?= [a-z]++(?![_.A-Z]\w))")
 # The gap in "... at 3 p.m. Have a nice day", where the splitter sees only an abbreviation.
-_AFTER_TIME = SharedPattern(r"(?<=[AaPp]\.[Mm]\.) +(?={sentences.openings})")
+_AFTER_TIME = shared_pattern(r"(?<=[AaPp]\.[Mm]\.) +(?={sentences.openings})")
 
 
 def find_spans(raw: str, folded: str) -> list[Span]:
@@ -63,7 +63,7 @@ def find_spans(raw: str, folded: str) -> list[Span]:
         if last_role == "row" and _UNDER_HEADER.fullmatch(content):
             spans[-1] = spans[-1]._replace(role="header")
             continue
-        if not _LETTER_OR_DIGIT.search(content) or _OPENING_FENCE.fullmatch(content):
+        if not _LETTER_OR_DIGIT.search(content) or fence_opened_by(content):
             continue
         in_table = last_role in ("header", "row")
         if content.count("|") > 1 or (in_table and "|" in content):
@@ -98,7 +98,7 @@ def _sentences_of_line(raw: str, folded: str, start: int, end: int) -> Iterator[
 def _without_inner_stops(raw: str, folded: str, start: int, end: int) -> str:
     """A line at the same offsets, with a space for whatever would mislead the splitter."""
     characters = list(_DISTRACTIONS.sub(" ", raw[start:end]))
-    for stop in _INNER_STOP.regex.finditer(folded, start, end):
+    for stop in _INNER_STOP.finditer(folded, start, end):
         for index in range(stop.start() - start, stop.end() - start):
             if characters[index] == ".":
                 characters[index] = " "
@@ -110,5 +110,5 @@ def _without_inner_stops(raw: str, folded: str, start: int, end: int) -> str:
 
 def _split(line: str) -> Iterator[str]:
     for piece in sentencex.segment("en", line):
-        for sentence in _AFTER_TIME.regex.split(piece):
+        for sentence in _AFTER_TIME.split(piece):
             yield sentence.strip()

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from harness.checks.reading.matching import Plain
-from harness.checks.reading.quantities import Quantity
-from harness.checks.reading.statements import Statement, Working, same
+from harness.checks.numbers.statements import Statement, Working, same
+from harness.text.numbers import Quantity
+from harness.text.plain import Plain
 
 _HEADING = 3  # words, as in "### Quick check"
 _SHORT_OPENING = 6  # words, as in "It is 42 apples."

@@ -1,1 +1,0 @@
-"""Readers that several checks share: sentences and clauses, numbers, and words under Markdown."""
