@@ -11,7 +11,7 @@ from typing import Self
 from harness.errors import InputError
 from harness.records.cards.card import Card, read_card
 from harness.records.files import cannot_write, find_child
-from harness.records.transcripts.reader import Transcript, any_saves_calls, read_transcript
+from harness.records.transcripts.reader import Transcript, read_transcript
 
 Stamp = tuple[int, ...] | None  # None for a file that is not there
 
@@ -57,7 +57,6 @@ class Store:
         self.folder = find_child(self.root, "rounds")
         self._listed: dict[str, Path] = {}
         self._cards: dict[Path, tuple[object, Card]] = {}
-        self._calls_are_saved: bool | None = None
 
     @classmethod
     def find(cls, start: Path) -> Self:
@@ -163,14 +162,7 @@ class Store:
 
     def transcript(self, card: str, round: str) -> Transcript:
         path = self.result_path(card, round)
-        return read_transcript(path, self.calls_are_saved) if path.exists() else Transcript()
-
-    def calls_are_saved(self) -> bool:
-        """Whether this person keeps the tool calls in the transcripts that they save by hand."""
-        if self._calls_are_saved is None:
-            paths = (self.result_path(card, round) for card, round in self.recorded())
-            self._calls_are_saved = any_saves_calls(paths)
-        return self._calls_are_saved
+        return read_transcript(path) if path.exists() else Transcript()
 
     @contextmanager
     def lock(self, name: str, wait: bool = True) -> Iterator[None]:

@@ -83,11 +83,6 @@ def _earliest(styles: list[list[Marker]]) -> list[Marker]:
     return by_start[min(by_start)] if by_start else []
 
 
-def has_barred_question(text: str) -> bool:
-    """Whether a text is marked in the style of `=== USER`."""
-    return bool(_first_question(list(_pattern(_BARS).finditer(text))))
-
-
 def is_barred(marker: Marker) -> bool:
     """Whether a marker is in the style of `=== USER`."""
     return marker["style"].startswith("=")

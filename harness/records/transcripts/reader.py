@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import InputError, located
@@ -18,7 +17,6 @@ from harness.records.transcripts.keys import (
     inherited_keys,
     read_keys,
 )
-from harness.records.transcripts.markers import has_barred_question
 from harness.records.transcripts.sample import Sample, Setup
 from harness.records.transcripts.sections import Section, build_turns, sections_at, unread_flags
 
@@ -67,38 +65,9 @@ class Transcript:
         return (runs or self.setups or [Setup()])[-1]
 
 
-def read_transcript(path: Path, calls_are_saved: Callable[[], bool] = lambda: False) -> Transcript:
-    """The transcript in a file.
-
-    Args:
-        path: The file.
-        calls_are_saved: Whether this person keeps the tool calls when they save a transcript
-            with === markers (see `any_saves_calls`). Such a file with no call then shows that
-            none was made.
-    """
-    text = read_text(path)
-    transcript = parse_transcript(text, path)
-    if transcript.setups or all(sample.shows_calls for sample in transcript.samples):
-        return transcript
-    if has_barred_question(text) and calls_are_saved():
-        samples = tuple(replace(sample, shows_calls=True) for sample in transcript.samples)
-        return replace(transcript, samples=samples)
-    return transcript
-
-
-def any_saves_calls(paths: Iterable[Path]) -> bool:
-    """Whether any of these files was saved by hand with === markers, and shows tool calls."""
-    for path in paths:
-        with suppress(InputError, OSError):  # A bad file is reported where it is needed.
-            with path.open("rb") as file:
-                if file.read(len(HEADER)) == HEADER.encode():
-                    continue
-            text = read_text(path)
-            saved = parse_transcript(text, path)
-            shows_calls = any(sample.shows_calls for sample in saved.samples)
-            if shows_calls and not saved.setups and has_barred_question(text):
-                return True
-    return False
+def read_transcript(path: Path) -> Transcript:
+    """The transcript in a file."""
+    return parse_transcript(read_text(path), path)
 
 
 def parse_transcript(text: str, path: Path) -> Transcript:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.records.transcripts.reader import any_saves_calls, parse_transcript, read_transcript
+from harness.records.transcripts.reader import parse_transcript
 
 PIECES = {
     "Q": "Who won?",
@@ -129,21 +129,6 @@ def test_an_answer_keeps_lines_that_only_look_like_notes(opening, answer):
 def test_a_note_that_there_were_no_calls_shows_that(note):
     (sample,) = parse(f"=== USER\n$Q\n{note}\n=== ASSISTANT\nAda.")
     assert (sample.calls, sample.shows_calls, sample.answer) == ((), True, "Ada.")
-
-
-@pytest.mark.parametrize(
-    ("text", "neighbour", "known"),
-    [
-        ("=== USER\nWho?\n=== ASSISTANT\nAda.", "=== TOOL CALL clock\n{}\n", True),
-        ("=== USER\nWho?\n=== ASSISTANT\nAda.", "", False),
-        ("### USER\nWho?\n### ASSISTANT\nAda.", "=== TOOL CALL clock\n{}\n", False),
-    ],
-)
-def test_a_file_with_no_call_is_read_by_the_persons_habit(tmp_path, text, neighbour, known):
-    (tmp_path / "a").write_text(text)
-    (tmp_path / "b").write_text(f"=== USER\nWhen?\n{neighbour}=== ASSISTANT\nNow.")
-    transcript = read_transcript(tmp_path / "a", lambda: any_saves_calls(tmp_path.iterdir()))
-    assert transcript.samples[0].shows_calls is known
 
 
 @pytest.mark.parametrize("code", ["def f(x) -> int: ...", "```py\nx = [1]\n```", "} => {", "a)]"])
