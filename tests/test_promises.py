@@ -131,10 +131,13 @@ def test_every_stored_grade_opens_as_it_was(old, command):
                 assert now["lines"][name][key] == mark[key]
 
 
-def test_scoring_changes_no_stored_file_and_finds_no_drift(old):
+def test_scoring_finds_no_drift_and_only_adds_what_a_persons_worksheet_says(old):
     before = stored_files(old)
     assert [(done.new, list(done.drift)) for done in old.score()] == [(0, [])] * 8
-    assert stored_files(old) == before
+    after = stored_files(old)
+    beside_own = old.root / "rounds/capital/v1/grade.harness.md"
+    assert b'<!-- own {"total": 4,' in after.pop(beside_own)
+    assert after == {path: data for path, data in before.items() if path != beside_own}
     assert old.problems == []
 
 

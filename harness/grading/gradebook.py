@@ -11,6 +11,7 @@ from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import rescoring
 from harness.grading.drift import Drift, differences, log_rescore
+from harness.grading.own_reading import log_reading, with_own_read
 from harness.grading.problems import Problems
 from harness.grading.result import Result
 from harness.grading.scorer import Scorer
@@ -134,7 +135,7 @@ class Gradebook:
         sheet = rescoring.leaving_for(result, wording)
         with located(self.store.result_path(result.card.name, result.round)):
             fresh = rescoring.regraded(sheet, result.transcript.samples, wording, self.scorer)
-        return replace(result, sheet=fresh)
+        return with_own_read(replace(result, sheet=fresh))
 
     def drift(self, result: Result) -> list[Drift]:
         """The stored grades that grading again under the same wording would change."""
@@ -192,7 +193,11 @@ class Gradebook:
             )
         transcript = replace(transcript, samples=samples)
         unstored = frozenset(sample.id for sample in new)
-        return Result(card, round, transcript, sheet, tuple(remarks), files, unstored)
+        stored = Result(card, round, transcript, sheet, tuple(remarks), files, unstored)
+        result = with_own_read(stored)
+        if news := log_reading(stored, result):
+            self.say(f"{round} {card.name}: {news}")
+        return result
 
     def zoned(
         self, card: Card, samples: Sequence[Sample], sheet: Worksheet | None = None
@@ -215,10 +220,11 @@ class Gradebook:
     # Writing
 
     def score(self, round: str) -> None:
-        """Store a grade for each sample that has none, and touch no other worksheet."""
+        """Store each new grade and new reading of a person's grade.md, and touch nothing else."""
         for card in self.store.cards_in(round):
             with self.noting_problems(("score", card, round)):
-                if self.result(card, round).unstored:
+                result = self.result(card, round)
+                if result.unstored or (result.sheet.outdated and result.own_text is not None):
                     self.edit(card, round, lambda result: (result.sheet, None))
 
     def score_card(

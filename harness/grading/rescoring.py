@@ -10,6 +10,7 @@ from harness.records.cards.rubric import Line, Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark
 from harness.records.worksheets.identity import counterparts, line_for, reads_alike, text_digest
+from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet, excerpt
 
 
@@ -23,12 +24,16 @@ def leaving_for(result: Result, wording: Wording) -> Worksheet:
     """The result's worksheet, ready to be regraded under `wording`.
 
     The person's own grade.md can be read only beside the lines that it was written for. So before
-    those change, its marks are copied into our worksheet.
+    those change, its marks are copied into our worksheet. If it gave no points, it is left to be
+    read beside the new lines.
     """
-    has_points = result.own.marks or result.own.total is not None
-    if not (has_points and result.own_sample) or reads_alike(result.wording, wording):
+    if reads_alike(result.wording, wording) or result.sheet.own_copied:
         return result.sheet
     sheet = result.sheet.copy()
+    has_points = result.own.marks or result.own.total is not None
+    if not (has_points and result.own_sample):
+        sheet.own = OwnWorksheet()
+        return sheet
     sheet.own_copied = text_digest(result.own_text or "")
     if entry := sheet.entries.get(result.own_sample.id):
         entry.person = dict(result.grades[0].person)
@@ -41,6 +46,8 @@ def regraded(
     """A copy with these samples graded afresh. A given mark stands where its line is unchanged."""
     fresh = replace(sheet, wording=wording, entries={})
     same_lines = counterparts(sheet.wording, wording)
+    marks = {same_lines[old].id: mark for old, mark in sheet.own.marks.items() if old in same_lines}
+    fresh.own = replace(sheet.own, marks=marks)
     aside: dict[str, list[SetAside]] = defaultdict(list)
     for item in sheet.aside:
         aside[item.sample].append(item)

@@ -101,15 +101,14 @@ class Result:
     @cached_property
     def own(self) -> OwnWorksheet:
         """What counts of the person's own grade.md. It is empty where they have none."""
-        if self.own_text is None:
-            return OwnWorksheet()
-        from harness.records.worksheets.own.reader import read_own  # Its patterns take a while.
-
-        samples = [self.own_sample] if self.own_sample else self.transcript.samples
-        own = read_own(self.own_text, self.wording, samples, self.round)
-        if self.sheet.own_copied:
-            return OwnWorksheet(note=own.note, model=own.model)
-        return own if self.own_sample else replace(own, total=None, marks={})
+        own = self.sheet.own
+        header = OwnWorksheet(note=own.note, model=own.model)
+        if self.sheet.own_copied or not own.digest:
+            return header
+        if not self.own_sample:
+            why = f"it is for one sample and the round has {len(self.transcript.samples)}"
+            return replace(header, remarks=(f"Your own grade.md is not counted, since {why}.",))
+        return own
 
     @property
     def own_total(self) -> float | None:

@@ -16,8 +16,6 @@ from harness import InputError, Workspace
 from harness.records.cards.rubric import parse_wording
 from harness.records.store import bundled
 from harness.records.worksheets.grade import Mark
-from harness.records.worksheets.own.rows import read_rows
-from harness.records.worksheets.own.totals import stated_totals
 from harness.records.worksheets.reader import parse_worksheet
 from harness.records.worksheets.worksheet import Entry, Worksheet
 from harness.records.worksheets.writer import format_worksheet
@@ -167,19 +165,6 @@ def test_a_users_own_worksheet_is_left_alone_and_its_total_counts(command):
     (folder / "grade.md").write_text("Either 3/6 or 6/6.")
     assert "is not counted" in command("score", "v2").out
     assert list(totals("v2").values()) == [5]
-
-
-@pytest.mark.parametrize(
-    ("text", "found"),
-    [
-        ("Total: 9", {9}),
-        ("**Score:** 8,5 / 10 on 2026-09-12", {8.5}),
-        ("Correctness 4/5, brevity 1/1: 7 out of 10", {7}),
-        ("Graded 9/10/2026", set()),
-    ],
-)
-def test_a_users_total_is_found_among_other_numbers(text, found):
-    assert stated_totals(read_rows(text), 10, "") == found
 
 
 def test_an_unbound_line_is_pending_and_never_a_zero(command):

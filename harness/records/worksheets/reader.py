@@ -1,5 +1,6 @@
 """Reading grade.md, with whatever a person has typed into it or a formatter has done to it."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from harness.records.times import stamp, zone
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import Mark
+from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
 from harness.records.worksheets.writer import (
     ASIDE_COLUMNS,
@@ -43,6 +45,8 @@ _HEADING = re.compile(
 _SEAL = re.compile(r"^<!-- seal\s(?P<points>[^/<>]*)/(?P<sums>[^<>]*?)-->", re.M)
 _KEY = re.compile(r"<!-- (?P<key>zone|digest) (?P<value>\S+) -->")
 _COPIED = re.compile(r"^<!-- copied (?P<digest>\w+) -->[ \t]*$", re.M)
+_OWN = re.compile(r"^<!-- own\s(?P<json>\{[^>]*)-->[ \t]*$", re.M)
+_SUMMARY = re.compile(r"^Under the wording .*?: (?P<summary>.*)\.$", re.M)
 _FACT = re.compile(r"[-*+] +(?P<name>Total|Truth|Answer):(?P<value>.*)")
 _PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
 # The first release put the judge's name in brackets at the end of its reason.
@@ -107,6 +111,10 @@ def parse_worksheet(text: str, path: Path, card: str, round: str) -> Worksheet:
     if copied := _COPIED.search(rest):
         sheet.own_copied = copied["digest"]
         rest = _COPIED.sub("", rest)
+    if own := _OWN.search(rest):
+        with located(path, line_at(rest, own.start())):
+            sheet.own = _stored_own(own["json"])
+        rest = rest.replace(own[0], "\n" * own[0].count("\n"), 1)
     notes = []
     for section in _sections(rest):
         if section.sample is not None:
@@ -121,6 +129,24 @@ def parse_worksheet(text: str, path: Path, card: str, round: str) -> Worksheet:
             notes.append(_typed_text(section.rows))
     sheet.notes = "\n\n".join(filter(None, notes))
     return sheet
+
+
+def _stored_own(text: str) -> OwnWorksheet:
+    try:
+        keys = json.loads(text.replace("\n", " "))  # A formatter may have wrapped it.
+        keys["marks"] = {
+            line: Mark(points, "person", why=why) for line, (points, why) in keys["marks"].items()
+        }
+        return OwnWorksheet(**keys | {"remarks": tuple(keys["remarks"])})
+    except (ValueError, KeyError, TypeError, AttributeError):
+        problem = "this record of your own grade.md is damaged; delete it to have that read again."
+        raise InputError(problem) from None
+
+
+def stored_summary(text: str) -> str:
+    """The mean that a worksheet shows in its head."""
+    found = _SUMMARY.search(text)
+    return found["summary"] if found else ""
 
 
 def stored_zone(entry: Entry) -> str | None:

@@ -7,6 +7,7 @@ from harness.records.cards.rubric import Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark
 from harness.records.worksheets.history import with_event
+from harness.records.worksheets.own import OwnWorksheet
 
 EXCERPT_LENGTH = 400
 
@@ -69,6 +70,7 @@ class Worksheet:
         aside: Marks on lines that have since changed.
         notes: The person's notes on the round.
         history: The earlier grades, as Markdown.
+        own: What was read from the person's own grade.md.
         own_copied: A digest of the person's own grade.md, once its marks have been copied here
             because the round left the wording that they were written for.
         outdated: Whether the file shows a total or an id that no longer holds.
@@ -81,6 +83,7 @@ class Worksheet:
     aside: list[SetAside] = field(default_factory=list)
     notes: str = ""
     history: str = ""
+    own: OwnWorksheet = field(default_factory=OwnWorksheet)
     own_copied: str = ""
     outdated: bool = field(default=False, compare=False)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from harness.records.cards.rubric import Wording
+from harness.records.json_values import quoted
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import (
     UNGRADED,
@@ -19,6 +20,7 @@ from harness.records.worksheets.grade import (
     standing,
     summary,
 )
+from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet, points_text
 
 VERSION = 1
@@ -77,9 +79,18 @@ def _head(sheet: Worksheet, grades: Sequence[Grade]) -> list[str]:
         _HOW_TO,
     ]
     rows = [f"<!-- roundbook worksheet {VERSION} -->", *head, "", _seal([], head)]
+    if sheet.own.digest:
+        rows.append(_own_comment(sheet.own))
     if sheet.own_copied:
         rows.append(f"<!-- copied {sheet.own_copied} -->")
     return [*rows, ""]
+
+
+def _own_comment(own: OwnWorksheet) -> str:
+    """What was read from the person's own grade.md, as JSON that cannot end its comment."""
+    marks = {line: [mark.points, mark.why] for line, mark in own.marks.items()}
+    text = quoted({**vars(own), "marks": marks}).replace("<", r"\u003c").replace(">", r"\u003e")
+    return f"<!-- own {text} -->"
 
 
 def _block(name: str, entry: Entry, wording: Wording) -> list[str]:

@@ -25,6 +25,7 @@ class OwnWorksheet:
         remarks: Sentences on what could not be read, and why.
         failed: Whether it takes an automatic fail that is no line of the card, so that a total
             of 0 is no slip.
+        digest: Of the text that this was read from, or "" where nothing was read.
     """
 
     total: float | None = None
@@ -33,3 +34,4 @@ class OwnWorksheet:
     model: str = ""
     remarks: tuple[str, ...] = ()
     failed: bool = False
+    digest: str = ""

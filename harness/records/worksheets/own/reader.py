@@ -1,12 +1,11 @@
 """From the text of a person's own worksheet to its total, marks and header."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from harness.records.cards.rubric import Wording
-from harness.records.transcripts.sample import Sample
-from harness.records.worksheets.grade import Mark, total_of
+from harness.records.worksheets.grade import Mark
 from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.own.entries import Doubt, Entry
 from harness.records.worksheets.own.header import model_in, note_in
@@ -15,57 +14,106 @@ from harness.records.worksheets.own.marks import read_marks
 from harness.records.worksheets.own.matching import match_entries
 from harness.records.worksheets.own.outline import Outline, read_outline
 from harness.records.worksheets.own.rows import Row, read_rows, without_superseded
-from harness.records.worksheets.own.totals import stated_totals
+from harness.records.worksheets.own.totals import Totals, find_totals, sum_of_fractions
 from harness.records.worksheets.own.words import any_of
 
 _ALL_MET = re.compile(rf"\b{any_of('row.all_met')}\b", re.I)
+# An empty box, or both choices still standing.
+_PLACEHOLDER = re.compile(r"\[ *\]|\( +\)|[☐□○◯⬜]|[✓✔✅] ?/ ?[✗✘❌]")
 _MOST_REMARKS = 20
 _LONGEST_QUOTE = 60
 
 
-def read_own(
-    text: str, wording: Wording, samples: Sequence[Sample], round_name: str = ""
-) -> OwnWorksheet:
+def read_own(text: str, wording: Wording, round_name: str = "", answer: str = "") -> OwnWorksheet:
     """Read a person's worksheet. What cannot be read is a remark, never an error.
 
     Args:
         text: The file's text.
         wording: The rubric that the round stands under.
-        samples: The round's samples. Points are taken only where there is just one.
         round_name: The round, to tell its figures from those that are given for another.
+        answer: The model's answer, to tell its figures from the person's.
     """
     rows = read_rows(text)
     current = without_superseded(rows)
-    if stated_totals(current, wording.out_of, round_name):
+    if find_totals(current, wording.out_of, round_name, answer).stated:
         rows = current
-    totals = stated_totals(rows, wording.out_of, round_name)
     skeleton = Skeleton(wording)
     outline = read_outline(rows, skeleton, round_name)
     header = _header(rows, outline)
-    note, model = note_in(header), model_in(header)
-    if len(samples) != 1:
-        remark = "Your own grade.md is not counted, since it is for one sample and the round has "
-        return OwnWorksheet(note=note, model=model, remarks=(f"{remark}{len(samples)}.",))
+    entries = _about_lines(outline, skeleton)
+    if sum(entry.row.pasted and entry.signs.decide for entry in entries) > 1:
+        rows = [replace(row, pasted=False) for row in rows]  # The code block is the worksheet.
+    totals = find_totals(rows, wording.out_of, round_name, answer)
 
-    total = min(totals) if len(totals) == 1 else None
+    total = _total(totals, rows, outline, skeleton)
     failed = total == 0 and _takes_bare_fail(outline, wording)
     marks: dict[str, Mark] = {}
     remarks = []
     says_all_met = total == wording.out_of and any(_ALL_MET.search(row.text) for row in rows)
     try:
         marks = _marks(outline, skeleton, None if failed else total, says_all_met)
+        if _is_unfilled(entries, marks, totals, wording):
+            total, marks = None, {}
     except Doubt as doubt:
         remarks.append(_no_line_taken(doubt))
-    if len(totals) > 1:
-        # Of several, only the one that the lines add up to can be trusted.
-        added = total_of(marks, wording)
-        total, marks = (added, marks) if added in totals else (None, {})
-    if total is None and not marks:
+    if total is None and len(totals.stated) > 1:
+        marks = {}
+        figures = " or ".join(f"{figure:g}" for figure in sorted(totals.stated))
+        remarks.append(f"Your own grade.md is not counted: its total could be {figures}. Keep one.")
+    elif total is None and not marks:
         remarks.append(
-            "Your own grade.md is not counted: that takes exactly one total, "
+            "Your own grade.md is not counted: it states no total, "
             f"like 'Total: 9/{wording.out_of:g}'. The grades here are in grade.harness.md."
         )
-    return OwnWorksheet(total, marks, note, model, tuple(remarks), failed)
+    return OwnWorksheet(total, marks, note_in(header), model_in(header), tuple(remarks), failed)
+
+
+def _about_lines(outline: Outline, skeleton: Skeleton) -> list[Entry]:
+    """The entries for the card's lines and sections, without strays such as "Date: 9/10"."""
+    try:
+        entries = [match.entry for match in match_entries(outline.entries, skeleton)]
+    except Doubt:
+        entries = outline.entries
+    return [*entries, *outline.subtotals.values()]
+
+
+def _total(totals: Totals, rows: list[Row], outline: Outline, skeleton: Skeleton) -> float | None:
+    """The one total that is stated, or else the one figure that the lines add up to."""
+    if len(totals.stated) == 1:
+        return min(totals.stated)
+    sums = []
+    # Only a figure that reads as a verdict may settle what a sign means.
+    for hint in (None, *(() if totals.stated else totals.concluding)):
+        with suppress(Doubt):
+            if marks := _marks(outline, skeleton, hint, says_all_met=False):
+                sums.append(max(0, sum(mark.points or 0 for mark in marks.values())))
+    if not sums:
+        return min(
+            totals.concluding & {sum_of_fractions(rows, skeleton.wording.out_of)}, default=None
+        )
+    confirmed = (totals.stated or totals.mentioned).intersection(sums)
+    return min(confirmed) if len(confirmed) == 1 else None
+
+
+def _is_filled_in(entry: Entry) -> bool:
+    """Whether a row has a sign that a blank form would not have."""
+    signs = entry.signs
+    if signs.score is not None:  # A figure on its own may be the line's worth.
+        return signs.scale is not None or signs.worth is not None
+    is_placeholder = signs.verdict == "dash" or _PLACEHOLDER.search(entry.row.text)
+    return entry.row.struck or (signs.decide and not is_placeholder)
+
+
+def _is_unfilled(
+    entries: list[Entry], marks: dict[str, Mark], totals: Totals, wording: Wording
+) -> bool:
+    """Whether a worksheet lists the card's lines and says no more than the card does."""
+    if not entries or any(map(_is_filled_in, entries)):
+        return False
+    if any(entry.signs.score is not None for entry in entries):
+        lines = [line for line in wording.lines if line.kind == "points" and line.id in marks]
+        return not totals.stated and all(marks[line.id].points == line.best for line in lines)
+    return not totals.stated or (totals.stated == {wording.out_of} and not totals.scaled)
 
 
 def _marks(

@@ -29,6 +29,8 @@ _TOTAL_NAMED_LAST = re.compile(
 _PADDING = re.compile(r" {2,}")
 _COLUMN_HEAD = re.compile(rf"v\d+|{any_of('column.worth', 'column.score', 'column.points')}", re.I)
 _POINTS_OFF = re.compile(r"\b(?P<lost>\d[\d.]*) (?:points?|pts?|marks?) off\b", re.I)
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+_PASTED = re.compile(rf"{any_of('row.pasted')}\s*(?::|$)", re.I)
 _TAB = 4
 
 
@@ -40,6 +42,7 @@ class Row:
         number: Its place in the file, from 1.
         text: What it says, without bullet, emphasis or struck-out figures.
         level: The depth of a Markdown heading, or 0.
+        pasted: Whether it stands in a code block, or after a label such as "Answer:".
         after_gap: Whether a blank line or a rule comes before it.
     """
 
@@ -51,20 +54,25 @@ class Row:
     quoted: bool = False
     bold: bool = False
     struck: bool = False
+    pasted: bool = False
     after_gap: bool = False
 
 
 def read_rows(text: str) -> list[Row]:
     """The rows that say something."""
     shown = _HIDDEN.sub(lambda comment: "\n" * comment[0].count("\n"), text.lstrip("\ufeff"))
-    rows = []
-    after_gap = True
+    rows: list[Row] = []
+    after_gap, in_fence = True, False
     places = {0}  # the numbers that lists have had so far
     for number, line in enumerate(_without_padding(_without_commas(shown.splitlines())), 1):
+        in_fence ^= bool(_FENCE.match(line))
         if _RULE.fullmatch(line):
             after_gap = "|" not in line
             continue
-        rows.append(replace(_row(number, line, places), after_gap=after_gap))
+        row = _row(number, line, places)
+        under_label = bool(rows and _PASTED.fullmatch(rows[-1].text))
+        pasted = in_fence or under_label or bool(_PASTED.match(row.text))
+        rows.append(replace(row, pasted=pasted, after_gap=after_gap))
         after_gap = False
     return rows
 

@@ -1,45 +1,68 @@
-"""The total that a worksheet states, told apart from subtotals and from other rounds' totals."""
+"""The total that a worksheet states. Only the few forms below are a total; no other figure is."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from harness.records.worksheets.own.rows import Row
 from harness.records.worksheets.own.signs import ARROW, NUMBER, OUT_OF, number
 from harness.records.worksheets.own.tables import Role, cells_of, read_cells, roles_of
-from harness.records.worksheets.own.words import any_of
+from harness.records.worksheets.own.words import any_of, is_one_of
 
-# How a total may be named, from the name that is trusted most. An unnamed "7/10" comes last.
-_NAMES = [
-    re.compile(rf"\W*(?:v\d+ )?{any_of(f'total.{name}')}\b", re.I)
-    for name in ("final", "total", "plain")
-]
-_PLAIN = 2  # "Score" also stands before a line's points, so its figure needs the total's scale.
-_ON_ITS_OWN, _IN_A_SENTENCE = len(_NAMES), len(_NAMES) + 1
-_FEWEST_COLUMNS = 3  # before a "Total" column that sums a row of lines
+# A final total replaces any other, and a total with a name replaces one without.
+_FINAL, _NAMED, _UNNAMED = range(3)
+_NAMES = {
+    kind: re.compile(rf"\W*(?:v\d+ )?{any_of(f'total.{kind}')}\b", re.I)
+    for kind in ("final", "total", "plain")
+}
 SUBTOTAL = re.compile(rf"\W*{any_of('total.subtotal')}\b", re.I)
-_PARTS = re.compile(r"\s[·•|]\s|(?<=\w)[.;]\s|,\s(?=total|final)|\s[—–-]\s(?=total|final)", re.I)
+_FEWEST_COLUMNS = 3  # before a "Total" column that sums a row of lines
+_PARTS = re.compile(r"(?<=[\w)])[.;!]\s|(?:,|\s[—–·•|-])\s(?=total|final|score)", re.I)
 _FIGURE = re.compile(rf"(?<!/)(?P<points>{NUMBER})(?:{OUT_OF}(?P<scale>{NUMBER}))?(?!/\d)", re.I)
-_DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?(?P<mark>[/.])\d\d?(?P=mark)\d{2,4}|\bchange #?\d+", re.I
-)
-_BARE_SUM = re.compile(rf"\d[\d.]*(?: ?[-−+] ?\d[\d.]*){{3,}} ?= ?(?P<total>{NUMBER})")
 _WORTH = re.compile(rf"\((?:max |out of |of |/)?{NUMBER}(?: points| pts| max)?\)", re.I)
-_PAST_BEFORE = re.compile(
-    rf"\b(?:{any_of('total.past_before')}|v\d+(?: (?:got|scored|score|total))?)"
-    r"[\s:=.]*(?:a |an |scored |graded )?$",
-    re.I,
+_ROUND = re.compile(r"(?:\b(?:for|in) |\()?\b(?P<name>v\d+)\b\)?", re.I)
+_QUOTATION = re.compile(r'"[^"]* [^"]*"|“[^”]*”')
+_TERM = rf"{NUMBER}(?:/\d+)?"
+
+# What may stand before a total that has no name: nothing, "I give it", or a title like "e24 v2 —".
+_LEAD = re.compile(rf"{any_of('total.lead')}\b|[\w-]*\W*v\d+(?: grade)?\s*[:—–·-]|", re.I)
+# The total itself, after the name.
+_STATED = re.compile(
+    rf"""(?: [\s:=|.…—–(\[] | -\s | {ARROW} )*?
+    (?P<sum> {_TERM} (?:\ ?[-−+]\ ?{_TERM})+ \ ?=\ ? )?                         # 5 + 2 − 1 =
+    (?: {_TERM} ,?\ ?(?:{ARROW}|{any_of("total.changed_to").replace(" ", "[ ]")})\ ? )*  # 9/10 →
+    (?P<points>{NUMBER}) (?: {OUT_OF.replace(" ", "[ ]")} (?P<scale>{NUMBER}) )?
+    (?P<unit>\ ?(?:points?|pts?|marks?)\b)? (?P<rest>.*)""",
+    re.I | re.X,
 )
-_PAST_AFTER = re.compile(
-    rf"\s*(?:(?:in|for|on|at) v\d+|\(v\d+\)|{any_of('total.past_after')})",
-    re.I,
-)
-# What leads from one figure to the one that replaces it: "9/10 → 7/10", "3 − 5 = −2, floored to 0".
-_LEADS_ON = re.compile(rf"(?:=|{ARROW}|\b{any_of('total.changed_to')}:?)\s*$", re.I)
+# What may follow it. A figure with no scale is more easily something else, such as "8 (seconds)".
+_AFTER_A_FRACTION = re.compile(rf"\s*(?:$|[^\w\s/?+−–-]|[–-]\s|{any_of('total.goes_on')}\b)", re.I)
+_AFTER_A_FIGURE = re.compile(r"\s*(?:[.!✓✗]?$|\([^)]*\d|[,—–-] [^\W\d]{2})")
+_CONCLUSION = re.compile(rf"(?:,|\bso) {NUMBER}{OUT_OF}{NUMBER}\W*$")
+_UNDECIDED = re.compile(r"\b(?:or|maybe) \d", re.I)
+_LEFT_BLANK = re.compile(rf"\s*[:=|][\W_]*(?:(?:out of )?{NUMBER}\W*)?")
+
+
+@dataclass
+class Totals:
+    """The figures that could be a worksheet's total.
+
+    Attributes:
+        stated: Those that it gives as its total. One is usual.
+        mentioned: Every figure that would fit, wherever it stands. The lines must confirm it.
+        concluding: Those of them that end a sentence as a verdict does, as in "wrong, so 4/10".
+        scaled: Whether a stated one says what it is out of, and so is not the card's worth.
+    """
+
+    stated: set[float] = field(default_factory=set)
+    mentioned: set[float] = field(default_factory=set)
+    concluding: set[float] = field(default_factory=set)
+    scaled: bool = False
 
 
 def is_total(text: str, out_of: float) -> bool:
     """Whether a row gives the total, and so is no line's."""
-    final, total, plain = (name.match(text) for name in _NAMES)
+    final, total, plain = (name.match(text) for name in _NAMES.values())
     if final or total:
         rest = text[max(name.end() for name in (final, total) if name) :]
         return not re.match(r" [^\W\d]", rest)  # "Final answer is 410.9" is a line.
@@ -51,137 +74,145 @@ def is_total(text: str, out_of: float) -> bool:
     return bool(figure and figure["scale"] and number(figure["scale"]) == out_of)
 
 
-def stated_totals(rows: list[Row], out_of: float, round_name: str) -> set[float]:
-    """The figures that have the best claim to be the total. One is usual."""
-    found: dict[int, set[float]] = {}
-    for text in _texts(rows, round_name):
-        for part in _PARTS.split(text) if "|" not in text[:1] else [text]:
-            if SUBTOTAL.match(part):
+def find_totals(rows: list[Row], out_of: float, round_name: str, answer: str) -> Totals:
+    """The figures that could be the total. A quote, or the model's `answer`, states none."""
+    totals = Totals()
+    ranked: dict[int, set[float]] = {}
+    is_left_blank = False
+    for row, text in _texts(rows, out_of, round_name):
+        for part in _PARTS.split(_QUOTATION.sub("“”", text)):
+            figures = _mentioned(part, out_of)
+            totals.mentioned |= figures
+            if row.quoted or row.pasted or SUBTOTAL.match(part) or part.strip() in answer:
                 continue
-            for rank, total in _totals_in(_DATE.sub(" ", part), out_of, round_name):
-                found.setdefault(rank, set()).add(max(0, total))  # A total stops at 0.
-    return found[min(found)] if found else set()
+            if conclusion := _CONCLUSION.search(part):
+                totals.concluding |= _mentioned(conclusion[0], out_of)
+            kind, rest = _split_name(part, out_of, round_name)
+            if kind and _UNDECIDED.search(rest) and len(figures) > 1:
+                ranked.setdefault(_NAMED, set()).update(figures)
+            elif stated := _stated(kind, rest, out_of):
+                rank, total, scaled = stated
+                ranked.setdefault(rank, set()).add(max(0, total))  # A total stops at 0.
+                totals.scaled |= scaled
+            elif kind and _LEFT_BLANK.fullmatch(rest):
+                is_left_blank = True
+    if is_left_blank:  # The total has its place, so a figure elsewhere is something else.
+        ranked.pop(_UNNAMED, None)
+    totals.stated = ranked[min(ranked)] if ranked else set()
+    return totals
 
 
-def _texts(rows: list[Row], round_name: str) -> Iterator[str]:
-    """The rows: a table's without its other columns, and a "Total" heading with its figure."""
+def sum_of_fractions(rows: list[Row], out_of: float) -> float | None:
+    """What fractions such as 5/5 and 0/1 add up to, if they cover the card's whole worth."""
+    figures = [figure for row in rows for figure in _FIGURE.finditer(row.text) if figure["scale"]]
+    fractions = [figure for figure in figures if number(figure["scale"]) != out_of]
+    if sum(number(fraction["scale"]) for fraction in fractions) != out_of:
+        return None
+    return sum(number(fraction["points"]) for fraction in fractions)
+
+
+def _mentioned(text: str, out_of: float) -> set[float]:
+    is_named = any(name.match(text) for name in _NAMES.values())
+    return {
+        number(figure["points"])
+        for figure in _FIGURE.finditer(text)
+        if (number(figure["scale"]) == out_of if figure["scale"] else is_named)
+    }
+
+
+def _split_name(text: str, out_of: float, round_name: str) -> tuple[str, str]:
+    """The kind of name that a text starts with, or "", and what follows the name."""
+    text = text.strip()
+    kind = next((kind for kind, name in _NAMES.items() if name.match(text)), "")
+    name = _NAMES.get(kind, _LEAD).match(text)
+    assert name, "a lead may be empty"
+    rounds = {found["name"].lower() for found in _ROUND.finditer(name[0])}
+    if rounds - {round_name.lower()}:
+        return "", ""
+    rest = _ROUND.sub(
+        lambda found: "" if found["name"].lower() == round_name.lower() else found[0],
+        text[name.end() :],
+    )
+    if kind and re.search(r"points|marks", name[0], re.I) and f"{out_of:g}" == rest.strip(": "):
+        return "", ""  # "Total points: 10" is what the card is worth.
+    return kind, rest
+
+
+def _stated(kind: str, text: str, out_of: float) -> tuple[int, float, bool] | None:
+    """The rank of the total that follows a name, its points, and whether it has a scale."""
+    text, worths = re.subn(rf"(?=\(\D*{out_of:g}\b){_WORTH.pattern}", "", text, flags=re.I)
+    # A worth and a score side by side, in either order.
+    cells = re.split(r"[\s|]+", text.strip(" \t:|"))
+    if kind and len(cells) == 2 and f"{out_of:g}" in cells and re.fullmatch(NUMBER, cells[0]):
+        cells.remove(f"{out_of:g}")
+        text = f"{cells[0]}/{out_of:g}"
+    found = _STATED.match(text)
+    if not found or number(found["points"]) > out_of:
+        return None
+    points, rest = number(found["points"]), found["rest"]
+    if found["scale"]:
+        is_plain = number(found["scale"]) == out_of and _AFTER_A_FRACTION.match(rest)
+        is_plain = is_plain and not _ROUND.fullmatch(rest.strip())  # "9/10 (v1)" is another's.
+    else:
+        is_the_worth = points == out_of and found["unit"]
+        is_sum = (found["sum"] or "").count("+") >= _FEWEST_COLUMNS
+        is_plain = (kind or is_sum) and not is_the_worth and _AFTER_A_FIGURE.match(rest)
+    if not is_plain:
+        return None
+    scaled = bool(found["scale"] or found["sum"] or worths)
+    # "Score" also stands before a line's points, so it needs the scale to name the total.
+    is_named = kind == "total" or (kind == "plain" and (found["scale"] or worths))
+    return _FINAL if kind == "final" else _NAMED if is_named else _UNNAMED, points, scaled
+
+
+def _texts(rows: list[Row], out_of: float, round_name: str) -> Iterator[tuple[Row, str]]:
+    """The rows: a table's without its other columns, and a label with the figure below it."""
     roles: list[Role] | None = None
-    for row, following in zip(rows, [*rows[1:], None], strict=True):
+    has_score_column = False
+    for above, row in zip([None, *rows], rows, strict=False):
         cells = cells_of(row.text)
-        if following and len(cells) > 1:
-            yield from _under_total(cells, cells_of(following.text), round_name)
         if len(cells) == 1 or row.after_gap:
             roles = None
         if len(cells) == 1:
-            only_a_name = any(name.fullmatch(row.text.rstrip(":")) for name in _NAMES)
-            figure_follows = following and _is_sum(following.text)
-            if following and only_a_name and figure_follows:
-                yield f"{row.text} {following.text}"
-            else:
-                yield row.text
-        elif not roles and (heads := roles_of(cells, round_name)):
-            roles = heads
-        elif roles:
-            sorted_cells = read_cells(cells, roles)
-            signs = sorted_cells.signs
-            if signs.score is not None:
-                scale = "" if signs.scale is None else f"/{signs.scale:g}"
-                yield f"{sorted_cells.section} {sorted_cells.label}: {signs.score:g}{scale}"
-            else:
-                yield f"{sorted_cells.section} {sorted_cells.label} {sorted_cells.comment}"
+            yield row, f"{above.text} {row.text}" if above and _labels(above, row) else row.text
+            continue
+        if above:
+            yield row, _under_total(cells_of(above.text), cells, round_name)
+        if not roles and (roles := roles_of(cells, round_name)):
+            has_score_column = any(is_one_of(cell, "column.score") for cell in cells)
+        elif roles and (has_score_column or cells[-3:] != [f"{out_of:g}", "", ""]):
+            # Otherwise "Points" may head the worths, beside a column that is still empty.
+            yield row, _label_and_score(cells, roles)
         else:
-            yield row.text
+            yield row, row.text
 
 
-def _under_total(heads: list[str], cells: list[str], round_name: str) -> Iterator[str]:
+def _label_and_score(cells: list[str], roles: list[Role]) -> str:
+    found = read_cells(cells, roles)
+    score, scale = found.signs.score, found.signs.scale or found.signs.worth
+    # With no scale, the cell is taken as written, so that "8 s" keeps its unit.
+    written = " ".join(cell for role, cell in zip(roles, cells, strict=False) if role == "score")
+    if score is not None and scale:
+        written = f"{score:g}/{scale:g}"
+    return f"{found.section} {found.label}: {written}"
+
+
+def _labels(above: Row, row: Row) -> bool:
+    """Whether a row's figure belongs to the words above it, like "Total" or "Date:"."""
+    is_name = any(name.fullmatch(above.text.rstrip(":")) for name in _NAMES.values())
+    is_label = above.text.endswith(":") or (above.level > 1 and not _ROUND.search(above.text))
+    return (is_name or is_label) and _is_sum(row.text)
+
+
+def _under_total(heads: list[str], cells: list[str], round_name: str) -> str:
     """The figure in a column that is headed "Total", in a table that has a column for each line."""
-    if _other_round(cells[0], round_name):
-        return
-    for head, cell in list(zip(heads, cells, strict=False))[_FEWEST_COLUMNS:]:
-        if re.fullmatch(rf"{any_of('total.total')}(?: ?/ ?\d+| \(\d+\))?", head, re.I):
-            yield f"Total: {cell}" if _is_sum(cell) and _is_sum(cells[1]) else ""
+    named = _ROUND.search(cells[0])
+    if _is_sum(cells[1]) and (not named or named["name"].lower() == round_name.lower()):
+        for head, cell in list(zip(heads, cells, strict=False))[_FEWEST_COLUMNS:]:
+            if re.fullmatch(rf"{any_of('total.total')}(?: ?/ ?\d+| \(\d+\))?", head, re.I):
+                return f"Total: {cell}"
+    return ""
 
 
 def _is_sum(text: str) -> bool:
     return bool(re.match(rf"{NUMBER}(?:{OUT_OF}|\s*$|\s*[+−=])", text))
-
-
-def _totals_in(text: str, out_of: float, round_name: str) -> Iterator[tuple[int, float]]:
-    for rank, name in enumerate(_NAMES):
-        if (named := name.match(text)) and not _other_round(named[0], round_name):
-            total = _named_total(
-                text[named.end() :], out_of, round_name, needs_scale=rank == _PLAIN
-            )
-            if total is not None:
-                yield rank, total
-                return
-    summed = _BARE_SUM.fullmatch(text.strip())
-    if summed and number(summed["total"]) <= out_of:
-        yield _IN_A_SENTENCE, number(summed["total"])
-    current = _current_figures(text, round_name)
-    on_scale = [f for f in current if f["scale"] and number(f["scale"]) == out_of]
-    for figure in on_scale:
-        followed = any(_LEADS_ON.search(text, figure.end(), later.start()) for later in on_scale)
-        if not followed and number(figure["points"]) <= out_of:
-            alone = re.search(r"(?:^|[—–:=→(-])\s*$", text[: figure.start()])
-            yield _ON_ITS_OWN if alone else _IN_A_SENTENCE, number(figure["points"])
-
-
-def _named_total(text: str, out_of: float, round_name: str, needs_scale: bool) -> float | None:
-    """The figure after a total's name: the first, or what a sum or a correction makes of it."""
-    text = _WORTH.sub(lambda worth: "" if f"{out_of:g}" in worth[0] else worth[0], text)
-    figures = _current_figures(text, round_name)
-    if not figures:
-        return None
-    chosen, last = figures[0], figures[0]
-    adding = False
-    for figure in figures[1:]:
-        between = text[last.end() : figure.start()]
-        in_brackets = text.count("(", 0, figure.start()) > text.count(")", 0, figure.start())
-        if _LEADS_ON.search(between) and not (in_brackets and chosen["scale"] and "=" in between):
-            chosen, adding = figure, False
-        elif re.fullmatch(r"[\s|]+", between) and not figure["scale"] and figure[0][0].isdigit():
-            if figure is not figures[1]:  # With three in a row, one is another round's.
-                return None
-            # A worth and a score side by side. In either order, the score is the smaller.
-            chosen = min(chosen, figure, key=lambda found: number(found["points"]))
-        elif (
-            not chosen["scale"] and not in_brackets and re.search(r"[+−]| - ", between + figure[0])
-        ):
-            adding = True
-        last = figure
-    if adding and "=" not in text:
-        return None
-    if "=" in text and not chosen["scale"] and last["scale"] and chosen is figures[0]:
-        chosen = last
-    if chosen["scale"] and number(chosen["scale"]) != out_of:
-        return None
-    lead = text[: figures[0].start()]
-    if not chosen["scale"]:
-        follows_name = not re.search(r"[^\W\d]", re.sub(r"\(.*?\)|\bv\d+", "", lead))
-        in_sentence = re.match(r" (?!points?|pts)[^\W\d]", text[chosen.end() :])
-        if not follows_name or (needs_scale and in_sentence):
-            return None
-    total = number(chosen["points"])
-    return total if total <= out_of else None
-
-
-def _current_figures(text: str, round_name: str) -> list[re.Match[str]]:
-    """A text's figures, less those that it gives for another round or an earlier grading."""
-    figures = []
-    for figure in _FIGURE.finditer(text):
-        before = _PAST_BEFORE.search(text, 0, figure.start())
-        after = _PAST_AFTER.match(text, figure.end())
-        marks = [mark[0] for mark in (before, after) if mark]
-        if not any(_other_round(mark, round_name) or not _round_in(mark) for mark in marks):
-            figures.append(figure)
-    return figures
-
-
-def _round_in(text: str) -> str:
-    named = re.search(r"\bv\d+\b", text, re.I)
-    return named[0].lower() if named else ""
-
-
-def _other_round(text: str, round_name: str) -> bool:
-    return _round_in(text) not in ("", round_name.lower())

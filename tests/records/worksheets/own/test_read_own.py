@@ -39,12 +39,11 @@ Automatic deductions
 automatic fail: refuses to answer
 """
 WORDING = parse_wording(RUBRIC)
-ONE_SAMPLE = [object()]
 NONE_TAKEN = [0, 0, 0, 0]
 
 
 def read(text, wording=WORDING):
-    return read_own(text, wording, ONE_SAMPLE, "v2")
+    return read_own(text, wording, "v2")
 
 
 def points(text):
@@ -202,6 +201,11 @@ def test_a_skeleton_that_was_never_filled_in_gives_nothing():
         ("---\nmodel: a\ntotal: 7\n---", 7),
         ("Graded 9/10/2026.\nScore: 7", 7),
         ("Graded on 2026-09-10. Total: 7 of 10", 7),
+        ("**Score:** 8,5 / 10 on 2026-09-12", 8.5),
+        ("Correctness 4/5, brevity 1/1: 7 out of 10", 7),
+        ("Total: 7/10\n\nPass mark: 6/10\nDate: 9/10\n> Score: 10/10", 7),
+        ("Total points: 10\nScore: 7/10", 7),
+        ("Score: 7/10\n\nThinking: 5 s\nTotal: 8 s", 7),
         ("Scoring (10 points)", None),
         ("It was 9/10 in v1.", None),
         ("Total: 7/10\nTotal: 8/10", None),
@@ -213,6 +217,103 @@ def test_a_skeleton_that_was_never_filled_in_gives_nothing():
 )
 def test_the_total(text, total):
     assert read(text).total == total
+
+
+OTHER_FIGURES = [
+    "Date: 9/10",
+    "Date:\n9/10",
+    "Graded on Monday, 9/10.",
+    "Graded 9/10/2026",
+    "# Graded 9/10",
+    "Pass mark: 7/10",
+    "Pass mark — 7/10",
+    "Model: m1 · pass mark · 7/10",
+    "## Pass mark\n\n7/10",
+    "| Pass mark | 7/10 |",
+    "Score: 7/10 needed to pass",
+    "Score needed: 7/10",
+    "Previous score: 7/10",
+    "Total: 7/10 (v1)",
+    "v1 total: 7/10",
+    "Total: 8 s",
+    "Total: 8s",
+    "Total: 8 (seconds)",
+    "Total: 3 tool calls",
+    "Total tokens: 9",
+    "Total: $8",
+    "Total: 7/10 tests passed",
+    "| Step | Result |\n|-|-|\n| Total | 8 s |",
+    "| Step | Seconds |\n|-|-|\n| Total | 8 |",
+    "Total points: 10",
+    "Total: 10 points",
+    "Max score: 10/10",
+    "> I rate my confidence 10/10.",
+    "> Score: 10/10",
+    'It said "Done. Score: 10/10. Bye."',
+    "Answer: Done. Score: 10/10",
+    "## Response\n\nScore: 10/10",
+    "```\nDone.\nTotal: 10/10\n```",
+]
+UNFILLED_TOTALS = [
+    "",
+    "Total:",
+    "Total: - / 10",
+    "Total: –/10",
+    "Total: ?/10",
+    "Total: /10",
+    "Total: x/10",
+    "Total: TBD / 10",
+    "Total: ___ out of 10",
+    "Total: [ ] / 10",
+    "Total (10)",
+    "Total (10 points):",
+    "| Total | 10 | |",
+    "| Total | 10 | - |",
+    "9/10\n\nTotal: __/10",
+]
+TWO_LINES = parse_wording("Scoring (10 points)\n\n(6) Names Lima\n(4) Is brief\n")
+UNFILLED_LINES = [
+    "",
+    "(6) Names Lima\n(4) Is brief",
+    "- [ ] (6) Names Lima\n- [ ] (4) Is brief",
+    "☐ Names Lima\n☐ Is brief",
+    "- Names Lima: __/6\n- Is brief: __/4",
+    "- Names Lima: - / 6\n- Is brief: - / 4",
+    "- Names Lima: ✓ / ✗\n- Is brief: ✓ / ✗",
+    "- Names Lima: yes/no\n- Is brief: yes/no",
+    "- Names Lima — 6 points\n- Is brief — 4 points",
+    "| Names Lima | 6 | |\n| Is brief | 4 | |",
+    "| Line | Max | Score |\n|-|-|-|\n| Names Lima | 6 | - |\n| Is brief | 4 | - |",
+    "| Line | Points | Mine |\n|-|-|-|\n| Names Lima | 6 | |\n| Is brief | 4 | |",
+]
+
+
+@pytest.mark.parametrize("lines", UNFILLED_LINES)
+def test_a_worksheet_that_is_not_filled_in_gives_nothing(lines):
+    for rest in [*UNFILLED_TOTALS, *(f"\n{figure}" for figure in OTHER_FIGURES)]:
+        own = read(f"{lines}\n{rest}", TWO_LINES)
+        assert (own.total, own.marks) == (None, {}), rest
+
+
+@pytest.mark.parametrize("figure", OTHER_FIGURES)
+def test_another_figure_does_not_displace_the_persons_grade(figure):
+    lines = "- Names Lima: 0/6\n- Is brief: 4/4"
+    assert read(f"{figure}\n\n{lines}", TWO_LINES).total is None
+    assert read(f"{figure}\n\nTotal: 4/10", TWO_LINES).total == 4
+
+
+def test_a_figure_that_the_model_wrote_is_not_the_total():
+    assert read_own("Lima.\nScore: 10/10", TWO_LINES, answer="Lima.\nScore: 10/10").total is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Total: 4/10\nScore: 7/10", "Total: 7\nGrade: 4/10", "7/10\n\n4/10", "Total: 4/10 or 7/10"],
+)
+def test_of_two_totals_neither_is_taken_and_both_are_named(text):
+    own = read(text)
+    assert own.total is None
+    assert "could be 4 or 7" in own.remarks[0]
 
 
 @pytest.mark.parametrize(
@@ -228,12 +329,6 @@ def test_the_total(text, total):
 def test_the_header(header, model, note):
     own = read(f"{header}\n\n{SHORT}\nNotes: Change 40 had the same fault.")
     assert (own.model, own.note, own.total, len(own.marks)) == (model, note, 8, 10)
-
-
-def test_a_round_of_several_samples_takes_no_points():
-    own = read_own("Model: m1\n" + SHORT, WORDING, [object(), object()])
-    assert (own.total, own.marks, own.model) == (None, {}, "m1")
-    assert "the round has 2" in own.remarks[0]
 
 
 def test_damage_never_raises_or_gives_points_off_the_scale():
@@ -270,6 +365,6 @@ def test_a_whole_suite_is_read():
     store = Store(SHARED / "suite")
     for path in store.root.glob("rounds/*/*/grade.md"):
         wording = store.card(path.parent.parent.name).wordings[0]
-        own = read_own(path.read_text("utf-8"), wording, ONE_SAMPLE, path.parent.name)
+        own = read_own(path.read_text("utf-8"), wording, path.parent.name)
         assert (list(own.marks), own.remarks) == (list(wording.by_id), ()), path
         assert (own.model, bool(own.note)) == ("qwen3.8:latest", True)

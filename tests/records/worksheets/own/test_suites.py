@@ -24,7 +24,7 @@ def test_every_total_is_read_and_no_mark_is_misread(suite):
     for place, truth in json.loads((SUITES / suite / "truth.json").read_text("utf-8")).items():
         folder = SUITES / suite / "rounds" / place
         (wording,) = read_card(folder.parent / "card.md").wordings
-        own = read_own((folder / "grade.md").read_text("utf-8"), wording, [object()], folder.name)
+        own = read_own((folder / "grade.md").read_text("utf-8"), wording, folder.name)
         assert own.total == truth["total"], place
         right = dict(zip(wording.by_id, truth["marks"], strict=True))
         assert all(mark.points == right[name] for name, mark in own.marks.items()), place
