@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 from harness import console
 from harness.backends.table import BACKENDS
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.grading import intake, marking
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
@@ -23,7 +23,7 @@ from harness.records import trials
 from harness.records.cards.card import Card
 from harness.records.imports.reader import read_samples
 from harness.records.scaffold import make_workspace
-from harness.records.settings import Settings, checked, read_settings
+from harness.records.settings import Settings, checked, read_settings, system_prompt
 from harness.records.store import Store, round_name
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from harness.reporting.compare_report import CompareReport
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
+    from harness.running.preflight import Request
     from harness.running.runner import Outcome
     from harness.settling.settlement import Settlement
 
@@ -130,20 +131,29 @@ class Workspace:
         return self._store.rounds()
 
     def check(self) -> list[str]:
-        """What to mend in the cards, the stored rounds, the settings and the server."""
-        from harness.running.server_check import check_server
+        """What to fix in the cards, the stored rounds, the settings, the server and the judge."""
+        from harness.grading.judge.model import check_judge
+        from harness.running.preflight import Request
+        from harness.running.rehearsal import check_run
 
         book = Gradebook(self._store, self.settings, lambda _: None, self.book.given_zone)
         found: list[str] = []
+        readable = []
         for name in self._store.card_names():
             with book.noting_problems():
                 card = self.card(name)
+                readable.append(card)
                 found += [problem for wording in card.wordings for problem in wording.problems]
                 found += book.scorer.problems(card)
         for round in self.round_names():
             book.results(round)
         with book.noting_problems():
-            found += check_server(self.settings, self._say, book.plugins)
+            request = Request(readable, plugins=book.plugins)
+            found += check_run(self._store, request, self._to_ask_with({}), self._say)
+        try:
+            check_judge(self.settings, self._say)
+        except HarnessError as error:
+            found.append(str(error))
         return list(dict.fromkeys([*found, *book.problems]))
 
     # Asking
@@ -168,35 +178,61 @@ class Workspace:
             fail_tools: Tools that are offered but return an error.
             note: What changed in this round, for the reports.
             vary: Try several set-ups, like `{"model": ["a", "b"], "temperature": [0, 1]}`. Each
-                combination gets a round. The keys are model, system, temperature and base_url,
-                and a system prompt of "@FILE" is read from that file.
-            **settings: Settings for this run alone, such as `samples` or `judge_model`.
+                combination gets a round. The keys are model, system, temperature and base_url.
+            **settings: Settings for this run alone, such as `samples` or `judge_model`. A system
+                prompt of "@FILE", here or in `vary`, is read from that file.
         """
+        from harness.grading.judge.model import check_judge
         from harness.running import variants
+        from harness.running.preflight import Request
+        from harness.running.rehearsal import refuse_twins
 
         given = _checked(settings)
         if given.get("plugins", self.settings.plugins) != self.settings.plugins:
-            self._say("plugins has no effect on one run; give it when you open the Workspace.")
+            raise InputError("plugins cannot change for one run; give it to the Workspace.")
         round = None if round is None else round_name(round)
-        say = cache(self._say)  # A trial's rounds give the same warnings, and once is enough.
+        own = self._to_ask_with(given)
+        check_judge(own)
         chosen = self._cards_to_ask(cards)
-        ask = partial(self._ask, chosen, _listed(at), _listed(fail_tools), note, say)
-        own = replace(self.settings, **given)
+        request = Request(chosen, _listed(at), _listed(fail_tools), note, given, self.book.plugins)
+        # A trial's rounds give the same warnings, and once is enough.
+        ask = partial(self._ask, request, cache(self._say))
         refused: dict[str, str] = {}
         if vary:
+            for key in vary.keys() & trials.values_in(Settings(**given)):
+                problem = f"{key} is both set and varied"
+                raise InputError(f"{problem}; give each value as --vary {key}=...")
             combinations = trials.combinations(vary, self.root)
+            vet = partial(refuse_twins, self._store, request, own)
             outcomes, refused = variants.run_trial(
-                self._store, combinations, own, round, ask, self._say
+                self._store, combinations, own, round, ask, vet, self._say
             )
+        elif round:
+            named = {key: getattr(own, key) for key in self._given | given}
+            resumed = variants.resumed_settings(self._store, round, own, named)
+            outcomes = [ask(resumed, round, None)]
         else:
-            asked = own
-            if round and (varied := variants.varied_in(self._store, round)):
-                # A variant keeps its values over harness.toml's, but not over those given here.
-                asked = replace(trials.settings_for(varied, own), **self._given | given)
-            outcomes = [ask(asked, round, None)]
+            outcomes = [ask(own, None, None)]
         rounds = tuple(outcome.round for outcome in outcomes)
         results = self._judged(self.results(*rounds), own)
         return Run(rounds[-1], results, sum(each.failed for each in outcomes), rounds, refused)
+
+    def _to_ask_with(self, given: Mapping[str, Any]) -> Settings:
+        """The settings for one run, with the system prompt read if it names a file.
+
+        That file is read this late so that an edit counts, and so that its loss stops only a run.
+        """
+        from harness.running.target import refuse_unused_server
+
+        own = replace(self.settings, **given)
+        # A backend that is given for one run sets the workspace's server aside.
+        named = given if "backend" in given else {**self._given, **given}
+        refuse_unused_server(own, named)
+        if own.system is None:
+            return own
+        is_from_file = "system" not in {*self._given, *given}
+        folders = [self.root] if is_from_file else [Path(), self.root]
+        return replace(own, system=system_prompt(own.system, *folders))
 
     def _cards_to_ask(self, names: Sequence[str]) -> list[Card] | None:
         """The named cards, or None for all. A check that cannot run stops only a named card."""
@@ -212,10 +248,7 @@ class Workspace:
 
     def _ask(
         self,
-        cards: list[Card] | None,
-        at: tuple[str, ...],
-        fail_tools: tuple[str, ...],
-        note: str,
+        request: Request,
         say: Callable[[str], None],
         settings: Settings,
         round: str | None,
@@ -225,17 +258,7 @@ class Workspace:
 
         with console.progress("Asking", "sample") as progress:
             outcome = run_round(
-                self._store,
-                cards,
-                settings,
-                round=round,
-                at=at,
-                fail_tools=fail_tools,
-                note=note,
-                trial=trial,
-                plugins=self.book.plugins,
-                say=say,
-                progress=progress,
+                self._store, request, settings, round=round, trial=trial, say=say, progress=progress
             )
         self.book.score(outcome.round)
         return outcome
@@ -368,6 +391,7 @@ class Workspace:
         self, file: Path, name: str, timezone: str | None, system: str | None
     ) -> tuple[Card, list[Sample]]:
         card, timezone = self.card(name), timezone or self.settings.timezone
+        system = system and system_prompt(system, Path(), self.root)
         return card, read_samples(file, card, timezone=timezone, system=system, say=self._say)
 
     def override(

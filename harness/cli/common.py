@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import harness
 from harness.console import printable, shortened
+from harness.errors import InputError
 
 if TYPE_CHECKING:
     from harness.workspace import Workspace
@@ -32,7 +33,7 @@ File = Annotated[
 CardName = Annotated[str, flag("--card", "CARD", "The card that the samples answer.")]
 WordingId = Annotated[str | None, flag("--wording", "W", "Use the card's present text of W.")]
 Zone = Annotated[str | None, flag("--timezone", "ZONE", "The user's zone, if a file lacks it.")]
-System = Annotated[str | None, flag("--system", "TEXT", "The system prompt, if a file lacks it.")]
+System = Annotated[str | None, flag("--system", "TEXT", "The prompt or @FILE, if a file lacks it.")]
 Note = Annotated[str, flag("--note", "TEXT", "What changed in this round.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 JudgeModel = Annotated[str | None, flag("--judge-model", "NAME", "Decides lines with no check.")]
@@ -42,7 +43,11 @@ JudgeUrl = Annotated[str | None, flag("--judge-base-url", "URL", "Default: the r
 
 def open_workspace(context: typer.Context, folder: Path | None, **settings: Any) -> Workspace:
     """The workspace that -C names, after the command or before it, or else the current one."""
-    return harness.Workspace(folder or context.obj or ".", **settings)
+    workspace = harness.Workspace(folder or context.obj or ".", **settings)
+    has_judge_flag = settings.get("judge_mode") or settings.get("judge_base_url")
+    if has_judge_flag and not workspace.settings.judge_model:
+        raise InputError("no judge is set, so its flags have no effect; add --judge-model.")
+    return workspace
 
 
 def find_file(file: Path, workspace: Workspace) -> Path:

@@ -20,7 +20,6 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
-from harness.errors import InputError
 from harness.records.trials import read_pairs
 
 
@@ -41,7 +40,8 @@ def run(
         str | None, flag("--timezone", "ZONE", "The user's zone. Default: this machine's.")
     ] = None,
     system: Annotated[
-        str | None, flag("--system", "TEXT", "A system prompt; {{CURRENT_DATE}} is filled in.")
+        str | None,
+        flag("--system", "TEXT", "A system prompt, or @FILE. Fills in {{CURRENT_DATE}}."),
     ] = None,
     temperature: Annotated[
         float | None, flag("--temperature", "T", "Default: the server's.")
@@ -70,21 +70,12 @@ def run(
 ) -> None:
     """Ask the cards, score the round and write its report."""
     varied = read_pairs(vary or ())
-    fixed = {"model": model, "system": system, "temperature": temperature, "base_url": base_url}
-    for key in varied:
-        if fixed.get(key) is not None:
-            raise InputError(f"{key} is both set and varied; give each value as --vary {key}=...")
     workspace = open_workspace(
         context,
         folder,
-        backend=backend,
-        base_url=base_url,
-        model=model,
         samples=samples,
         concurrency=concurrency,
         timezone=timezone,
-        system=system,
-        tools=() if no_tools else None,
         judge_model=judge_model,
         judge_base_url=judge_base_url,
         judge_mode=judge_mode,
@@ -99,6 +90,11 @@ def run(
         fail_tools=fail_tool,
         note=note,
         vary=varied,
+        backend=backend,
+        base_url=base_url,
+        model=model,
+        system=system,
+        tools=() if no_tools else None,
         sampler=sampler,
     )
     show(*listing.results(done.results))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +23,8 @@ from harness.cli.common import (
     show,
 )
 from harness.console import printable
+from harness.errors import InputError
+from harness.records.settings import system_prompt
 
 
 def init(
@@ -51,10 +55,14 @@ def check(
 ) -> None:
     """Show what each card sends, and say what to mend in cards, rounds, settings and server."""
     workspace = open_workspace(context, folder, backend=backend, base_url=base_url, model=model)
-    # A card that cannot be read is named once, among the problems below.
+    # A card or a prompt's file that cannot be read is named once, among the problems below.
+    settings = workspace.settings
+    if settings.system:
+        with suppress(InputError):
+            settings = replace(settings, system=system_prompt(settings.system, workspace.root))
     for card in harness.Workspace(workspace.root, say=lambda _: None).cards():
         show(*listing.cards([card]))
-        for row in sent.sent_by(card, workspace.settings):
+        for row in sent.sent_by(card, settings):
             print(printable(row))  # `show` would shorten a long row.
     if problems := workspace.check():
         show(*problems)

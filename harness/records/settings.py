@@ -78,6 +78,24 @@ _API_VERSION = re.compile(r"api-version=[\w.-]+")
 _DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+")
 
 
+def system_prompt(written: str, *folders: Path) -> str:
+    """The prompt that a user's text stands for. `@@` at its start stands for one `@`.
+
+    `@FILE` stands for that file's text, from the first of `folders` that has it.
+    """
+    if not written.startswith("@") or written.startswith("@@"):
+        return written.removeprefix("@")
+    for folder in folders:
+        # Unlike Path's methods, these two do not raise for a long text or an unknown user.
+        file = folder / os.path.expanduser(written[1:])  # noqa: PTH111
+        if written[1:] and os.path.exists(file):  # noqa: PTH110
+            return read_text(file).strip()
+    raise InputError(
+        f"there is no file {written[1:200]!r} to read the system prompt from; "
+        "correct the path, or write @@ for a prompt that starts with @."
+    )
+
+
 def read_settings(path: Path, backends: Collection[str] = ()) -> Settings:
     """The settings in the file at `path`, if there is one, and in the environment.
 

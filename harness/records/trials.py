@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.records.files import read_text
-from harness.records.settings import Settings, checked
+from harness.records.settings import Settings, checked, system_prompt
 
 VARIABLE_KEYS = ("model", "system", "temperature", "base_url")
 
@@ -53,6 +52,12 @@ def settings_for(variant: Variant, settings: Settings) -> Settings:
     return replace(settings, **values)
 
 
+def values_in(settings: Settings) -> Variant:
+    """What the settings give each key that can be varied, if they give it anything."""
+    values = vars(settings) | {"temperature": settings.sampler.get("temperature")}
+    return {key: values[key] for key in VARIABLE_KEYS if values[key] is not None}
+
+
 def _choices(key: str, values: Sequence[Any], root: Path) -> list[Any]:
     if key not in VARIABLE_KEYS:
         raise InputError(f"{key!r} cannot be varied; choose among {', '.join(VARIABLE_KEYS)}.")
@@ -71,11 +76,7 @@ def _value(key: str, value: Any, root: Path) -> Any:
     value = checked(key, value)
     if key == "model" and not value:
         raise InputError("a model to vary has no name; write it like --vary model=qwen3.")
-    if key == "system" and value.startswith("@"):
-        # The file is named from the current folder, or failing that from the workspace.
-        file = Path(value[1:]).expanduser()
-        return read_text(file if file.exists() else root / file).strip()
-    return value
+    return system_prompt(value, Path(), root) if key == "system" else value
 
 
 def _temperature(value: Any) -> float:

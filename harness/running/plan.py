@@ -22,6 +22,8 @@ from harness.records.variables import expand, variables
 # from the sample that it replaces.
 _OUR_ID = re.compile(r"s(?P<number>[0-9]{3,7})-[0-9a-f]{8}")
 
+NO_CARD = "there is no card to ask; add or fix rounds/<card>/card.md."
+
 
 @dataclass(frozen=True)
 class Job:

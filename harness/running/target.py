@@ -1,7 +1,7 @@
 """Which server a run talks to, and the first contact with it."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +24,10 @@ from harness.running.plan import transcripts
 # Caps on a reply's tokens, so that a model that loops ends soon. A user's own model may think.
 BUILT_IN_CAP = 512
 OWN_FILE_CAP = 4096
+
+
+class NoServer(InputError):
+    """No server is set, and the embedded model may not stand in for one."""
 
 
 @dataclass(frozen=True)
@@ -97,13 +101,24 @@ def model_file(wanted: Setup, settings: Settings) -> Path | None:
     return None
 
 
+def refuse_unused_server(settings: Settings, named: Collection[str]) -> None:
+    """The embedded backend sets aside the server in harness.toml, but not one that was `named`."""
+    if not (settings.backend and kind_of(settings.backend).starts_server):
+        return
+    if "base_url" in named:
+        problem = f"the {settings.backend} backend would not use {settings.base_url}"
+        raise InputError(f"{problem}; give --backend openai, or leave out --base-url.")
+    if "model" in named:  # With no server to excuse it, a name that is no file is refused.
+        model_file(Setup(model=settings.model or ""), replace(settings, base_url=None))
+
+
 def allow_fallback(store: Store, say: Callable[[str], None]) -> None:
     """Let the built-in model stand in for a server, unless it would pass for another model."""
     for round in reversed(store.rounds()):
         for transcript in transcripts(store, round).values():
             models = {sample.model or transcript.setup.model for sample in transcript.samples}
             if others := sorted(models - {MODEL}):
-                raise InputError(
+                raise NoServer(
                     f"no server is set, and {round} used {others[-1] or 'another model'}; give "
                     "--base-url, or choose the embedded model with --backend embedded."
                 )

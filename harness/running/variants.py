@@ -6,15 +6,16 @@ Each round of a trial records the whole plan, so any one of them is enough to re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.backends.table import kind_of
 from harness.errors import HarnessError, InputError
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.sample import Setup
-from harness.records.trials import Trial, Variant, settings_for
+from harness.records.trials import Trial, Variant, settings_for, values_in
 from harness.running import plan
+from harness.running.setups import SetupChanged
 
 _Outcome = TypeVar("_Outcome")
 
@@ -25,9 +26,12 @@ def run_trial(
     settings: Settings,
     round: str | None,
     ask: Callable[[Settings, str, Trial], _Outcome],
+    vet: Callable[[Trial], None],
     say: Callable[[str], None],
 ) -> tuple[list[_Outcome], dict[str, str]]:
     """Call `ask` for each round of a new trial, or of the stored one that `round` belongs to.
+
+    `vet` sees a new trial first, and may refuse the whole of it.
 
     Returns the outcomes in the rounds' order, and the reason for each round that was refused. A
     mistyped model does not hold up the others, which may be left to run overnight.
@@ -36,6 +40,8 @@ def run_trial(
     errors: dict[str, HarnessError] = {}
     with _claim_trial(store, variants, round) as trial:
         first = next(iter(trial))
+        if not (round and _setup_that_plans(store, round)):
+            vet(trial)
         say(f"Trying {len(trial)} set-ups, as the rounds {', '.join(trial)}.")
         try:
             for name in _asking_order(trial):
@@ -53,7 +59,20 @@ def run_trial(
     return [outcomes[name] for name in trial if name in outcomes], refused
 
 
-def varied_in(store: Store, round: str) -> Variant:
+def resumed_settings(
+    store: Store, round: str, settings: Settings, given: Mapping[str, Any]
+) -> Settings:
+    """The settings for `round`. A variant keeps its values, unless the user has `given` others."""
+    varied, chosen = _varied_in(store, round), values_in(Settings(**given))
+    # A round that has started is compared with what it stored. Here there is only the plan.
+    if round not in store.rounds():
+        for key, value in chosen.items():
+            if key != "base_url" and varied.get(key, value) != value:
+                raise SetupChanged(round, f"{key} was {varied[key]!r} and is now {value!r}")
+    return settings_for({key: varied[key] for key in varied if key not in chosen}, settings)
+
+
+def _varied_in(store: Store, round: str) -> Variant:
     """The values that a trial gives this round. An ordinary round has none."""
     setup = _setup_that_plans(store, round)
     return setup.variants[round] if setup else {}

@@ -34,7 +34,8 @@ from harness.errors import InputError, ServerRefusal
 from harness.records.settings import Settings
 from harness.records.times import zone
 from harness.running.moments import moments, traps
-from harness.running.server_check import check_server
+from harness.running.preflight import Request
+from harness.running.rehearsal import check_run
 
 WEATHER = '## Tools\n\n### weather(city)\n\nThe weather now.\n\n```\n{"sky": "grey"}\n```\n'
 KEY = "sk-test-0123456789"
@@ -203,16 +204,13 @@ def test_a_run_works_inside_a_running_event_loop(bench, server):
 # Cards
 
 
-def test_a_card_that_cannot_be_read_or_asked_is_skipped(bench, server):
-    bench.add("needy", "## Tools\n\n- `web_search`\n")
+def test_a_card_that_cannot_be_read_is_skipped(bench, server):
     (bench.root / "rounds" / "bad").mkdir()
     (bench.root / "rounds" / "bad" / "card.md").write_text("# Nothing here")
     outcome = bench.run(server)
-    assert (outcome.recorded, outcome.skipped) == (1, ("bad", "needy"))
-    assert bench.heard("Skipping needy: there is no tool 'web_search'")
+    assert (outcome.recorded, outcome.skipped) == (1, ("bad",))
+    assert bench.heard("Skipping bad: ")
     assert bench.setup().cards == ("day",)
-    with pytest.raises(InputError, match="every card was skipped"):
-        bench.run(server, "needy")
 
 
 def test_an_inferred_prompt_is_shown(bench, server):
@@ -317,7 +315,7 @@ def test_llama_cpp_may_not_answer_for_a_model_that_it_lacks(bench):
 def test_tools_that_the_template_drops_are_not_counted_as_offered(bench, routes):
     bench.add("sky", WEATHER)
     with MockServer(routes=routes) as server:
-        assert bench.run(server, tools=(CLOCK,)).skipped == ("sky",)
+        assert bench.run(server).skipped == ("sky",)
         assert bench.run(server, tools=(CLOCK,), round="v1", samples=2).recorded == 1
     assert bench.setup().tools == bench.samples()[0].tools == ()
     assert bench.heard("none are offered")
@@ -364,7 +362,10 @@ def test_a_server_that_goes_away_ends_the_run_early(bench):
     assert bench.heard("harness run --round v1")
 
 
-def test_check_server(server):
+def test_check_server(bench, server):
+    def check_server(settings, say):
+        return check_run(bench.store, Request(), settings, say)
+
     said = []
     assert check_server(Settings(base_url=server.url, timezone="UTC"), said.append) == []
     assert "has mock" in said[-1] and server.requests[0]["max_tokens"] == 16
@@ -542,8 +543,6 @@ def test_every_trap_gets_a_sample_and_a_retry_keeps_its_time(bench, server):
         bench.run(flaky, at=["traps"], samples=None, concurrency=3)
     bench.run(server, at=["Traps"], samples=None, round="v1")
     assert sorted(sample.asked_at for sample in bench.samples()) == sorted(traps(zone(NEW_YORK)))
-    bench.run(server, at=["traps"], samples=2)
-    assert bench.heard("only the first 2 get a sample")
 
 
 def test_times_that_a_clock_change_skips_or_repeats():
@@ -580,7 +579,7 @@ def test_http_headers_is_off_by_default_and_refused_with_at(bench):
     with pytest.raises(InputError, match="list the hosts"):
         bench.one(tools=("http_headers",))
     with pytest.raises(InputError, match="tells the real time"):
-        bench.one(tools=("http_headers",), http_hosts=("127.0.0.1",), at=["traps"])
+        bench.one(tools=("http_headers",), http_hosts=("127.0.0.1",), at=["2027-01-01T00:00"])
 
 
 def test_http_headers_follows_redirects_among_listed_hosts_only(bench, monkeypatch):

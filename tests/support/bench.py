@@ -4,11 +4,13 @@ from mock_server import MockServer
 
 from harness.records.settings import Settings
 from harness.records.store import Store
+from harness.running.preflight import Request
 from harness.running.runner import run_round
 
 NEW_YORK = "America/New_York"
 SCORING = "## Scoring (1 point)\n\n### Correctness (1)\n\n- (1) Is right.\n"
-RUN_OPTIONS = ("round", "at", "fail_tools", "note", "plugins", "progress")
+RUN_OPTIONS = ("round", "progress")
+REQUEST_OPTIONS = ("at", "fail_tools", "note", "plugins")
 
 
 class Bench:
@@ -26,10 +28,13 @@ class Bench:
 
     def run(self, server, *cards, **options):
         own = {key: options.pop(key) for key in RUN_OPTIONS if key in options}
+        asked = {key: options.pop(key) for key in REQUEST_OPTIONS if key in options}
         defaults = {"base_url": server and server.url, "timezone": NEW_YORK, "samples": 1}
         settings = Settings(**({} if options.pop("bare", False) else defaults) | options)
         chosen = [self.store.card(name) for name in cards] or None
-        return run_round(self.store, chosen, settings, say=self.said.append, **own)
+        return run_round(
+            self.store, Request(chosen, **asked), settings, say=self.said.append, **own
+        )
 
     def one(self, *replies, **options):
         """The sample that these replies make."""

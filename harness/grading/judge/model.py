@@ -98,6 +98,22 @@ def reach_judge(settings: Settings, say: Say) -> Iterator[JudgeModel]:
         yield JudgeModel(Chat(found, settings.retries), partial(connect, found.base_url), workers)
 
 
+def check_judge(settings: Settings, say: Say | None = None) -> None:
+    """Raise if a judge is set and cannot be used. Only with `say` is its server contacted."""
+    model = settings.judge_model
+    if not model:
+        return
+    if _is_own_file(model, settings):
+        from harness.backends.embedded.server import check_ready
+
+        check_ready(Path(model).expanduser())
+    elif say:
+        with reach_judge(settings, say) as judge:
+            say(f"The judge is {judge.name}.")
+    else:
+        _address(settings)
+
+
 def _is_own_file(model: str, settings: Settings) -> bool:
     """A server may list its model by the file's name, so that name alone does not settle it."""
     if settings.judge_base_url or not model.lower().endswith(".gguf"):

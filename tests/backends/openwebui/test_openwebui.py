@@ -185,15 +185,15 @@ def test_what_cannot_work_is_refused_before_any_chat_is_made(server, run, change
         ("## Tools\n\n### look_up(city)\n\nFinds it.\n\n```\ncold\n```", "its own tools"),
     ],
 )
-def test_a_card_that_cannot_be_honoured_is_skipped(server, run, part, words):
-    assert f"Skipping c1: it has {words}" in run(card=f"## Prompt\n\nHi\n\n{part}").err
+def test_a_card_that_cannot_be_honoured_is_refused(server, run, part, words):
+    assert f"c1 cannot be asked: it has {words}" in run(card=f"## Prompt\n\nHi\n\n{part}").err
     assert server.asked == []
 
 
 def test_a_cards_prompt_is_honoured_where_the_model_has_none(server, run):
     del server.row["params"]["system"]
     card = "## Prompt\n\nHi\n\n## System\n\nBe a pirate.\n\n## Tools\n\nNone"
-    sample = run("--system", "Be brief.", card=card).sample
+    sample = run(card=card, system="Be brief.").sample
     assert server.asked[0]["messages"] == [{"role": "system", "content": "Be a pirate."}]
     assert (sample.system, sample.tools, server.asked[0]["tools"]) == ("Be a pirate.", (), [])
 
