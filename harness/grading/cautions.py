@@ -28,8 +28,7 @@ def of_edited_wording(card: Card, sheet: Worksheet) -> Iterator[str]:
 
 
 def of_worksheet(sheet: Worksheet, samples: Sequence[Sample]) -> Iterator[str]:
-    """What our worksheet holds and does not count, and what may have affected its samples."""
-    yield from of_account_writes(samples)
+    """What our worksheet holds and does not count."""
     yield from _of_aside(sheet)
     for sample, entry in sheet.entries.items():
         if TYPED_TOTAL in entry.notes and not entry.person:

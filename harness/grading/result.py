@@ -159,6 +159,7 @@ class Result:
         """
         found = [*self.remarks, *self.own.remarks]
         found += cautions.of_edited_wording(self.card, self.sheet)
+        found += cautions.of_account_writes(self.transcript.samples)
         found += cautions.of_worksheet(self.sheet, self.transcript.samples)
         if self.own_text is not None:
             found += cautions.of_own_edited(self.sheet, self.own_text)

@@ -21,7 +21,6 @@ from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result, agreement
 from harness.records.files import find_child, write_text
 from harness.records.store import stamp_of
-from harness.records.worksheets.identity import is_named_by_content
 
 CACHE = Path(".harness", "standings.json")  # in the workspace
 # Some file systems tell times to two seconds, so a second edit within them would leave no trace.
@@ -96,7 +95,6 @@ class _Cache:
         self._rules = _digest(list(_rules(book)))
         self._entries = self._load()
         self._has_changed = False
-        self._all_transcripts: str | None = None
 
     def _load(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -120,8 +118,6 @@ class _Cache:
         entry = self._entries.get(f"{card}/{round}")
         if not entry or entry["state"] != state:
             return None
-        if entry["others"] and entry["others"] != self._others():
-            return None
         return Standing(**entry["standing"])
 
     def keep(self, done: Scored, standing: Standing, state: str | None) -> None:
@@ -131,19 +127,9 @@ class _Cache:
         # A check of the user's own may read any file, so nothing shows that its mark still stands.
         if any(name in result.wording.text for name in _own_checks(self._book)):
             return
-        # Whether a hand-saved file shows its tool calls is told from the person's other files.
-        by_hand = any(is_named_by_content(sample.id) for sample in result.transcript.samples)
-        others = self._others() if by_hand else None
-        entry = {"state": state, "others": others, "standing": asdict(standing)}
+        entry = {"state": state, "standing": asdict(standing)}
         self._entries[f"{standing.card}/{standing.round}"] = entry
         self._has_changed = True
-
-    def _others(self) -> str:
-        if self._all_transcripts is None:
-            store = self._book.store
-            paths = (store.result_path(card, round) for card, round in store.recorded())
-            self._all_transcripts = _digest([stamp_of(path) for path in paths])
-        return self._all_transcripts
 
     def save(self) -> None:
         if self._has_changed:

@@ -93,8 +93,11 @@ def planned_setup(store: Store, round: str) -> Setup | None:
     sibling = _setup_that_plans(store, round)
     if sibling is None:
         return None
-    if kind_of(sibling.backend).owns_prompt_and_tools:
-        # The stored sampler mixes the user's values with those of the other variant's model.
+    # On these servers the stored sampler mixes the user's values with the model's own.
+    is_other_ollama_model = sibling.server.startswith("Ollama") and bool(
+        sibling.varied.keys() & {"model", "base_url"}
+    )
+    if kind_of(sibling.backend).owns_prompt_and_tools or is_other_ollama_model:
         problem = f"{round} belongs to a trial and has not started"
         raise InputError(f"{problem}; repeat the --vary command with --round {round}.")
     return as_variant(sibling, round, sibling.variants)

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from harness.errors import HarnessError
+from harness.records.files import when_free
 
 MODEL = "ibm-granite/granite-4.0-350m"
 REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
@@ -77,7 +78,7 @@ def _build(model: Path, say: Callable[[str], None]) -> None:
             ) from error
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(model)
+        when_free(lambda: draft.replace(model))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

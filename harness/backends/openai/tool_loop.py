@@ -57,7 +57,6 @@ class ToolLoop:
         if self._tools and not found.takes_tools:
             self._say(f"The chat template of {found.model} has no tools, so none are offered.")
             self._tools = {}
-        self._refuse_unknown_failing_tools(wanted, cards)
         self._warn_of_unknown_variables(wanted, cards)
         system, origin = wanted.system or "", ""
         if wanted.system is None and found.own_system:
@@ -76,15 +75,6 @@ class ToolLoop:
             tools=tuple(self._tools),
         )
         return self._setup
-
-    def _refuse_unknown_failing_tools(self, wanted: Setup, cards: Sequence[Card]) -> None:
-        if wanted.cards:  # In a resumed round it may be the tool of a card that is not asked now.
-            return
-        offered = {*self._tools, *(tool.name for card in cards for tool in card.tools or ())}
-        for name in sorted(wanted.fail_tools):
-            if name not in offered and name not in (wanted.tools or ()):
-                known = ", ".join(sorted(offered)) or "none"
-                raise InputError(f"--fail-tool {name} is not among the tools on offer ({known}).")
 
     def _warn_of_unknown_variables(self, wanted: Setup, cards: Sequence[Card]) -> None:
         prompts = [wanted.system or "", *(card.system or "" for card in cards)]

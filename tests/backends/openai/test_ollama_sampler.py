@@ -4,6 +4,8 @@ import pytest
 from bench import Bench
 from mock_server import MockServer, document
 
+from harness import InputError, Workspace
+
 
 def ollama(parameters):
     shown = {"capabilities": ["completion", "tools"], "parameters": parameters}
@@ -47,3 +49,12 @@ def test_a_resumed_round_asks_as_it_did(tmp_path, monkeypatch, first):
     with MockServer(routes=ollama("temperature      0.5")) as bench.server:
         assert bench.run(bench.server, round="v1", samples=2).recorded == 1
     assert sent(bench) == bench.setup().sampler == first
+
+
+def test_a_variant_that_has_not_started_does_not_take_another_models_values(tmp_path):
+    routes = ollama("") | {"/v1/models": document({"data": [{"id": "a"}]})}
+    with MockServer(routes=routes) as server:
+        workspace = Workspace(Workspace.create(tmp_path).root, base_url=server.url, samples=1)
+        assert list(workspace.run("e19", vary={"model": ["a", "b"]}).refused) == ["v2"]
+        with pytest.raises(InputError, match="repeat the --vary command"):
+            workspace.run(round="v2")
