@@ -9,6 +9,7 @@ from harness.analysis import sequential, setups, statistics, telling
 from harness.analysis.change import Change, Verdict
 from harness.analysis.junit import junit_xml
 from harness.analysis.pairing import Paired, pair_cards
+from harness.analysis.private import PrivateBook, unredacted
 from harness.analysis.sequential import CardEvidence, SuiteEvidence
 from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.grading.gradebook import Gradebook
@@ -104,6 +105,7 @@ class Comparison:
         among: int = 1,
     ) -> None:
         self.a, self.b = a, b
+        self._book, self._results, self._afresh = book, (before, after), afresh
         self.note = setups.note_of(after)
         self.setup = setups.differences(before, after)
         self.setup_remark = setups.remark({a: before, b: after}, self.setup)
@@ -251,7 +253,15 @@ class Comparison:
 
     def to_junit(self) -> str:
         """A test for the suite and one for each card. Worse fails, and left out is skipped."""
-        return junit_xml([self])
+        return junit_xml([self.redacted()])
+
+    def redacted(self) -> "Comparison":
+        """The same comparison, with only the text that may be shared."""
+        book = PrivateBook(self._book)
+        before, after = ([book.redacted(unredacted(r)) for r in side] for side in self._results)
+        return Comparison(
+            book, self.a, self.b, before, after, afresh=self._afresh, among=self._among
+        )
 
 
 def compare_rounds(book: Gradebook, a: str, b: str, *, among: int = 1) -> Comparison:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.analysis.basis import Basis, shared_basis
+from harness.analysis.private import unredacted
 from harness.analysis.scores import Pair
 from harness.analysis.sequential import CardEvidence, Side
 from harness.analysis.tally import Tally, figure, scores_of
 from harness.backends.table import BACKENDS
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
-from harness.grading.rescoring import regraded
 from harness.grading.result import Result
 from harness.records.figures import counted
 from harness.records.store import natural
@@ -117,7 +117,7 @@ def prompt_changed(a: Result, b: Result) -> bool:
     """Whether the rounds share no prompt, going by what was asked and not by today's card."""
 
     def asked(result: Result) -> set[tuple[str, ...]]:
-        samples = (sample for sample in result.transcript.samples if not sample.error)
+        samples = (s for s in unredacted(result).transcript.samples if not s.error)
         return {tuple(" ".join(turn.user.split()) for turn in sample.turns) for sample in samples}
 
     old, new = asked(a), asked(b)
@@ -130,8 +130,7 @@ def _without_drift(book: Gradebook, result: Result, notes: list[str]) -> Result:
         return result
     stale = f"{counted(len(drift), 'stored grade')} in {result.round} would now differ"
     notes.append(f"{result.card.name}: {stale}; only this comparison uses the new points.")
-    sheet = regraded(result.sheet, result.transcript.samples, result.wording, book.scorer)
-    return replace(result, sheet=sheet)
+    return book.regraded(result)
 
 
 def _rewording_notes(book: Gradebook, stored: Result, moved: Result) -> list[str]:
@@ -164,6 +163,7 @@ def _effect_on_mean(book: Gradebook, stored: Result, moved: Result) -> str:
     if before.mean == after.mean:
         return ", which leaves its mean as it was"
     effect = f", which moves its mean from {figure(before.mean)} to {figure(after.mean)}"
+    stored, moved = unredacted(stored), unredacted(moved)  # A wording may fit by system prompt.
     only_new = replace(stored.card, wordings=(moved.wording,))
     try:
         book.scorer.choose(only_new, stored.transcript.samples)

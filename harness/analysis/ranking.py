@@ -136,7 +136,7 @@ class Ranking:
 
     def to_junit(self) -> str:
         """A test suite for each comparison."""
-        return junit_xml(list(self.rounds.values()))
+        return junit_xml([comparison.redacted() for comparison in self.rounds.values()])
 
 
 def _standing(place: Place) -> str:

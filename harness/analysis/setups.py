@@ -38,11 +38,6 @@ class Difference:
         return _UNKNOWN not in (self.before, self.after)
 
 
-def is_private(what: str) -> bool:
-    """Whether this part of a set-up, as `facts` names it, stays out of a private report."""
-    return what.startswith(SYSTEM)
-
-
 def note_of(results: Sequence[Result]) -> str:
     """What the user wrote about a round."""
     return _distinct((result.setup.note for result in results), " ")

@@ -30,29 +30,21 @@ class Rewording:
     lines: list[tuple[str, str]]
 
 
-def rewording(old: Result, new: Result, *, checks: bool) -> Rewording | None:
-    """What differs in the lines that two rounds of a card stand under, if anything does.
-
-    Args:
-        old: The card in the earlier round.
-        new: The card in the later round.
-        checks: Show each line's check too. One may quote a system prompt or thinking.
-    """
+def rewording(old: Result, new: Result) -> Rewording | None:
+    """What differs in the lines that two rounds of a card stand under, if anything does."""
     was, now = old.wording.by_id, new.wording.by_id
     changed = []
     for name in now | was:
-        lines = was.get(name), now.get(name)
-        if _written(lines[0], checks=True) == _written(lines[1], checks=True):
-            continue
-        before, after = (_written(line, checks) for line in lines)
-        changed.append((before, after if after != before else f"{after} (with another check)"))
+        before, after = _written(was.get(name)), _written(now.get(name))
+        if before != after:
+            changed.append((before, after))
     return Rewording(new.card.name, old.round, new.round, changed) if changed else None
 
 
-def _written(line: Line | None, checks: bool) -> str:
-    """The points and text of each tier."""
+def _written(line: Line | None) -> str:
+    """The points, text and check of each tier."""
     tiers = []
     for tier in line.tiers if line else ():
-        check = f" `{tier.check}`" if checks and tier.check else ""
+        check = f" `{tier.check}`" if tier.check else ""
         tiers.append(f"({tier.points:g}) {tier.text}{check}")
     return "\n".join(tiers)

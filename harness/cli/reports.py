@@ -38,7 +38,10 @@ def report(
     """Run the notebooks and write reports/."""
     workspace = open_workspace(context, folder)
     if notebook:
-        if rounds or private or not all("=" in pair for pair in parameter or ()):
+        if private:
+            problem = "--private cannot go with --notebook, since a notebook could show anything"
+            raise InputError(f"{problem}; `harness report --private` makes the private pages.")
+        if rounds or not all("=" in pair for pair in parameter or ()):
             raise InputError("a notebook takes its values as parameters, like -p round=v5.")
         values = dict(pair.split("=", 1) for pair in parameter or ())
         show(str(workspace.render(find_file(notebook, workspace), values)))

@@ -42,15 +42,15 @@ class Cause:
         return self.verdict != "unclear" and not self.card.change.moved
 
 
-def clear_causes(comparison: Comparison, private: bool) -> list[Cause]:
+def clear_causes(comparison: Comparison) -> list[Cause]:
     """What clearly moved, from the largest fall to the largest rise."""
-    return [_cause(comparison, movement, private) for movement in comparison.moved]
+    return [_cause(comparison, movement) for movement in comparison.moved]
 
 
-def leading_causes(comparison: Comparison, private: bool) -> list[Cause]:
+def leading_causes(comparison: Comparison) -> list[Cause]:
     """What clearly moved. Failing that, the card that moved most, the way that the verdict went."""
     if comparison.moved:
-        return clear_causes(comparison, private)
+        return clear_causes(comparison)
     differences = {name: card.change.difference for name, card in comparison.cards.items()}
     if comparison.change and comparison.change.moved:
         way = comparison.change.difference
@@ -58,7 +58,7 @@ def leading_causes(comparison: Comparison, private: bool) -> list[Cause]:
     if not any(differences.values()):
         return []
     name = max(differences, key=lambda name: abs(differences[name]))
-    return [_cause(comparison, _unclear_movement(comparison, name), private)]
+    return [_cause(comparison, _unclear_movement(comparison, name))]
 
 
 def _unclear_movement(comparison: Comparison, name: str) -> Movement:
@@ -79,21 +79,21 @@ def _unclear_movement(comparison: Comparison, name: str) -> Movement:
     return Movement(name, "unclear", line.after.line, before, after)
 
 
-def _cause(comparison: Comparison, movement: Movement, private: bool) -> Cause:
+def _cause(comparison: Comparison, movement: Movement) -> Cause:
     card = comparison.cards[movement.card]
     line, miss = None, None
     if movement.line:
         line = comparison.lines[movement.card][movement.line.id]
         lower = card.result if line.change.difference < 0 else card.earlier
-        miss = _miss(lower, line, private)
-    before = typical_first(movement.before, private)[:_ANSWERS_A_SIDE]
-    after = typical_first(movement.after, private)[:_ANSWERS_A_SIDE]
+        miss = _miss(lower, line)
+    before = typical_first(movement.before)[:_ANSWERS_A_SIDE]
+    after = typical_first(movement.after)[:_ANSWERS_A_SIDE]
     a, b = comparison.a, comparison.b
     return Cause(a, b, movement.card, movement.verdict, card, line, miss, before, after)
 
 
-def _miss(result: Result, line: LineChange, private: bool) -> Row | None:
-    found = usual_miss(result, line.after.line.id, private)
+def _miss(result: Result, line: LineChange) -> Row | None:
+    found = usual_miss(result, line.after.line.id)
     return found[1] if found else None
 
 
@@ -130,13 +130,13 @@ class ChangeTable:
     reach: float
 
 
-def change_table(comparison: Comparison, private: bool) -> ChangeTable:
+def change_table(comparison: Comparison) -> ChangeTable:
     """The rows of the table of changes."""
     clear = {movement.card for movement in comparison.moved}
     shown, folded, still = [], [], []
     reach = 1.0
     for name in sorted(comparison.cards, key=lambda name: comparison.cards[name].change.difference):
-        rows = _card_rows(comparison, name, private)
+        rows = _card_rows(comparison, name)
         changes = [rows.card.change, *(line.change for line, _ in rows.lines)]
         # A quarter of the scale is the least, so that small changes do not look large.
         reach = max(reach, rows.card.after.out_of / 4, *(abs(each.difference) for each in changes))
@@ -149,7 +149,7 @@ def change_table(comparison: Comparison, private: bool) -> ChangeTable:
     return ChangeTable(shown, folded, still, reach)
 
 
-def _card_rows(comparison: Comparison, name: str, private: bool) -> CardRows:
+def _card_rows(comparison: Comparison, name: str) -> CardRows:
     card = comparison.cards[name]
     moved = [line for line in comparison.lines[name].values() if line.change.difference]
     moved.sort(key=lambda line: line.change.difference)
@@ -157,5 +157,5 @@ def _card_rows(comparison: Comparison, name: str, private: bool) -> CardRows:
     for line in moved:
         is_largest_fall = line is moved[0] and line.change.difference < 0
         is_explained = is_largest_fall or line.change.verdict == "worse"
-        lines.append((line, _miss(card.result, line, private) if is_explained else None))
+        lines.append((line, _miss(card.result, line) if is_explained else None))
     return CardRows(name, card, lines)

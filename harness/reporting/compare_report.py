@@ -7,6 +7,7 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
+from harness.analysis.private import PrivateBook
 from harness.analysis.ranking import Ranking
 from harness.analysis.tally import Tally
 from harness.analysis.trend import Trend
@@ -26,13 +27,13 @@ class CompareReport:
     Args:
         book: The workspace's grades.
         rounds: Their names. The default is the latest trial, or else the latest two rounds.
-        private: Show no thinking or system prompt, and nothing that quotes them.
+        private: Show only what `PrivateBook` keeps.
     """
 
     def __init__(
         self, book: Gradebook, rounds: Sequence[str] = (), *, private: bool = False
     ) -> None:
-        self._book = book
+        self._book = book = PrivateBook(book) if private else book
         self.private = bool(private)
         self.rounds = list(rounds) or rounds_to_compare(book)
         self.ranking = Ranking(book, self.rounds)
@@ -91,7 +92,7 @@ class CompareReport:
         """Each card's answers side by side. The cards that differ most come first."""
         moved: dict[str, list[Cause]] = {}
         for comparison in self.ranking.rounds.values():
-            for cause in clear_causes(comparison, self.private):
+            for cause in clear_causes(comparison):
                 moved.setdefault(cause.name, []).append(cause)
         tallies = {
             name: {round: Tally([row[round]]) for round in self.rounds if round in row}
@@ -107,14 +108,14 @@ class CompareReport:
     def setups(self) -> Section:
         """How each round's set-up differs from the baseline's, and what was left out."""
         baseline = setups.facts(self._by_round[self.ranking.baseline])
-        return Section(piece("compare.setups", self.ranking, baseline, self.private, self._tidy))
+        return Section(piece("compare.setups", self.ranking, baseline, self._tidy))
 
     def _examples(self, card: str) -> list[Shown]:
         """In each round, the card's most typical answer and its worst other one."""
         found = []
         for result in self._levelled[card].values():
-            typical = typical_first(result.grades, self.private)[0]
-            worst_first = distinct(result.grades, self.private)
+            typical = typical_first(result.grades)[0]
+            worst_first = distinct(result.grades)
             others = [shown for shown in worst_first if shown.grade is not typical.grade]
             found += [typical, *others[:1]]
         return found

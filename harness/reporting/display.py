@@ -23,14 +23,14 @@ def _tidy(message: str) -> str:
 
 
 def _result(result: Result) -> str:
-    cards, beyond = by_card([result], private=False, limit=20)
+    cards, beyond = by_card([result], limit=20)
     scores = piece("round.scores", [CardScore(result)], judges=[], linked=False)
     return scores + piece("round.transcripts", cards, beyond, unfolded=1, tidy=_tidy)
 
 
 def _comparison(comparison: Comparison) -> str:
-    leading = leading_causes(comparison, private=False)
-    table = change_table(comparison, private=False)
+    leading = leading_causes(comparison)
+    table = change_table(comparison)
     return piece("round.comparison", comparison, leading, table, _tidy)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from harness.analysis.setups import is_private
 from harness.analysis.tally import figure, scale
 from harness.analysis.wordings import demand
 from harness.console import printable
@@ -112,5 +111,4 @@ def _environment() -> Environment:
         coded=_coded,
         demand=demand,
     )
-    environment.tests.update(private_part=is_private)
     return environment

@@ -12,6 +12,7 @@ from typing import Any
 from harness.records.files import write_text
 from harness.records.store import natural
 from harness.reporting.html import CSS, STYLE, TEMPLATES, piece
+from harness.reporting.outputs import prepare
 
 _RECORD = re.compile(r'<meta name="roundbook" content="([^"]*)"')
 _ROUND = re.compile(r"v\d+")
@@ -20,14 +21,22 @@ _LINK = re.compile(r'<a href="#(?P<target>[\w.-]+)">(?P<words>.*?)</a>')
 _KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
 
 
-def write_report(notebook: Any, source: Path, path: Path, record: Mapping[str, object]) -> None:
-    """Write the page. It keeps `record`, with what its first section says about itself."""
+def write_report(
+    notebook: Any, source: Path, path: Path, record: Mapping[str, object]
+) -> list[str]:
+    """Write the page, and return the kinds of output that it cannot show.
+
+    The page keeps `record`, with what its first section says about itself.
+    """
+    unshown = []
     about: dict[str, Any] = {}
     notebook.cells = [
         cell for cell in notebook.cells if "hide" not in cell.metadata.get("tags", ())
     ]
     for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
         about = about or output.get("metadata", {}).get("text/html", {}).get("roundbook", {})
+        output["unshown"] = prepare(output)
+        unshown.append(output.unshown)
         if "text/html" in output.get("data", {}):
             output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
     body, _ = _exporter().from_notebook_node(notebook, {"metadata": {"path": str(source.parent)}})
@@ -35,6 +44,7 @@ def write_report(notebook: Any, source: Path, path: Path, record: Mapping[str, o
     headings = re.findall(r'<h2 id="([^"]+)">([^<]+)', body)
     contents = [(html.unescape(anchor), html.unescape(text)) for anchor, text in headings]
     _write(path, body, {"title": path.stem, "summary": "", **about, **record}, contents)
+    return list(dict.fromkeys(filter(None, unshown)))
 
 
 def _without_dead_links(body: str) -> str:

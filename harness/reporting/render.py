@@ -14,6 +14,7 @@ from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
 from harness.records.files import find_child
 from harness.records.store import bundled
+from harness.reporting.outputs import drop_warnings
 from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import cells_of, refuse_unknown, typed
 from harness.reporting.subjects import baseline_of, trials_in
@@ -41,9 +42,10 @@ def render_reports(
 ) -> list[Path]:
     """Write the reports of the rounds and of their trials, the trends and the index.
 
-    A failure keeps the last good file.
+    Private ones go to a folder of their own. A failure keeps the last good file.
     """
-    store, folder = book.store, book.store.root / "reports"
+    store = book.store
+    folder = store.root / ("reports/private" if private else "reports")
     store.existing_round(None)  # refuses a workspace with no rounds
     rounds = [store.existing_round(round) for round in rounds] or store.rounds()
     for round in rounds:
@@ -54,28 +56,37 @@ def render_reports(
     }
     for trial, variants in trials_in(book, rounds).items():
         wanted[f"compare-{trial}"] = "compare.ipynb", {"rounds": variants, **privacy}
+    wanted["trends"] = "trends.ipynb", {**privacy}
+    names = dict.fromkeys(name for name, _ in wanted.values())
+    sources = {name: _source(store.root / "notebooks" / name, private, say) for name in names}
     paths, jobs = [], []
-    for stem, (name, parameters) in {**wanted, "trends": ("trends.ipynb", {})}.items():
-        own = store.root / "notebooks" / name
-        source = own if own.exists() else bundled("notebooks") / name
+    for stem, (name, parameters) in wanted.items():
+        source = sources[name]
         refuse_unknown(source, parameters)
         paths.append(path := folder / f"{stem}.html")
-        record = {"fingerprint": fingerprint(source, parameters), "private": private}
+        record = {"fingerprint": fingerprint(source, parameters)}
         if force or record_of(path).get("fingerprint") != record["fingerprint"]:
             jobs.append(_Job(source, parameters, path, record))
     failures = _make(book, jobs, progress) if jobs else []
     index = write_index(folder)
     if failures:
         raise ReportError("\n".join([*failures, "The last good reports are kept."]))
-    if private and (full := _not_private(folder, store.rounds())):
-        say(f"These reports still show thinking and system prompts: {', '.join(full)}.")
     return [*paths, index]
 
 
-def _not_private(folder: Path, rounds: Sequence[str]) -> list[str]:
-    """The names of the rounds' and the trials' reports that show everything."""
-    paths = [folder / f"{kind}{round}.html" for kind in ("", "compare-") for round in rounds]
-    return [path.name for path in paths if path.exists() and not record_of(path).get("private")]
+def _source(own: Path, private: bool, say: Callable[[str], None]) -> Path:
+    """The workspace's notebook, or the bundled one. Only that is known to keep a page private."""
+    if own.exists() and not private:
+        return own
+    if own.exists() and not _is_bundled(own):
+        say(f"Private reports use the bundled {own.name}, since your copy could show anything.")
+    return bundled("notebooks") / own.name
+
+
+def _is_bundled(notebook: Path) -> bool:
+    """Whether it has the name and the cells of a notebook that comes with Roundbook."""
+    original = bundled("notebooks") / notebook.name
+    return original.exists() and cells_of(notebook) == cells_of(original)
 
 
 def render_notebook(
@@ -83,8 +94,12 @@ def render_notebook(
 ) -> Path:
     """Run a user's notebook in the workspace's folder."""
     taken = re.fullmatch(r"index|trends|(compare-)?v\d+", notebook.stem, re.I)
-    path = book.store.root / "reports" / f"{notebook.stem}{'-notebook' if taken else ''}.html"
-    job = _Job(notebook, typed(notebook, parameters), path, {"title": notebook.stem})
+    values = typed(notebook, parameters)
+    name = f"{notebook.stem}-notebook" if taken else notebook.stem
+    if values.get("private"):  # A later run without that parameter must not write over this page.
+        name += "-private"
+    path = book.store.root / "reports" / f"{name}.html"
+    job = _Job(notebook, values, path, {"title": notebook.stem})
     say(f"Running {notebook.name}.")
     if failures := _make(book, [job], lambda done, total: None):
         raise ReportError(failures[0])
@@ -101,9 +116,11 @@ def _make(book: Gradebook, jobs: list[_Job], progress: Callable[[int, int], None
     with started(book.store.root, book.settings.timezone) as kernel:
         for done, job in enumerate(jobs, 1):
             try:
-                write_report(
-                    kernel.run(job.source, job.parameters), job.source, job.path, job.record
-                )
+                notebook = kernel.run(job.source, job.parameters)
+                if _is_bundled(job.source):
+                    drop_warnings(notebook)
+                if unshown := write_report(notebook, job.source, job.path, job.record):
+                    book.say(f"{job.path.name} cannot show: {'; '.join(unshown)}.")
             except ReportError as error:
                 failures.setdefault(str(error), []).append(job.path.name)
             progress(done, len(jobs))
@@ -125,8 +142,9 @@ def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str
     def fingerprint(source: Path, parameters: Mapping[str, object]) -> str:
         rounds, cards, cells = store.rounds(), store.card_names(), cells_of(source)
         # A bundled notebook reads the rounds that it is about. One that was changed may read any.
-        is_bundled = cells == cells_of(bundled("notebooks") / source.name)
-        if is_bundled and (named := _rounds_read(book, parameters)):
+        # A private page blanks the system prompts of every round.
+        reads_all = "private" in parameters or not _is_bundled(source)
+        if not reads_all and (named := _rounds_read(book, parameters)):
             rounds = named
             cards = [card for round in rounds for card in store.cards_in(round)]
         read = [(card, of_card(card), [(r, of_card(card, r)) for r in rounds]) for card in cards]

@@ -9,6 +9,7 @@ from pandas import DataFrame
 
 from harness.analysis import frames, setups
 from harness.analysis.comparison import Comparison, compare_rounds
+from harness.analysis.private import PrivateBook
 from harness.analysis.tally import Tally
 from harness.analysis.wordings import rewording
 from harness.backends.embedded.weights import MODEL
@@ -56,14 +57,14 @@ class RoundReport:
     Args:
         book: The workspace's grades.
         round: The round's name.
-        private: Show no thinking or system prompt, and nothing that quotes them.
+        private: Show only what `PrivateBook` keeps.
         against: The round to compare with. The default is `baseline_of` the round.
     """
 
     def __init__(
         self, book: Gradebook, round: str, *, private: bool = False, against: str | None = None
     ) -> None:
-        self._book = book
+        self._book = book = PrivateBook(book) if private else book
         self.round = book.store.existing_round(round)
         self.private = bool(private)
         self.results = book.results(self.round)
@@ -87,7 +88,7 @@ class RoundReport:
 
     @cached_property
     def _causes(self) -> list[Cause]:
-        return leading_causes(self.comparison, self.private) if self.comparison else []
+        return leading_causes(self.comparison) if self.comparison else []
 
     @cached_property
     def _scores(self) -> list[CardScore]:
@@ -149,16 +150,15 @@ class RoundReport:
         if not comparison:
             return Section(piece("round.baseline"))
         rewordings = [
-            rewording(self._book.result(name, comparison.a), card.result, checks=not self.private)
+            rewording(self._book.result(name, comparison.a), card.result)
             for name, card in comparison.cards.items()
         ]
         html = piece(
             "round.changes",
             comparison=comparison,
             leading=self._causes,
-            table=change_table(comparison, self.private),
+            table=change_table(comparison),
             rewordings=list(filter(None, rewordings)),
-            private=self.private,
             tidy=self._tidy,
         )
         return Section(html)
@@ -183,8 +183,8 @@ class RoundReport:
             for name in grade.open_lines:
                 line, pending = grade.rubric.by_id[name], grade.lines[name].points is None
                 waiting.setdefault((grade.card, line, pending), []).append(grade.sample)
-        errors = [Shown(grade, self.private).error for grade in grades if grade.status == "error"]
-        overruled = [Shown(grade, self.private) for grade in grades if grade.person]
+        errors = [Shown(grade).error for grade in grades if grade.status == "error"]
+        overruled = [Shown(grade) for grade in grades if grade.person]
         html = piece(
             "round.needs_person",
             round=self.round,
@@ -195,7 +195,7 @@ class RoundReport:
             warnings=[(r.card.name, text) for r in self.results for text in self._warnings(r)],
             overrides=[(s.grade, row) for s in overruled for row in s.rows if row.overruled],
             agreement=agreement(self.results),
-            notes=[(r.card.name, r.notes) for r in self.results if r.notes and not self.private],
+            notes=[(r.card.name, r.notes) for r in self.results if r.notes],
         )
         return Section(html)
 
@@ -203,19 +203,16 @@ class RoundReport:
         """Up to `limit` distinct answers, by card and worst first, with the evidence marked."""
         results = [card.result for card in self._scores]
         moved = [cause.name for cause in self._causes]
-        cards, beyond = by_card(results, self.private, limit, leading=moved)
+        cards, beyond = by_card(results, limit, leading=moved)
         unfolded = max(_UNFOLDED_CARDS, len(moved))
         return Section(piece("round.transcripts", cards, beyond, unfolded, self._tidy))
 
     def setup(self) -> Section:
         """How the round was asked."""
-        return Section(piece("round.setup", setups.facts(self.results), self.private))
+        return Section(piece("round.setup", setups.facts(self.results)))
 
     def _warnings(self, result: Result) -> list[str]:
-        found = result.warnings(reasons=not self.private)
-        if self.private and result.own.remarks:  # They quote the person's rows and comments.
-            found = [text for text in found if text not in result.own.remarks]
-            found.append("Some of your own grade.md is not read; harness score says why.")
+        found = result.warnings()
         if result.rescores:
             times = counted(result.rescores, "time")
             found.append(f"Re-scored {times}; grade.md keeps the old grades.")

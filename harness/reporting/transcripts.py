@@ -16,11 +16,9 @@ from harness.records.worksheets.grade import UNGRADED, Grade, Mark
 
 # The parts in which a quote is looked for, likeliest first.
 _LIKELIEST = ("answer", "said", "thinking", "call", "result", "system", "user")
-_PRIVATE = ("thinking", "system")
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
 _PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
-_ECHO = 4  # This many words in a row are a quote.
 _SHORT_PROMPT = 600  # characters
 _LEADING_ANSWERS = 15  # distinct answers of a card that moved, before the other cards get any
 
@@ -82,7 +80,6 @@ class Shown:
     """
 
     grade: Grade
-    private: bool = False
     twins: Sequence[Grade] = ()
     whole: bool = True
 
@@ -97,7 +94,7 @@ class Shown:
 
     def parts(self, only: str | None = None) -> list[Part]:
         """The conversation, with the evidence of every line marked, or that of `only` one."""
-        parts = [replace(p, spans=[], whole=self.whole) for p in self._parts if not self._hides(p)]
+        parts = [replace(p, spans=[], whole=self.whole) for p in self._parts]
         searched = [part for kind in _LIKELIEST for part in reversed(parts) if part.kind == kind]
         for row in (row for row in self.rows if only in (None, row.line.id)):
             for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
@@ -122,46 +119,14 @@ class Shown:
     def rows(self) -> list[Row]:
         rows = []
         for name, mark in self.grade.lines.items():
-            machine = self._told(self.grade.machine.get(name, UNGRADED))
+            machine = self.grade.machine.get(name, UNGRADED)
             overruled = machine if mark.by == "person" else None
-            rows.append(Row(self.grade.rubric.by_id[name], self._told(mark), overruled))
+            rows.append(Row(self.grade.rubric.by_id[name], mark, overruled))
         return rows
 
     @property
     def error(self) -> str:
-        """The server's fault, if any. A server that refuses a request may quote it."""
-        error = self.grade.transcript.error or ""
-        if any(_echoes(error, part.text) for part in self._parts if self._hides(part)):
-            return "the error is left out of this copy, as it quotes the request"
-        return error
-
-    @property
-    def notes(self) -> str:
-        return "" if self.private else self.grade.notes
-
-    def _hides(self, part: Part) -> bool:
-        return self.private and part.kind in _PRIVATE
-
-    def _told(self, mark: Mark) -> Mark:
-        """The mark without any quote or reason that could give a hidden part away."""
-        if not (hidden := [part.text for part in self._parts if self._hides(part)]):
-            return mark
-        shown = [part.text for part in self._parts if not self._hides(part)]
-        quotes = tuple(q for q in mark.evidence if any(q.strip() in text for text in shown))
-        words = mark.why.split()
-        echoes = re.findall('[“"]([^”"]+)', mark.why)
-        echoes += [" ".join(words[n : n + _ECHO]) for n in range(len(words) - _ECHO + 1)]
-        leaks = any(any(e in t for t in hidden) and all(e not in t for t in shown) for e in echoes)
-        if quotes == mark.evidence and mark.by == "check" and not leaks:
-            return mark
-        return replace(mark, evidence=quotes, why="the reason is left out of this copy")
-
-
-def _echoes(text: str, source: str) -> bool:
-    """Whether the text has a few words in a row from the source, or all of a shorter one."""
-    words, said = re.findall(r"\w+", source), " ".join(re.findall(r"\w+", text))
-    starts = range(max(1, len(words) - _ECHO + 1)) if said and words else ()
-    return any(" ".join(words[start : start + _ECHO]) in said for start in starts)
+        return self.grade.transcript.error or ""
 
 
 def _start_of(quote: str, text: str) -> int:
@@ -185,7 +150,7 @@ def parts_of(sample: Sample) -> list[Part]:
     return [part for part in parts if part.text or part.kind == "answer"]
 
 
-def usual_miss(result: Result, line: str, private: bool) -> tuple[Grade, Row] | None:
+def usual_miss(result: Result, line: str) -> tuple[Grade, Row] | None:
     """A sample that lost points on the line for the commonest reason."""
     best, reasons = result.wording.by_id[line].best, dict[str, list[Grade]]()
     for grade in result.grades:
@@ -194,25 +159,25 @@ def usual_miss(result: Result, line: str, private: bool) -> tuple[Grade, Row] | 
     if not reasons:
         return None
     grade = max(reasons.values(), key=len)[0]
-    return grade, next(row for row in Shown(grade, private).rows if row.line.id == line)
+    return grade, next(row for row in Shown(grade).rows if row.line.id == line)
 
 
-def distinct(grades: Iterable[Grade], private: bool) -> list[Shown]:
+def distinct(grades: Iterable[Grade]) -> list[Shown]:
     """One card's distinct answers, worst first."""
     groups: dict[object, list[Grade]] = {}
     for grade in grades:
         groups.setdefault(_likeness(grade), []).append(grade)
-    return [Shown(first, private, rest) for first, *rest in sorted(groups.values(), key=_badness)]
+    return [Shown(first, rest) for first, *rest in sorted(groups.values(), key=_badness)]
 
 
-def typical_first(grades: Sequence[Grade], private: bool) -> list[Shown]:
+def typical_first(grades: Sequence[Grade]) -> list[Shown]:
     """One card's distinct answers: the commonest first, then those nearest the median score."""
     middle = median_low([_share(grade) for grade in grades if grade.range] or [0])
 
     def oddness(shown: Shown) -> tuple[bool, int, float]:
         return shown.grade.status == "error", -len(shown.twins), abs(_share(shown.grade) - middle)
 
-    return sorted(distinct(grades, private), key=oddness)
+    return sorted(distinct(grades), key=oddness)
 
 
 def within_room(answers: Iterable[Shown]) -> Iterator[Shown]:
@@ -227,14 +192,14 @@ def within_room(answers: Iterable[Shown]) -> Iterator[Shown]:
 
 
 def by_card(
-    results: Sequence[Result], private: bool, limit: int, leading: Collection[str] = ()
+    results: Sequence[Result], limit: int, leading: Collection[str] = ()
 ) -> tuple[dict[str, list[Shown]], int]:
     """Up to `limit` distinct answers, by card, and how many samples that leaves out.
 
     Cards take turns, so that one bad card does not crowd out the rest. Each has its worst answer
     taken first, and then the `leading` cards have several.
     """
-    queues = {result.card.name: distinct(result.grades, private) for result in results}
+    queues = {result.card.name: distinct(result.grades) for result in results}
     turns = []
     for name, queue in queues.items():
         for place, shown in enumerate(queue):

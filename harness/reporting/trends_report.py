@@ -12,6 +12,7 @@ from pandas import DataFrame
 
 from harness.analysis import frames, setups
 from harness.analysis.comparison import Comparison
+from harness.analysis.private import PrivateBook
 from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.analysis.telling import named
 from harness.analysis.trend import Trend
@@ -38,6 +39,7 @@ class TrendsReport:
         book: The workspace's grades.
         cards: The cards to follow. The default is all.
         rounds: The rounds to follow. The default is all.
+        private: Leave out tool arguments, tool results and attached text too.
     """
 
     def __init__(
@@ -49,7 +51,7 @@ class TrendsReport:
         private: bool = False,
     ) -> None:
         self._private = private
-        self._book = book
+        self._book = book = PrivateBook(book, keep_inputs=not private)
         self._chosen_rounds = rounds
         self._trend = Trend(book, [book.store.card(name).name for name in cards], rounds)
         self._cards = [*self._trend.as_graded] if cards else book.store.card_names()
@@ -140,9 +142,9 @@ class TrendsReport:
         """What clearly moved in a slow slide, and then in each step from the latest back."""
         found = []
         if slide := self._trend.slide:
-            causes = clear_causes(slide.comparison, private=True)
+            causes = clear_causes(slide.comparison)
             found += [cause for cause in causes if cause.name in slide.cards]
-        return found + [cause for step in self._steps for cause in clear_causes(step, private=True)]
+        return found + [cause for step in self._steps for cause in clear_causes(step)]
 
     def moved(self) -> Section:
         """Each card that clearly moved, with its line, and its answers before and after."""
@@ -194,7 +196,7 @@ class TrendsReport:
         trend = self._trend
         labels = {round: setups.label_of(results) for round, results in self._rounds.items()}
         pairs = (pair for row in trend.as_graded.values() for pair in pairwise(row.values()))
-        rewordings = [found for old, new in pairs if (found := rewording(old, new, checks=False))]
+        rewordings = [found for old, new in pairs if (found := rewording(old, new))]
         points = trend.points(trend.as_graded)
         return Section(piece("trends.rounds", points, labels, trend.comparisons, rewordings))
 
@@ -231,7 +233,7 @@ class TrendsReport:
         for name, line in sorted(filter(lost.get, lost), key=lambda key: -lost[key])[:limit]:
             rounds = self._lines[name][line]
             latest = [round for round, tally in rounds.items() if tally.lost][-1]
-            miss = usual_miss(self._trend.levelled[name][latest], line, private=True)
+            miss = usual_miss(self._trend.levelled[name][latest], line)
             worst.append((lost[name, line] / sum(lost.values()), list(rounds.values()), miss))
         others: dict[str, Counter[str]] = {}
         for result in self._results:
@@ -250,7 +252,7 @@ class TrendsReport:
         cells: dict[str, dict[str, list[Result | None]]] = {}
         for name in self._cards:
             with self._book.noting_problems():
-                facts = self._book.store.card(name).facts
+                facts = self._book.card(name).facts
                 row = cells.setdefault(facts.get("domain", "not given").lower(), {})
                 latest = [None, *self._trend.as_graded.get(name, {}).values()][-1]
                 row.setdefault(facts.get("difficulty", "not given").lower(), []).append(latest)

@@ -205,7 +205,7 @@ def test_a_part_recorded_only_once_is_not_said_to_have_changed(scratch):
     scratch.record("v1", [RIGHT], backend="import", system=None)
     scratch.record("v2", [RIGHT], system="Be brief.")
     text = Read(scratch.open().round_report(private=True).changes()).text
-    assert "System prompt, which may have changed The text is left out." in text
+    assert "System prompt, which may have changed v1 not recordedv2 [text 1, left out]" in text
 
 
 def test_lines_that_read_alike_get_rows_of_their_own(scratch):

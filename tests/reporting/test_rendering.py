@@ -166,15 +166,6 @@ def test_a_users_modules_can_be_imported_and_never_replace_ours(clone):
     assert "mine Workspace" in page.read_text("utf-8")
 
 
-def test_a_private_report_replaces_the_full_one_and_names_those_that_remain(clone):
-    report, heard = clone.root / "reports/v3.html", []
-    assert all(word in report.read_text("utf-8") for word in ("MUSING", "ORDERS"))
-    Workspace(clone.root, say=heard.append).report("v3", private=True)
-    for path in report.parent.iterdir():
-        assert not any(word in path.read_text("utf-8") for word in ("MUSING", "ORDERS")), path
-    assert heard == ["These reports still show thinking and system prompts: v1.html, v2.html."]
-
-
 def test_a_failing_cell_gives_its_cause_and_keeps_the_last_good_report(clone):
     body = "assert 'seen' not in dir()\nseen = 1\n1 / (round != 'v1')\nprint('made', round)"
     write_notebook(clone.root / "notebooks/score_round.ipynb", "round = None", body)
@@ -183,8 +174,6 @@ def test_a_failing_cell_gives_its_cause_and_keeps_the_last_good_report(clone):
         clone.report()
     assert (clone.root / "reports/v1.html").read_bytes() == before
     assert "made v3" in (clone.root / "reports/v3.html").read_text("utf-8")
-    with pytest.raises(InputError, match=r"no parameter 'private'\. It has round\."):
-        clone.report(private=True)
 
 
 def test_an_own_notebook_runs_in_our_interpreter_with_its_parameters_as_typed(clone, monkeypatch):
@@ -197,6 +186,32 @@ def test_an_own_notebook_runs_in_our_interpreter_with_its_parameters_as_typed(cl
     page = clone.render(path, {"label": "007 <b>", "n": "3", "loud": "false"})
     assert "['007 <b>', 3, False] [key]" in Read(page.read_text("utf-8")).text
     assert "o%7Bx%7D.html" in (page.parent / "index.html").read_text("utf-8")
+
+
+def test_an_output_is_shown_or_leaves_a_word_on_the_page_and_in_the_terminal(clone):
+    outputs = [
+        {"application/vnd.plotly.v1+json": {"data": []}},
+        {"application/vnd.jupyter.widget-view+json": {"model_id": "a"}, "text/plain": "Slider()"},
+        {"text/html": "<div id='plot'></div><script>draw()</script>"},
+        {"text/html": "<script>draw()</script>", "image/gif": "R0lGODlh"},
+        {"application/json": {"<b>": 1}, "text/plain": "<JSON object>"},
+        {"text/latex": "$x^2$", "text/plain": "<Math object>"},
+    ]
+    cells = [f"display({output!r}, raw=True)" for output in outputs]
+    path = write_notebook(clone.root / "mine.ipynb", "", *cells, "__import__('warnings').warn('x')")
+    heard = []
+    html = Workspace(clone.root, say=heard.append).render(path).read_text("utf-8")
+    text = Read(html).text
+    unshown = re.findall(r"cannot show this output \((.*?)\)", text)
+    assert unshown == [
+        "application/vnd.plotly.v1+json",
+        "application/vnd.jupyter.widget-view+json",
+        "HTML that needs a script or another file",
+        "text written to stderr",
+    ]
+    assert heard[-1] == f"mine.html cannot show: {'; '.join(unshown)}."
+    assert all(shown in text for shown in ("Slider()", '"<b>": 1', "$x^2$"))
+    assert 'src="data:image/gif;base64,R0lGODlh"' in html
 
 
 def test_bad_requests_are_refused_before_anything_runs(clone):

@@ -173,7 +173,7 @@ def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):
     private = round_html(scratch, private=True)
     assert "SECRET" not in private + trends_html(scratch)
     assert WRONG in private
-    assert "It changed; the text is left out." in private
+    assert "v1 [text 2, left out]v2 [text 1, left out]" in Read(private).text
 
 
 def test_a_private_report_shows_no_error_or_check_that_quotes_the_system_prompt(scratch):
@@ -185,7 +185,7 @@ def test_a_private_report_shows_no_error_or_check_that_quotes_the_system_prompt(
     assert all(text in round_html(scratch) for text in ("422", "SECRETONE"))
     private = round_html(scratch, private=True)
     assert "SECRET" not in private + trends_html(scratch)
-    assert all(text in private for text in ("answered 503", "(with another check)"))
+    assert all(text in private for text in ("answered 503", "[check "))
 
 
 def test_a_private_report_gives_no_reasons_for_disagreeing_with_an_own_worksheet(scratch):
@@ -195,7 +195,7 @@ def test_a_private_report_gives_no_reasons_for_disagreeing_with_an_own_worksheet
     (folder / "grade.md").write_text("Total: 10/10")
     assert "would give 9: muses -1 (the thinking has “SECRETTWO”)" in round_html(scratch, "v1")
     private = round_html(scratch, "v1", private=True)
-    assert ("would give 9: muses -1." in private, "SECRET" in private) == (True, False)
+    assert ("1 warning; harness score" in private, "SECRET" in private) == (True, False)
 
 
 def hostile(scratch):
