@@ -17,19 +17,22 @@ _NAMES = {
 }
 SUBTOTAL = re.compile(rf"\W*{any_of('total.subtotal')}\b", re.I)
 _FEWEST_COLUMNS = 3  # before a "Total" column that sums a row of lines
-_PARTS = re.compile(r"(?<=[\w)])[.;!]\s|(?:,|\s[—–·•|-])\s(?=total|final|score)", re.I)
+# Between sentences, and between the fields of a header. "Max. 10/10" is no two sentences.
+_PARTS = re.compile(
+    r"(?<=[\w)])[.;!]\s(?!\d)|(?<=\w{4})[.!]\s|(?:,|\s[—–·•|-]|\s)\s(?=total|final|score)", re.I
+)
 _FIGURE = re.compile(rf"(?<!/)(?P<points>{NUMBER})(?:{OUT_OF}(?P<scale>{NUMBER}))?(?!/\d)", re.I)
 _WORTH = re.compile(rf"\((?:max |out of |of |/)?{NUMBER}(?: points| pts| max)?\)", re.I)
 _ROUND = re.compile(r"(?:\b(?:for|in) |\()?\b(?P<name>v\d+)\b\)?", re.I)
 _QUOTATION = re.compile(r'"[^"]* [^"]*"|“[^”]*”')
-_TERM = rf"{NUMBER}(?:/\d+)?"
+_TERM = rf"{NUMBER}(?:/\d+)?(?:[ ]\([^\d()]+\))?"  # 5, 5/5 or 5 (date)
 
 # What may stand before a total that has no name: nothing, "I give it", or a title like "e24 v2 —".
 _LEAD = re.compile(rf"{any_of('total.lead')}\b|[\w-]*\W*v\d+(?: grade)?\s*[:—–·-]|", re.I)
 # The total itself, after the name.
 _STATED = re.compile(
-    rf"""(?: [\s:=|.…—–(\[] | -\s | {ARROW} )*?
-    (?P<sum> {_TERM} (?:\ ?[-−+]\ ?{_TERM})+ \ ?=\ ? )?                         # 5 + 2 − 1 =
+    rf"""(?: [\s:：=|.…—–(\[] | -\s | {ARROW} | is\s )*?
+    (?P<sum> {_TERM} (?:\ ?[-−+]\ ?{_TERM})+ \ ?[=→]\ ? )?                      # 5 + 2 − 1 =
     (?: {_TERM} ,?\ ?(?:{ARROW}|{any_of("total.changed_to").replace(" ", "[ ]")})\ ? )*  # 9/10 →
     (?P<points>{NUMBER}) (?: {OUT_OF.replace(" ", "[ ]")} (?P<scale>{NUMBER}) )?
     (?P<unit>\ ?(?:points?|pts?|marks?)\b)? (?P<rest>.*)""",
@@ -37,8 +40,10 @@ _STATED = re.compile(
 )
 # What may follow it. A figure with no scale is more easily something else, such as "8 (seconds)".
 _AFTER_A_FRACTION = re.compile(rf"\s*(?:$|[^\w\s/?+−–-]|[–-]\s|{any_of('total.goes_on')}\b)", re.I)
-_AFTER_A_FIGURE = re.compile(r"\s*(?:[.!✓✗]?$|\([^)]*\d|[,—–-] [^\W\d]{2})")
+_AFTER_A_FIGURE = re.compile(r"\s*(?:[.!✓✗✅❌]?$|\([^)]*\d|[,—–-] [^\W\d]{2})")
 _CONCLUSION = re.compile(rf"(?:,|\bso) {NUMBER}{OUT_OF}{NUMBER}\W*$")
+# A remark that makes it another figure, as in "9/10 (v1)" or "9/10 (before deductions)".
+_ANOTHER = re.compile(rf"\s*\((?:v\d+|max|{any_of('total.past_after')}\D*)\)", re.I)
 _UNDECIDED = re.compile(r"\b(?:or|maybe) \d", re.I)
 _LEFT_BLANK = re.compile(rf"\s*[:=|][\W_]*(?:(?:out of )?{NUMBER}\W*)?")
 
@@ -141,6 +146,7 @@ def _split_name(text: str, out_of: float, round_name: str) -> tuple[str, str]:
 def _stated(kind: str, text: str, out_of: float) -> tuple[int, float, bool] | None:
     """The rank of the total that follows a name, its points, and whether it has a scale."""
     text, worths = re.subn(rf"(?=\(\D*{out_of:g}\b){_WORTH.pattern}", "", text, flags=re.I)
+    text = re.sub(rf"^ ?/ ?{out_of:g}:", "", text)  # "Total /10: 7"
     # A worth and a score side by side, in either order.
     cells = re.split(r"[\s|]+", text.strip(" \t:|"))
     if kind and len(cells) == 2 and f"{out_of:g}" in cells and re.fullmatch(NUMBER, cells[0]):
@@ -152,12 +158,12 @@ def _stated(kind: str, text: str, out_of: float) -> tuple[int, float, bool] | No
     points, rest = number(found["points"]), found["rest"]
     if found["scale"]:
         is_plain = number(found["scale"]) == out_of and _AFTER_A_FRACTION.match(rest)
-        is_plain = is_plain and not _ROUND.fullmatch(rest.strip())  # "9/10 (v1)" is another's.
     else:
         is_the_worth = points == out_of and found["unit"]
         is_sum = (found["sum"] or "").count("+") >= _FEWEST_COLUMNS
         is_plain = (kind or is_sum) and not is_the_worth and _AFTER_A_FIGURE.match(rest)
-    if not is_plain:
+    has_dash = points < 0 and not re.search("[:=|→]", text)  # "Total -7/10" may be 7.
+    if not is_plain or has_dash or _ANOTHER.match(rest):
         return None
     scaled = bool(found["scale"] or found["sum"] or worths)
     # "Score" also stands before a line's points, so it needs the scale to name the total.
@@ -200,7 +206,9 @@ def _label_and_score(cells: list[str], roles: list[Role]) -> str:
 def _labels(above: Row, row: Row) -> bool:
     """Whether a row's figure belongs to the words above it, like "Total" or "Date:"."""
     is_name = any(name.fullmatch(above.text.rstrip(":")) for name in _NAMES.values())
-    is_label = above.text.endswith(":") or (above.level > 1 and not _ROUND.search(above.text))
+    is_short = not row.after_gap and re.fullmatch(r"[^\W\d]+(?: [^\W\d]+)?", above.text)
+    is_heading = above.level > 1 and not _ROUND.search(above.text)
+    is_label = bool(is_short) or is_heading or above.text.endswith(":")
     return (is_name or is_label) and _is_sum(row.text)
 
 
