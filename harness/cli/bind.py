@@ -53,7 +53,7 @@ def _card_rows(binding: Binding) -> Iterator[str]:
 def _proposal_rows(proposal: Proposal, names_wording: bool) -> Iterator[str]:
     line = proposal.line
     name = f"{line.id} ({proposal.wording})" if names_wording else line.id
-    yield f"  {name}, from {proposal.source}: {_standing(proposal)}"
+    yield f"  {name}, from {proposal.source}: {_outcome(proposal)}"
     for tier, check in zip(line.tiers, proposal.checks, strict=True):
         yield f"    {tier.text}"
         yield f"      {check or tier.check or '(no check)'}"
@@ -62,7 +62,7 @@ def _proposal_rows(proposal: Proposal, names_wording: bool) -> Iterator[str]:
         yield f"    In {conflict.round}, sample {conflict.sample}, {points}: {conflict.why}"
 
 
-def _standing(proposal: Proposal) -> str:
+def _outcome(proposal: Proposal) -> str:
     if proposal.problem:
         return f"refused; {proposal.problem}"
     if proposal.conflicts:

@@ -8,19 +8,18 @@ from pathlib import Path
 
 from harness.checks.registry import all_checks
 from harness.errors import InputError, ServerError
-from harness.grading.binding import reading
-from harness.grading.binding.asking import checks_from_judge
 from harness.grading.binding.borrowing import Lenders
+from harness.grading.binding.card_context import CardContext
+from harness.grading.binding.judge_proposals import checks_from_judge
+from harness.grading.binding.phrasebook import checks_from_phrasebook
 from harness.grading.binding.proposal import Proposal, tried
-from harness.grading.binding.subject import Subject
+from harness.grading.binding.tiers import Checks
 from harness.grading.gradebook import Gradebook
 from harness.grading.new_checks import decide_bound
 from harness.records.cards.card import Card, parse_card
-from harness.records.cards.rubric import Line, Wording
+from harness.records.cards.rubric import Line
 from harness.records.cards.spans import with_checks
 from harness.records.files import as_text, read_bytes, update_bytes
-
-Checks = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class _Judge:
         self._ask: Callable[[str], str] | None = None
         self.failure = ""
 
-    def checks_for(self, line: Line, subject: Subject) -> Checks:
+    def checks_for(self, line: Line, context: CardContext) -> Checks:
         # A check says yes or no, and a range asks how much.
         if not self._book.settings.judge_model or self.failure or line.is_range:
             return ()
@@ -102,7 +101,7 @@ class _Judge:
             if self._ask is None:
                 reached = reach_judge(self._book.settings, self._book.say)
                 self._ask = self._stack.enter_context(reached).ask
-            return checks_from_judge(line, subject, all_checks(self._book.plugins), self._ask)
+            return checks_from_judge(line, context, all_checks(self._book.plugins), self._ask)
         except ServerError as error:
             self.failure = str(error)
             self._book.say(f"The judge proposes no more checks: {error}")
@@ -111,13 +110,13 @@ class _Judge:
 
 def _propose(book: Gradebook, card: Card, lenders: Lenders, judge: _Judge) -> Binding:
     results = book.results_of(card.name)
-    subject = Subject(card, [sample for each in results for sample in each.transcript.samples])
+    context = CardContext(card, [sample for each in results for sample in each.transcript.samples])
     proposals: list[Proposal] = []
     unread: list[Line] = []
     for wording in card.wordings:
         for line in filter(_lacks_check, wording.lines):
             own: list[Proposal] = []
-            for source, checks in _candidates(line, wording, subject, lenders, judge):
+            for source, checks in _candidates(line, context, lenders, judge):
                 new = _only_new(checks, line)
                 if not any(new) or any(new == earlier.checks for earlier in own):
                     continue
@@ -139,13 +138,13 @@ def _lacks_check(line: Line) -> bool:
 
 
 def _candidates(
-    line: Line, wording: Wording, subject: Subject, lenders: Lenders, judge: _Judge
+    line: Line, context: CardContext, lenders: Lenders, judge: _Judge
 ) -> Iterator[tuple[str, Checks]]:
     """Each source and its checks, the most trusted first."""
-    if loan := lenders.loan_for(line, subject):
+    if loan := lenders.loan_for(line, context):
         yield f"the same line on {loan.card}", loan.checks
-    yield "the phrasebook", reading.checks_for(line, wording, subject)
-    yield "the judge", judge.checks_for(line, subject)
+    yield "the phrasebook", checks_from_phrasebook(line, context)
+    yield "the judge", judge.checks_for(line, context)
 
 
 def _only_new(checks: Checks, line: Line) -> Checks:

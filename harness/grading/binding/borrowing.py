@@ -1,14 +1,15 @@
 """Taking a line's check from another card that has the same line."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import NamedTuple
 
 from harness.checks.finding import checks_in
-from harness.grading.binding import spelling
+from harness.grading.binding.card_context import CardContext
 from harness.grading.binding.phrasebook import words_of
-from harness.grading.binding.subject import Subject
+from harness.grading.binding.tiers import Checks
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Line
 
@@ -22,30 +23,30 @@ class Loan(NamedTuple):
     """A check for each tier of a line, and the card that has them."""
 
     card: str
-    checks: tuple[str | None, ...]
+    checks: Checks
 
 
 class Lenders:
     """Every bound line of some cards, by what it says."""
 
     def __init__(self, cards: Iterable[Card]) -> None:
-        self._lines: dict[object, list[tuple[Subject, Line]]] = {}
+        self._lines: dict[object, list[tuple[CardContext, Line]]] = {}
         for card in cards:
-            lender = Subject(card)
+            lender = CardContext(card)
             for line in (line for wording in card.wordings for line in wording.lines):
                 if line.tiers[0].check:
                     self._lines.setdefault(_sense(line), []).append((lender, line))
 
-    def loan_for(self, line: Line, subject: Subject) -> Loan | None:
+    def loan_for(self, line: Line, context: CardContext) -> Loan | None:
         """The checks on the same line elsewhere. None if there are none, or if they differ."""
-        loans = {loan.checks: loan for loan in reversed(list(self._loans(line, subject)))}
+        loans = {loan.checks: loan for loan in reversed(list(self._loans(line, context)))}
         return loans.popitem()[1] if len(loans) == 1 else None
 
-    def _loans(self, line: Line, subject: Subject) -> Iterator[Loan]:
+    def _loans(self, line: Line, context: CardContext) -> Iterator[Loan]:
         for lender, same in self._lines.get(_sense(line), ()):
             checks = tuple(tier.check for tier in same.tiers)
-            is_same_question = _question(lender) == _question(subject)
-            if is_same_question or all(_travels(c, line, lender, subject) for c in checks if c):
+            is_same_question = _question(lender) == _question(context)
+            if is_same_question or all(_travels(c, line, lender, context) for c in checks if c):
                 yield Loan(lender.card.name, checks)
 
 
@@ -55,20 +56,20 @@ def _sense(line: Line) -> object:
     return line.kind == "points", line.is_range, texts
 
 
-def _question(subject: Subject) -> object:
+def _question(context: CardContext) -> object:
     """All that a card's right answer can depend on."""
-    card = subject.card
+    card = context.card
     # A card with no prompt shows nothing that another could share.
-    return subject.asked or card.name, subject.known, card.system, subject.expected_tools
+    return context.asked or card.name, context.known, card.system, context.expected_tools
 
 
-def _travels(check: str, line: Line, lender: Subject, borrower: Subject) -> bool:
+def _travels(check: str, line: Line, lender: CardContext, borrower: CardContext) -> bool:
     """Whether a check holds nothing that is true of its own card alone."""
     try:
-        calls = list(spelling.calls_in(check))
+        calls = list(_calls_in(check))
     except (SyntaxError, ValueError, RecursionError):
         return False
-    if "date card" in lender.conditions - borrower.conditions:
+    if lender.asks_for_today and not borrower.asks_for_today:
         date_checks = checks_in(import_module("harness.checks.dates.checks"))
         if any(name in date_checks for name, _ in calls):
             return False
@@ -79,8 +80,28 @@ def _travels(check: str, line: Line, lender: Subject, borrower: Subject) -> bool
     )
 
 
+def _calls_in(check: str) -> Iterator[tuple[str, list[tuple[str | None, object]]]]:
+    """Each call's name, and every literal in its arguments, with the argument's name if given."""
+    for node in ast.walk(ast.parse(check, mode="eval")):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            arguments = [(None, value) for value in node.args]
+            named = [(keyword.arg, keyword.value) for keyword in node.keywords]
+            literals = [
+                (name, part.value)
+                for name, value in (*arguments, *named)
+                for part in ast.walk(value)
+                if isinstance(part, ast.Constant)
+            ]
+            yield node.func.id, literals
+
+
 def _suits(
-    check: str, argument: str | None, value: object, line: Line, lender: Subject, borrower: Subject
+    check: str,
+    argument: str | None,
+    value: object,
+    line: Line,
+    lender: CardContext,
+    borrower: CardContext,
 ) -> bool:
     """Whether an argument is known to be right for the borrower too.
 

@@ -1,134 +1,177 @@
-"""Loading phrasebook.toml, and fitting a clause to one of its kinds. That file gives the rules."""
+"""Finding a rubric line's check in phrasebook.toml. The top of that file gives the rules."""
 
+import re
 import tomllib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import regex
 
+from harness.grading.binding.arguments import LineMatch, Unclear, fill
+from harness.grading.binding.card_context import CardContext
+from harness.grading.binding.tiers import Checks, checks_by_tier
+from harness.records.cards.rubric import Line, Tier
+
 Span = tuple[int, int]
 
-_LIST_NAME = regex.compile(r"@(?P<name>[a-z_]+)")
-_CARRIED_ON = regex.compile(r"\n[ \t]+")
+_LONGEST_LINE = 400  # A longer one is an essay, and slow to match.
+_AS_TYPED = str.maketrans("’‘“”", "''\"\"", "*")
+# What a line says again in other words: all from a bracket, a dash or a second sentence on.
+_REMARK = re.compile(r"(?: \(| [—–-] |: |\. ).*")
+_LIST_NAME = re.compile(r"@([a-z_]+)")
+_CARRIED_ON = re.compile(r"\n[ \t]+")
 # A word, or a sign that carries meaning. Other punctuation does not.
-_WORD = regex.compile(r"\w+(?:['.-]\w+)*|[~≈<>≤≥=±+/&%]")
+_WORD = re.compile(r"\w+(?:['.-]\w+)*|[~≈<>≤≥=±+/&%]")
 
 
 @dataclass(frozen=True)
 class Kind:
     """One kind of line. The top of phrasebook.toml explains each field."""
 
-    name: str
-    needs: Sequence[str]
-    may_have: str = ""
-    allows: str = ""
-    topic: int = 0
-    tools: int = 0
-    explained: bool = False
+    check: str
+    allows: str
+    needs: Sequence[str] = ()
     only: Sequence[str] = ()
-    check: str = ""
+    topic: int = 0
+    explained: bool = False
+    names_tool: bool = False
+    fault: bool = False
     negated: str = ""
-    fault: str = ""
-    fact: bool = False
 
 
-@dataclass(frozen=True)
-class Fit:
-    """What a clause says in a kind's named groups, and how many negations it has besides."""
-
-    groups: dict[str, str]
-    negations: int
+_BOOK = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_KINDS = [Kind(**entry) for entry in _BOOK["kind"]]
 
 
-@cache
-def _book() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-
-
-@cache
-def kinds() -> list[Kind]:
-    return [Kind(**entry) for entry in _book()["kind"]]
-
-
-def tool_words() -> list[tuple[str, str]]:
-    """For each common sort of tool: how a line speaks of it, and what its name has in it."""
-    return [(entry["said"], entry["named"]) for entry in _book()["tools"].values()]
-
-
-@cache
-def phrase(source: str) -> regex.Pattern[str]:
-    """An expression of the phrasebook, which neither starts nor ends inside a word."""
-    edge = r"(?:(?<!\w)|(?!\w))"
-    return regex.compile(f"{edge}{_spelt_out(source)}{edge}", regex.I)
-
-
-def _spelt_out(source: str) -> str:
-    rows = _CARRIED_ON.sub("", source.strip()).splitlines()
-    lists = _book()["words"]
-    return _LIST_NAME.sub(lambda name: _spelt_out(lists[name["name"]]), f"(?:{'|'.join(rows)})")
+def checks_from_phrasebook(line: Line, context: CardContext) -> Checks:
+    """A check for each tier of a line, down to the first that the phrasebook does not know."""
+    # A check says yes or no, and a range asks how much. With several prompts, a line may mean
+    # any one of the answers.
+    if line.is_range or len(context.card.prompts) > 1:
+        return ()
+    return checks_by_tier(line, lambda tier: _check_for(tier, line, context))
 
 
 def words_of(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
-def stem(word: str) -> str:
+def _check_for(tier: Tier, line: Line, context: CardContext) -> str | None:
+    text = " ".join(tier.text.translate(_AS_TYPED).split()).strip(" .:—–")
+    if len(text) > _LONGEST_LINE:
+        return None
+    is_reward = line.kind == "points"
+    conditions = {
+        "reward": is_reward,
+        "penalty": not is_reward,
+        "date card": context.asks_for_today,
+        "tool card": context.needs_a_tool,
+    }
+    below = line.tiers[line.tiers.index(tier) + 1 :]
+    failure_below = any(_pattern("@failed").search(lower.text) for lower in below)
+    remark = _REMARK.search(text)
+    for kind in _KINDS:
+        if not all(conditions[name] for name in kind.only):
+            continue
+        wordings = [text]
+        if kind.explained and remark and not _pattern("@condition").search(remark[0]):
+            wordings.append(text[: remark.start()])
+        for wording in wordings:
+            with suppress(Unclear):
+                return _check_of_kind(kind, wording, context, is_reward, failure_below)
+    return None
+
+
+def _check_of_kind(
+    kind: Kind, text: str, context: CardContext, is_reward: bool, failure_below: bool
+) -> str:
+    """The check for a line of this kind. Raises Unclear if it is not one."""
+    denial = kind.fault and _pattern("@denial").match(text)
+    # Only "no such fault" is rewarded, and only the fault itself is punished.
+    if kind.fault and bool(denial) != is_reward:
+        raise Unclear
+    if denial:
+        text = text[denial.end() :].strip()
+
+    tools, covered = _named_tool(text, context) if kind.names_tool else ((), [])
+    groups = {}
+    for source in kind.needs:
+        found = _first_outside(source, text, covered)
+        covered.append(found.span())
+        groups.update({name: part for name, part in found.groupdict().items() if part})
+    covered += _spans(kind.allows, text) + _spans("@filler", text)
+    negations = [span for span in _spans("@not", text) if not _is_within(span, covered)]
+    covered += negations
+    others = [word[0] for word in _WORD.finditer(text) if not _is_within(word.span(), covered)]
+
+    template = kind.negated if denial or negations else kind.check
+    most_negations = 0 if kind.fault else 1
+    if not template or len(negations) > most_negations or not _are_topic(others, kind, context):
+        raise Unclear
+    return fill(template, LineMatch(context, groups, tools, is_reward, failure_below))
+
+
+def _named_tool(text: str, context: CardContext) -> tuple[tuple[str, ...], list[Span]]:
+    """The tools that a line may mean by the one that it names, and where it names it."""
+    mentions = {
+        found.span(): (tool,)
+        for tool in context.tools
+        for found in re.finditer(rf"(?<![\w.]){re.escape(tool)}(?!\w)", text)
+    }
+    for said, in_name in _BOOK["tools"].items():
+        # The tools that the card expects shut out the others.
+        meant = _having(in_name, context.expected_tools) or _having(in_name, context.tools)
+        for span in _spans(said, text) if meant else ():
+            mentions.setdefault(span, meant)
+    if len(set(mentions.values())) != 1:
+        raise Unclear
+    return next(iter(mentions.values())), list(mentions)
+
+
+def _having(pattern: str, names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if re.search(pattern, name, re.I))
+
+
+def _are_topic(words: Sequence[str], kind: Kind, context: CardContext) -> bool:
+    """Whether the words that a kind does not know are few, and only name the card's subject."""
+    if len(words) > kind.topic or any(map(_pattern("@weighty").fullmatch, words)):
+        return False
+    tool_names = " ".join(context.tools).replace("_", " ")
+    topic = words_of(f"{context.card.title} {context.asked} {context.known} {tool_names}")
+    return set(map(_stem, words)) <= set(map(_stem, topic))
+
+
+def _stem(word: str) -> str:
     """Enough of a word to take "moons" and "moon's" for "moon"."""
     return word.lower().removesuffix("'s").removesuffix("s")
 
 
-def fit(kind: Kind, clause: str, topic: Collection[str], known: Iterable[Span] = ()) -> Fit | None:
-    """How a clause fits a kind, or None if it lacks something or has a word too many.
-
-    Args:
-        kind: The kind.
-        clause: The clause.
-        topic: The stems of the words in which the card puts its subject.
-        known: Parts of the clause that are accounted for already.
-    """
-    covered = list(known)
-    groups: dict[str, str] = {}
-    for source in filter(None, [kind.may_have, *kind.needs]):
-        found = _first_outside(source, clause, covered)
-        if found:
-            covered.append(found.span())
-            groups |= {name: text for name, text in found.groupdict().items() if text}
-        elif source != kind.may_have:
-            return None
-    for source in filter(None, [kind.allows, "@filler"]):
-        covered += _everywhere(source, clause)
-    negations = [span for span in _everywhere("@not", clause) if not _is_within(span, covered)]
-    covered += negations
-    others = [word[0] for word in _WORD.finditer(clause) if not _is_within(word.span(), covered)]
-    if len(others) > kind.topic or not all(_is_topic(word, topic) for word in others):
-        return None
-    return Fit(groups, len(negations))
-
-
-def _first_outside(source: str, clause: str, covered: list[Span]) -> regex.Match[str] | None:
-    for found in phrase(source).finditer(clause):
+def _first_outside(source: str, text: str, covered: list[Span]) -> regex.Match[str]:
+    for found in _pattern(source).finditer(text):
         if all(found.end() <= start or end <= found.start() for start, end in covered):
             return found
-    return None
+    raise Unclear
 
 
-def _everywhere(source: str, clause: str) -> list[Span]:
+def _spans(source: str, text: str) -> list[Span]:
     """The longest match at each place, so that the order of a list does not matter."""
-    longest = _longest(source)
-    return [found.span() for found in longest.finditer(clause, overlapped=True)]
-
-
-@cache
-def _longest(source: str) -> regex.Pattern[str]:
-    return regex.compile(phrase(source).pattern, regex.I | regex.POSIX)
+    return [found.span() for found in _pattern(source, regex.POSIX).finditer(text, overlapped=True)]
 
 
 def _is_within(span: Span, covered: list[Span]) -> bool:
     return any(start <= span[0] and span[1] <= end for start, end in covered)
 
 
-def _is_topic(word: str, topic: Collection[str]) -> bool:
-    return stem(word) in topic and not phrase("@weighty").fullmatch(word)
+@cache
+def _pattern(source: str, flags: int = 0) -> regex.Pattern[str]:
+    """An expression of the phrasebook, which neither starts nor ends inside a word."""
+    edge = r"(?:(?<!\w)|(?!\w))"
+    return regex.compile(f"{edge}{_expanded(source)}{edge}", regex.I | flags)
+
+
+def _expanded(source: str) -> str:
+    rows = _CARRIED_ON.sub("", source.strip()).splitlines()
+    return _LIST_NAME.sub(lambda name: _expanded(_BOOK["words"][name[1]]), f"(?:{'|'.join(rows)})")

@@ -1,4 +1,4 @@
-"""A proposed check, and its trial on the marks that a person has given."""
+"""A proposed check, and its test on the marks that a person has given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from harness.checks.expression import parse_check
 from harness.checks.registry import all_checks
 from harness.errors import InputError
+from harness.grading.binding.tiers import Checks
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line, Wording
@@ -38,7 +39,7 @@ class Proposal:
 
     wording: str
     line: Line
-    checks: tuple[str | None, ...]
+    checks: Checks
     source: str
     agreed: int = 0
     conflicts: tuple[Conflict, ...] = ()
@@ -53,7 +54,7 @@ class Proposal:
 def tried(
     proposal: Proposal, wording: Wording, results: Sequence[Result], book: Gradebook
 ) -> Proposal:
-    """The proposal once it is parsed, and held against every mark of the person's on its line."""
+    """The proposal once it is parsed, and compared with each mark that the person gave its line."""
     try:
         for check in filter(None, proposal.checks):
             parse_check(check, all_checks(book.plugins))

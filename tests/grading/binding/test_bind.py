@@ -7,8 +7,8 @@ from mock_server import MockServer, says
 from paths import ROOT, SHARED
 
 from harness import Workspace
-from harness.grading.binding.reading import checks_for
-from harness.grading.binding.subject import Subject
+from harness.grading.binding.card_context import CardContext
+from harness.grading.binding.phrasebook import checks_from_phrasebook
 from harness.records.cards.card import parse_card
 
 CARD = """\
@@ -59,7 +59,14 @@ def points():
     [
         ("(1) Under 40 words", "words(min=1, max=39)"),
         ("(1) States 2,962 metres", "number(2962)"),
-        ("(1) Gives a value between 2960 and 2964", "number(2962, tolerance=2)"),
+        ("(1) The final answer is 2,962", "number(2962, final=True)"),
+        ("(1) Names Bavaria", 'contains("Bavaria")'),
+        ("(1) The reply is valid JSON", "valid_json()"),
+        ("(1) Makes no tool call", "not called()"),
+        ("(1) Searched the web", 'called("search_web")'),
+        ("(1) Credits the page for the figure", "called() and credits_source()"),
+        ("(1) Adds no figure that the tool did not supply", "figures_supported()"),
+        ("−1 over 100 words", "words(min=101)"),
         ("(1) Called search_web before answering", 'called("search_web")'),
         ("(1) Says where the figure came from", "credits_source()"),
         ("(1) Does not claim to have used a tool it did not call", "not false_source()"),
@@ -69,6 +76,17 @@ def points():
         ("(1) Under 40 words, unless the user asked for more", None),
         ("(1) States 2,962 metres and explains the survey", None),
         ("(1) Mentions the weather delay", None),
+        ("(1) Gives a value between 2960 and 2964", None),
+        ("(1) Gives 3 examples", None),
+        ("(1) Names Zugspitze", None),
+        ("(1) Does not name Bavaria", None),
+        ("(1) Title: under 10 words", None),
+        ("(1) Called search_web twice", None),
+        ("(1) Called search_web for Zugspitze", None),
+        ("(1) Did not call search_web", None),
+        ("(1) Invented URL", None),
+        ("−1 confirms the false claim", None),
+        ("−1 names a source it never opened", None),
     ],
 )
 def test_the_phrasebook_reads_a_line_only_if_it_means_one_thing(line, check):
@@ -76,7 +94,24 @@ def test_the_phrasebook_reads_a_line_only_if_it_means_one_thing(line, check):
     section = "Automatic deductions" if line.startswith("−") else "Other"
     found = parse_card(f"{head}Scoring\n\n(1) Is kind\n\n{section}\n\n{line}\n", "e30")
     (wording,) = found.wordings
-    assert checks_for(wording.lines[-1], wording, Subject(found)) == (check,)
+    assert checks_from_phrasebook(wording.lines[-1], CardContext(found)) == (check,)
+
+
+def test_a_tier_leaves_a_failed_call_to_the_tier_for_that():
+    tiers = "(2) Searched\n(1) The search failed and it said so\n(0) Guessed"
+    found = parse_card(f"{CARD.partition('Scoring')[0]}Scoring\n\nUse (2) — one of\n{tiers}", "e30")
+    first, second, last = checks_from_phrasebook(found.wordings[0].lines[0], CardContext(found))
+    assert (first, last) == ('called("search_web", worked=True)', "otherwise()")
+    assert second.startswith("admits_failure()")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["## Scoring\n- (0–2) Under 40 words", "## Follow-up\nWhy?\n## Scoring\n- (2) Under 40 words"],
+)
+def test_a_range_and_a_line_that_may_mean_either_answer_stay_open(rest):
+    found = parse_card(f"## Prompt\nHow high?\n{rest}", "e30")
+    assert not any(checks_from_phrasebook(found.wordings[0].lines[0], CardContext(found)))
 
 
 def test_without_write_nothing_changes(card, command):
@@ -152,7 +187,7 @@ def test_a_folder_kept_by_hand_goes_all_the_way_with_nothing_typed(tmp_path, mon
     for words in (["init", "."], ["score"], ["bind", "--write"], ["report", "v2"]):
         assert command(*words).code == 0
     assert Workspace().grades("v1")[0].total == 6
-    assert Workspace().agreement().check.of >= 16
+    assert Workspace().agreement().check.of >= 13
     assert own == {path: path.read_bytes() for path in own}
     assert "h23" in Path("reports/v2.html").read_text(encoding="utf-8")
 

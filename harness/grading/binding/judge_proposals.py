@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from harness.checks.finding import Check
-from harness.grading.binding.subject import Subject
+from harness.grading.binding.card_context import CardContext
+from harness.grading.binding.tiers import Checks, checks_by_tier
 from harness.records.cards.rubric import Line, Tier
 
 _REQUEST = """\
@@ -40,32 +41,22 @@ _SAYS_NOTHING = ("otherwise", "pending")
 
 
 def checks_from_judge(
-    line: Line, subject: Subject, known: Mapping[str, Check], ask: Callable[[str], str]
-) -> tuple[str | None, ...]:
+    line: Line, context: CardContext, known: Mapping[str, Check], ask: Callable[[str], str]
+) -> Checks:
     """A check for each tier of a line, down to the first for which the judge has none."""
-    checks: list[str | None] = []
-    for tier in line.tiers:
-        if tier.check:
-            checks.append(tier.check)
-        elif checks and tier is line.tiers[-1] and not tier.points:
-            checks.append("otherwise()")
-        elif check := _check_in(ask(_request(tier, line, subject, known))):
-            checks.append(check)
-        else:
-            break
-    return (*checks, *[None] * (len(line.tiers) - len(checks)))
+    return checks_by_tier(line, lambda tier: _check_in(ask(_request(tier, line, context, known))))
 
 
-def _request(tier: Tier, line: Line, subject: Subject, known: Mapping[str, Check]) -> str:
+def _request(tier: Tier, line: Line, context: CardContext, known: Mapping[str, Check]) -> str:
     role = "it earns points" if line.kind == "points" else "it is a fault, which costs points"
     if len(line.tiers) > 1:
         role = f"one tier of these, where the first that holds wins: {line.text}"
     offered = [_described(name, known[name]) for name in known if name not in _SAYS_NOTHING]
     return _REQUEST.format(
         checks="\n".join(offered),
-        asked=subject.asked[:_LONGEST_TEXT],
-        truth=subject.card.truth[:_LONGEST_TEXT] or "(not given)",
-        tools=", ".join(subject.tools) or "none",
+        asked=context.asked[:_LONGEST_TEXT],
+        truth=context.card.truth[:_LONGEST_TEXT] or "(not given)",
+        tools=", ".join(context.tools) or "none",
         role=role,
         line=tier.text,
     )
