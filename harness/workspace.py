@@ -509,7 +509,7 @@ class Workspace:
 
         Args:
             round: The round's name. The default is the latest.
-            private: Leave out thinking and system prompts.
+            private: Leave out thinking, system prompts, tool data and attached text.
             against: The round to compare with. The default is the one that it was settled
                 against, or else the one before.
         """
@@ -531,7 +531,7 @@ class Workspace:
         Args:
             rounds: The rounds to follow, as a list or like "v1,v2". The default is all.
             cards: The cards to follow, in the same way.
-            private: Leave out what a private report leaves out.
+            private: Leave out thinking, system prompts, tool data and attached text.
         """
         from harness.reporting.parameters import as_names
         from harness.reporting.trends_report import TrendsReport
@@ -547,7 +547,7 @@ class Workspace:
         Args:
             rounds: A list, or text like "v6,v7,v8". The first is the baseline. The default is
                 the latest trial, or else the latest two rounds.
-            private: Leave out thinking and system prompts.
+            private: Leave out thinking, system prompts, tool data and attached text.
         """
         from harness.reporting.compare_report import CompareReport
         from harness.reporting.parameters import as_names
@@ -560,7 +560,7 @@ class Workspace:
 
         Args:
             *rounds: The rounds to report on. The default is all.
-            private: Leave out thinking and system prompts.
+            private: Leave out thinking, system prompts, tool data and attached text.
             force: Make a report again even if nothing in it has changed.
         """
         from harness.reporting.render import render_reports

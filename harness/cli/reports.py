@@ -25,7 +25,7 @@ def report(
     context: typer.Context,
     rounds: Rounds = None,
     private: Annotated[
-        bool, Option("--private", help="Leave out thinking and system prompts.")
+        bool, Option("--private", help="Write copies to share in reports/private/.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Make unchanged reports again.")] = False,
     notebook: Annotated[Path | None, flag("--notebook", "FILE", "Run this one instead.")] = None,

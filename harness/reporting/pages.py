@@ -82,7 +82,8 @@ def record_of(path: Path) -> dict[str, Any]:
 def _write(path: Path, body: str, record: dict[str, Any], contents: list[tuple[str, str]]) -> None:
     css = CSS + (TEMPLATES / "page.css").read_text("utf-8")
     page = piece("page.page", record["title"], json.dumps(record), css, contents, body)
-    for key in (os.environ.get(name, "").strip() for name in _KEYS):
+    keys = [key.strip() for name, key in os.environ.items() if name.startswith(_KEYS)]
+    for key in sorted(keys, key=len, reverse=True):  # One key may be the start of another.
         if len(key) >= 12:  # Local servers take placeholders such as "ollama", which are words.
             page = page.replace(key, "[key]")
     write_text(path, page)

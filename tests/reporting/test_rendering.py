@@ -177,8 +177,10 @@ def test_a_failing_cell_gives_its_cause_and_keeps_the_last_good_report(clone):
 
 
 def test_an_own_notebook_runs_in_our_interpreter_with_its_parameters_as_typed(clone, monkeypatch):
-    monkeypatch.setenv("HARNESS_API_KEY", "sk-0123456789abcdef")
-    shown = "import os, sys\nprint([label, n, loud], os.environ['HARNESS_API_KEY'])"
+    monkeypatch.setenv("HARNESS_API_KEY_HTTPS_EXAMPLE_COM", "sk-0123456789abcdef")
+    monkeypatch.setenv("HARNESS_API_KEY", "sk-0123456789ab")
+    key = "os.environ['HARNESS_API_KEY_HTTPS_EXAMPLE_COM']"
+    shown = f"import os, sys\nprint([label, n, loud], {key})"
     ours = f"assert sys.prefix == {sys.prefix!r}"
     path = write_notebook(
         clone.root / "o{x}.ipynb", 'label = "a=b"\nn: int = 1\nloud = True', shown, ours

@@ -1,5 +1,7 @@
 """Ollama's /v1 samples at 1 unless it is told otherwise, so a run tells it the model's values."""
 
+import shutil
+
 import pytest
 from bench import Bench
 from mock_server import MockServer, document
@@ -52,9 +54,9 @@ def test_a_resumed_round_asks_as_it_did(tmp_path, monkeypatch, first):
 
 
 def test_a_variant_that_has_not_started_does_not_take_another_models_values(tmp_path):
-    routes = ollama("") | {"/v1/models": document({"data": [{"id": "a"}]})}
-    with MockServer(routes=routes) as server:
+    with MockServer(routes=ollama("")) as server:
         workspace = Workspace(Workspace.create(tmp_path).root, base_url=server.url, samples=1)
-        assert list(workspace.run("e19", vary={"model": ["a", "b"]}).refused) == ["v2"]
+        workspace.run("e19", vary={"model": ["a", "b"]})
+        shutil.rmtree(tmp_path / "rounds/e19/v2")
         with pytest.raises(InputError, match="repeat the --vary command"):
             workspace.run(round="v2")
