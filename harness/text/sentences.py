@@ -8,6 +8,7 @@ import sentencex
 
 from harness.text.fences import fence_opened_by
 from harness.text.phrases import shared_pattern
+from harness.text.plain import fold
 
 # A header is a table's first row, and a lead-in is a line's last sentence if it ends in a colon.
 Role = Literal["sentence", "item", "row", "header", "lead-in"]
@@ -76,6 +77,17 @@ def find_spans(raw: str, folded: str) -> list[Span]:
         if spans and folded[start:end].rstrip().endswith(":"):
             spans[-1] = spans[-1]._replace(role="lead-in")
     return spans
+
+
+def split_lines(raw: str) -> Iterator[Span]:
+    """The sentences of each line, whatever part it plays. An item's mark stays with its first."""
+    folded = fold(raw)
+    for line in re.finditer(".+", raw):
+        start, end = line.span()
+        mark = _ITEM.match(line[0])
+        sentences = _sentences_of_line(raw, folded, start + mark.end() if mark else start, end)
+        for index, sentence in enumerate(sentences):
+            yield sentence if index else Span(start, sentence.end)
 
 
 def _sentences_of_line(raw: str, folded: str, start: int, end: int) -> Iterator[Span]:

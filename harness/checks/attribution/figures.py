@@ -4,16 +4,24 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 
-from harness.checks.attribution import moments, units
+from harness.checks.attribution import units
 from harness.checks.attribution.answer import Answer
 from harness.checks.attribution.vocabulary import numerals, opens_with, pattern
+from harness.checks.dates.day import Day, WrittenDate
+from harness.checks.dates.reader import find_dates
+from harness.checks.dates.times_of_day import HALF_DAY, find_times
 from harness.text.numbers import Quantity, near, quantities
 from harness.text.plain import fold
+from harness.text.prose import Text
 
 # Three parts or more (2.4.1, 10.0.0.1, 555-010-4477) are a name, and have to match whole.
 _COMPOUND = re.compile(r"(?<![\d.,])\d+(?:\.\d+){2,}|(?<=\bv)\d+(?:\.\d+)*|\b\d+(?:-\d+){2,}\b")
+_VERSION = re.compile(r"\d\d?\.\d\d?\.\d\d")  # 3.11.12 is far more often one than a date.
+_UNIX_TIME = re.compile(r"(?<![\d.])(1\d{9})(?:\d{3})?(?!\d)")
+_FIRST_OF_RANGE = re.compile(r"(?<!\d)(\d\d?) ?(?:[-–]|to|and) ?\Z")  # the 12 of "12-14 May"
 _YEARS = range(1500, 2200)
 _REACH = 30  # characters around a number in which its unit or "about" may stand
 # How far a figure with zeros at its end may be from the true one, as a share of it.
@@ -36,7 +44,7 @@ def figures_in(answer: Answer, record_text: str) -> list[Figure]:
     text = answer.without(("url", "file", "code", "marker"))
     found = []
     # Each step blanks what it has read, so that a date's day is not also a number.
-    for read in (_dates_and_times, _compounds, _numbers):
+    for read in (_dates, _times, _compounds, _numbers):
         for figure in list(read(text, shown)):
             found.append(figure)
             text = text[: figure.start] + "X" * (figure.end - figure.start) + text[figure.end :]
@@ -48,16 +56,34 @@ class _Shown:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._stamps = [datetime.fromtimestamp(int(at), UTC) for at in _UNIX_TIME.findall(text)]
 
     @cached_property
-    def moments(self) -> set[moments.Moment]:
-        return moments.all_readings(self.text)
+    def days(self) -> set[Day]:
+        days = {Day(at.year, at.month, at.day) for at in self._stamps}
+        for date in _calendar_dates(self.text):
+            days.update(date.readings)
+            if first := _FIRST_OF_RANGE.search(self.text, max(0, date.start - _REACH), date.start):
+                days.add(date.readings[0]._replace(day=int(first[1])))
+        return days
+
+    @cached_property
+    def times(self) -> set[tuple[int, int]]:
+        written = {reading for time in find_times(fold(self.text)) for reading in time.readings}
+        return written | {(at.hour, at.minute) for at in self._stamps}
+
+    def has_day(self, said: Day) -> bool:
+        """Whether it shows each part of a date. The year may stand apart from the day."""
+        if said.year and said.year not in self.exact:
+            return False
+        return any(said.agrees(day) and said.day in (None, day.day) for day in self.days)
 
     @cached_property
     def exact(self) -> set[float]:
         """Every number, with the parts of dates, versions and codes."""
         parts = {float(digits) for digits in re.findall(r"\d+(?:\.\d+)?", self.text)}
-        parts |= {float(part) for moment in self.moments for part in moment.parts}
+        parts |= {part for each in self.days | self.times for part in each if part is not None}
+        parts |= {hour % HALF_DAY or HALF_DAY for hour, _ in self.times}  # "from 9 to 5"
         return parts | {abs(value) for value, _ in self.measures}
 
     @cached_property
@@ -75,10 +101,25 @@ class _Shown:
         return bool(pattern("cents|pence|minor").search(self.text.replace("_", " ").lower()))
 
 
-def _dates_and_times(text: str, shown: _Shown) -> Iterator[Figure]:
-    for start, end, readings in moments.moments_in(text):
-        is_shown = any(moments.is_among(reading, shown.moments) for reading in readings)
-        yield Figure(start, end, is_shown or text[start:end] in shown.text)
+def _calendar_dates(text: str) -> Iterator[WrittenDate]:
+    """The dates with a month and a digit. A lone 2026, or 3/4, is left to be read as a number."""
+    for date in find_dates(Text(text)).dates:
+        written = text[date.start : date.end]
+        if not date.readings or _VERSION.fullmatch(written) or not re.search(r"\d", written):
+            continue
+        year, month, _ = date.readings[0]
+        if month and (year or not date.faint):
+            yield date
+
+
+def _dates(text: str, shown: _Shown) -> Iterator[Figure]:
+    for start, end, readings, *_ in _calendar_dates(text):
+        yield Figure(start, end, any(map(shown.has_day, readings)) or text[start:end] in shown.text)
+
+
+def _times(text: str, shown: _Shown) -> Iterator[Figure]:
+    for start, end, readings in find_times(fold(text)):
+        yield Figure(start, end, bool(readings & shown.times) or text[start:end] in shown.text)
 
 
 def _compounds(text: str, shown: _Shown) -> Iterator[Figure]:

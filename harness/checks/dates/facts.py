@@ -1,6 +1,5 @@
 """A sample's dates, compared with the true day and with the dates that the model was given."""
 
-import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -17,6 +16,7 @@ from harness.records.transcripts.sample import Sample
 from harness.text.phrases import languages, phrase_pattern
 from harness.text.plain import fold
 from harness.text.prose import read
+from harness.text.sentences import split_lines
 
 # A "slip" is a miscopied date or the user's own; "unseen" is a source that the file does not show.
 Origin = Literal["supplied", "slip", "memory", "unseen"]
@@ -25,7 +25,6 @@ _LONGEST_SAMPLE = 24 * 60 * 60  # seconds; a longer duration is a fault in the f
 _CLOCK_DELAY = timedelta(hours=1)  # A clock that is read later than this is not of this sample.
 _FIRST_CLAIMS = 4  # Only so many of an answer's claims are compared with each other.
 _LONG_THINKING = 5000  # characters
-_SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[A-Z])|(?<=[。！？])|\n")
 
 
 class DateFacts:
@@ -333,7 +332,7 @@ def _without_repeats(thinking: str) -> str:
     """Long thinking with each sentence once, as a model that loops can fill a megabyte."""
     if len(thinking) < _LONG_THINKING:
         return thinking
-    return "\n".join(dict.fromkeys(_SENTENCE_END.split(thinking)))
+    return "\n".join(dict.fromkeys(thinking[start:end] for start, end, _ in split_lines(thinking)))
 
 
 def _miscopied(reading: Day, given: date) -> bool:

@@ -67,7 +67,7 @@ def _is_introduced(masked: Masked, day: re.Match[str]) -> bool:
 # The first form that matches is the one that is read.
 _FORMS = (
     # 2026-09-11
-    _form(r"(?<![\d.]) (?P<year>\d{4}) [-/. ] (?P<month>\d\d?) [-/. ] (?P<day>\d\d?) (?![\d:])"),
+    _form(r"(?<![\d.]) (?P<year>\d{4}) [-/.: ] (?P<month>\d\d?) [-/.: ] (?P<day>\d\d?) (?!:?\d)"),
     # 20260911
     _form(r"(?<![\d.]) (?P<year>20\d\d) (?P<month>[01]\d) (?P<day>[0-3]\d) (?!\d)"),
     # 11/09/2026

@@ -8,19 +8,10 @@ from itertools import pairwise
 
 from harness.text.notation import respell
 from harness.text.numbers import Quantity, formula_offsets, near, quantities
-from harness.text.phrases import ENGLISH, languages, plain_words
+from harness.text.phrases import ENGLISH, languages, plain_words, whole_words
 from harness.text.plain import Plain
+from harness.text.sentences import split_lines
 
-# A sentence ends at a line break, or at a stop that is no list mark's or abbreviation's.
-_SENTENCE_END = re.compile(
-    r"""
-    \n+
-    | (?<!^\d) (?<!^\d\d) (?<!\b[ap]\.m) (?<!\bapprox) (?<!\b(?:Mr|Ms|Dr|Rs|vs|No|St)) (?<!\bMrs)
-      (?<!\b(?:i\.e|e\.g)) [.!?…]+ [")]? [ ]+ (?![a-z]+\ (?!is\b))
-    | [。！？]
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
 _BOLD = re.compile(r"(?<!\d)\*\*(?=\S)[^\n]+?\*\*|__(?=\S)[^\n]+?__|\\(?:mathbf|textbf)\{[^{}]*\}")
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~|\\cancel\{[^{}]*\}")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
@@ -57,8 +48,8 @@ _CLEAR_LEAD = 2
 @cache
 def cue(name: str) -> re.Pattern[str]:
     """A list of phrases from the data file, as one pattern."""
-    phrases = "|".join(languages()[ENGLISH].get(f"final_number.{name}"))
-    return re.compile(rf"(?<!\w)(?:{phrases})(?!(?<=\w)\w)", re.IGNORECASE)
+    phrases = languages()[ENGLISH].any_of(f"final_number.{name}")
+    return re.compile(whole_words(phrases), re.IGNORECASE)
 
 
 @cache
@@ -132,10 +123,12 @@ class Working:
     def _read(self, numbers: list[Quantity]) -> Iterator[Statement]:
         remaining = numbers[::-1]
         announced = False  # by a line such as "Final answer:", with the number still to come
-        for start, end in self._sentences():
+        for start, end, _ in split_lines(self._text):
             own = []
             while remaining and remaining[-1].start < end:
                 own.append(remaining.pop())
+            if not self._text.endswith("\n", 0, start):  # Only a line's own indent tells anything.
+                start = end - len(self._text[start:end].lstrip())
             text = self._text[start:end]
             declaration = _last_match(cue("declares"), text) or _ANSWER_MARK.search(text)
             if declaration and not self._between(own, start + declaration.end(), end):
@@ -153,13 +146,6 @@ class Working:
             elif re.search(r"[^\W_]", text):
                 yield Statement(text, opens_paragraph)
                 announced = bool(declaration) and not text.rstrip().endswith((".", "!"))
-
-    def _sentences(self) -> Iterator[tuple[int, int]]:
-        start = 0
-        for stop in _SENTENCE_END.finditer(self._text):
-            yield start, stop.start() if stop[0].startswith("\n") else stop.end()
-            start = stop.end()
-        yield start, len(self._text)
 
     def _statement(
         self, text: str, opens_paragraph: bool, numbers: list[Quantity], start: int, declared: bool

@@ -25,20 +25,53 @@ HIT = {"title": "Tides", "url": "https://port.example/tides", "snippet": "High w
 SEARCH = ToolCall("search_web", '{"query": "tide"}', json.dumps([HIT]))
 FAILED = ToolCall("search_web", '{"query": "tide"}', '{"error": "timed out"}')
 CLOCK = ToolCall("get_current_timestamp", "{}", '{"current_timestamp": 1798160565}')
+BATCHES = {
+    path.stem: list(map(json.loads, path.read_text("utf-8").splitlines()))
+    for path in sorted(DATA.glob("*.jsonl"))
+}
+CASES = {case["id"]: case for batch in BATCHES.values() for case in batch}
+MISREAD = [
+    line
+    for line in (DATA / "misread.txt").read_text("utf-8").splitlines()
+    if line.split()[0] in CASES
+]
 
 
-@pytest.mark.parametrize("batch", sorted(DATA.glob("*.jsonl")), ids=lambda path: path.stem)
+def agrees(label):
+    """Whether a check gives a case its label, which is named like "b6-008 false_source"."""
+    case_id, name = label.split()
+    case = CASES[case_id]
+    return verdict(all_checks()[name], sample_of(case)).startswith("yes") == case["expect"][name]
+
+
+@pytest.mark.parametrize("batch", BATCHES)
 def test_the_labelled_cases(batch):
-    cases = [json.loads(line) for line in batch.read_text("utf-8").splitlines()]
-    ids = {case["id"] for case in cases}
-    known = (DATA / "misread.txt").read_text("utf-8").splitlines()
-    wrong = [
-        f"{case['id']} {name}"
-        for case in cases
-        for name, expected in case["expect"].items()
-        if verdict(all_checks()[name], sample_of(case)).startswith("yes") != expected
-    ]
-    assert wrong == [line for line in known if line.split()[0] in ids]
+    labels = [f"{case['id']} {name}" for case in BATCHES[batch] for name in case["expect"]]
+    assert [label for label in labels if label not in MISREAD and not agrees(label)] == []
+
+
+@pytest.mark.xfail(reason="the wording misleads the check", strict=True)
+@pytest.mark.parametrize("label", MISREAD)
+def test_the_cases_that_are_misread(label):
+    assert agrees(label)
+
+
+@pytest.mark.parametrize(
+    ("returned", "written", "expected"),
+    [
+        ("2026-10-11", "11-Oct-26", "yes"),
+        ("2026-10-11", "12-Oct-26", "no"),
+        ("2026-10-11T17:30:00Z", "Sunday, October 11 at 5.30 pm", "yes"),
+        ("2026-10-11", "11 October 2025", "no"),
+        ("11. Oktober 2026", "October 11, 2026", "yes"),
+        ("12-14 May", "May 12", "yes"),
+        ("May 2026, bay 12", "12 May", "no"),
+        ("version 3.12.11", "version 3.11.12", "no"),
+    ],
+)
+def test_a_date_is_one_figure_in_any_spelling(returned, written, expected):
+    call = ToolCall("get_order", "{}", json.dumps({"ships": returned}))
+    assert verdict(figures_supported, said(f"It ships: {written}.", call)) == expected
 
 
 def test_the_evidence_is_the_claim_and_the_call():

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -51,22 +52,37 @@ def assert_evidence(grade):
         assert all(map(grade.transcript.quotes, mark.evidence)), mark
 
 
+def missed_lines(row, grade):
+    marks, expect = grade.machine, row["expect"]
+    missed = {line for line in LINES if marks[line].points != expect[line]}
+    return missed | {line for line in DEDUCTIONS if (marks[line].points < 0) != expect[line]}
+
+
+@cache
+def labelled(path):
+    """Each row of a file with its grade, by the row's id."""
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    grades = graded(path, wording="context")
+    return {row["id"]: (row, grade) for row, grade in zip(rows, grades, strict=True)}
+
+
 @pytest.mark.parametrize("path", sorted(DATA.glob("*.jsonl")), ids=lambda path: path.stem)
 def test_labelled_transcripts(path):
-    rows = [json.loads(row) for row in path.read_text(encoding="utf-8").splitlines()]
-    grades = graded(path, wording="context")
-    misses = {}
-    for row, grade in zip(rows, grades, strict=True):
-        marks, expect = grade.machine, row["expect"]
-        missed = [line for line in LINES if marks[line].points != expect[line]]
-        missed += [line for line in DEDUCTIONS if (marks[line].points < 0) != expect[line]]
-        if missed:
-            misses[row["id"]] = missed
-        assert expect["date"] or not marks["date"].points or marks["date"].unsure
+    flagged = 0
+    for name, (row, grade) in labelled(path).items():
+        marks = grade.machine
+        assert missed_lines(row, grade) <= set(KNOWN_MISSES.get(name, ())), name
+        assert row["expect"]["date"] or not marks["date"].points or marks["date"].unsure
         assert_evidence(grade)
-    assert misses == {r["id"]: KNOWN_MISSES[r["id"]] for r in rows if r["id"] in KNOWN_MISSES}
-    flagged = [grade for grade in grades if any(m.unsure for m in grade.machine.values())]
-    assert len(flagged) <= 0.15 * len(grades)
+        flagged += any(mark.unsure for mark in marks.values())
+    assert flagged <= 0.15 * len(labelled(path))
+
+
+@pytest.mark.xfail(reason="the answer is garbled, and its label a close call", strict=True)
+@pytest.mark.parametrize("name", KNOWN_MISSES)
+def test_the_transcripts_that_are_misread(name):
+    batch = DATA / f"batch{name[1]}.jsonl"
+    assert not missed_lines(*labelled(batch)[name])
 
 
 def test_phrasings(tmp_path):

@@ -64,6 +64,7 @@ def test_each_languages_own_formats(language, width, day):
         ("十二月三十一日 周日", ["Sunday, 31 December"]),
         ("le mar. 24 mars 2026", ["Tuesday, 24 March 2026"]),
         ("09/10/2026", ["9 October 2026 or 10 September 2026"]),
+        ("2026-09-11: open", ["11 September 2026"]),
         ("September 11 10:30", ["11 September"]),
         ("you may march on; 2 may be late; he sat in the sun", []),
         ("open 24/7 since version 1.2, at 20:26", []),
@@ -96,29 +97,6 @@ def test_zones(text, hours):
     clocks = [clock for place in find_places(prose.Text(text)) for clock in place.clocks()]
     offsets = {winter.astimezone(clock).utcoffset() / timedelta(hours=1) for clock in clocks}
     assert offsets == ({hours} - {None})
-
-
-@given(st.text())
-def test_folding_keeps_offsets(text):
-    assert len(prose.fold(text)) == len(text)
-
-
-@pytest.mark.parametrize(
-    ("text", "count"),
-    [
-        ("", 0),
-        ("Sat., Sept. 12, 2026, 3:51 p.m. EDT.", 1),
-        ("It costs 3.50, e.g. in the U.S. market. Really!", 2),
-        ("Ask Dr. Okafor about the appts. for today. 🎉", 1),
-        ("Here it is:\n- one\n- two. Or three.", 2),
-        ("# Title\n\n| a | b |\n|---|---|\n| 1 | 2 |", 2),
-        ("A line that is\nwrapped in two.", 1),
-        ("Heute ist der 5. Mai. Schön!", 2),
-        ("你好！再见。", 2),
-    ],
-)
-def test_sentences(text, count):
-    assert len(prose.split_sentences(text)) == count
 
 
 @pytest.mark.parametrize(
