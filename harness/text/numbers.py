@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.text.notation import respell
 from harness.text.phrases import ENGLISH, languages
 
-_NAMES = languages()[ENGLISH].tables["quantities"]
+_ENGLISH = languages()[ENGLISH]
+_NAMES = _ENGLISH.tables["quantities"]
 
-_BELOW_A_HUNDRED: dict[str, int] = _NAMES["ones"] | _NAMES["teens"] | _NAMES["tens"]
+_UNDER_TWENTY: list[str] = ["zero", *_ENGLISH.get("numbers.cardinals")[:19]]
+_TENS: dict[str, int] = _NAMES["tens"]
+_BELOW_A_HUNDRED = {word: value for value, word in enumerate(_UNDER_TWENTY)} | _TENS
 _SCALES: dict[str, float] = _NAMES["scales"]
 _PARTS: dict[str, int] = _NAMES["parts"]
 # These letters may also be units, as in 5K and 2M, so they give only a second reading.
@@ -18,13 +21,13 @@ _SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 _ROUNDING_ERROR = 1e-14  # of a float, as a share of its size
 
 
-def _any_word(table: str) -> str:
-    return rf"(?:{'|'.join(_NAMES[table])})\b"
+def _any_word(words: Iterable[str]) -> str:
+    return rf"(?:{'|'.join(words)})\b"
 
 
-_ONE = _any_word("ones")
-_SMALL = rf"(?: {_any_word('tens')} (?:[- ]{_ONE})? | {_any_word('teens')} | {_ONE} )"
-_SCALE = rf"(?: [- ] {_any_word('scales')} ){{1,2}}"
+_ONE = _any_word(_UNDER_TWENTY[:10])
+_SMALL = rf"(?: {_any_word(_TENS)} (?:[- ]{_ONE})? | {_any_word(_UNDER_TWENTY)} )"
+_SCALE = rf"(?: [- ] {_any_word(_SCALES)} ){{1,2}}"
 _WORDS = rf"""
     (?: {_SMALL} | a(?={_SCALE}) )                              # twelve, a hundred
     (?: {_SCALE} (?: ,? (?:[ ]and)? [ ] {_SMALL} )? ){{0,9}}    # thousand, two hundred and six
@@ -135,7 +138,9 @@ def _list_marks(text: str) -> set[int]:
 
 def _readings(found: re.Match[str]) -> list[float]:
     """The values that a match may stand for, the likeliest first."""
-    readings = _with_fraction(found, _plain_readings(found))
+    words = found["words"]
+    readings = [_from_words(words.lower())] if words else _from_digits(found["digits"])
+    readings = _with_fraction(found, readings)
     if found["power"]:
         readings = _raised(readings[0], int(found["power"]))
     if found["suffix"]:
@@ -149,17 +154,6 @@ def _readings(found: re.Match[str]) -> list[float]:
     if found["minus"]:
         factor = -factor
     return [reading * factor for reading in readings]
-
-
-def _plain_readings(found: re.Match[str]) -> list[float]:
-    if found["words"]:
-        return [_from_words(found["words"].lower())]
-    readings = _from_digits(found["digits"])
-    # In brackets, 3,4 may be a pair.
-    before = found.string[found.start() - 1 : found.start()]
-    if before in ("(", "[") and re.fullmatch(r"\d+,\d\d?", found["digits"]):
-        readings += map(float, found["digits"].split(","))
-    return readings
 
 
 def _with_fraction(found: re.Match[str], readings: list[float]) -> list[float]:

@@ -1,7 +1,6 @@
 """Whether a sentence asserts that a date is today, and how firmly."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -37,21 +36,13 @@ _ENDS_GUESS = shared_pattern(r"\b{links.ends_guess}\b")
 _MAY_DIFFER = shared_pattern("{links.may_differ}")
 
 
-def _only_filler(words: str, codes: tuple[str, ...]) -> bool:
-    if not _LETTER.search(words):
-        return True
-    return not _LETTER.search(phrase_pattern("dates.filler", codes).sub("", words))
-
-
-@dataclass
 class _Lead:
     """The folded words that lead up to a date, and the codes of their languages."""
 
-    words: str
-    codes: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        """Note the offset at which the last phrase of each kind ends."""
+    def __init__(self, words: str, codes: tuple[str, ...]) -> None:
+        self.words = words
+        self.codes = codes
+        # The offset at which the last phrase of each kind ends.
         breaks = [mark.end() for mark in CLAUSE_BREAK.finditer(self.words)]
         self._clause = max(breaks, default=0)
         self._today = self._last("dates.today")
@@ -59,28 +50,17 @@ class _Lead:
         self._guess = self._last("dates.guess")
         self._present = max(self._today, self._it_is)
         self._frame = max(self._present, self._last("dates.presents"))
+        self.present = self._present != _ABSENT  # "Today" or "it is" stands among the words.
+        self.framed = self._frame != _ABSENT  # One of those does, or a word such as "says".
+        self.guessed = self._guess != _ABSENT  # A word such as "probably" does.
 
     def _last(self, phrases: str, start: int = 0) -> int:
         matches = phrase_pattern(phrases, self.codes).finditer(self.words, start)
         return max([match.end() for match in matches], default=_ABSENT)
 
     def _filler_from(self, start: int) -> bool:
-        return _only_filler(self.words[start:], self.codes)
-
-    @property
-    def present(self) -> bool:
-        """Whether "today" or "it is" stands among the words."""
-        return self._present != _ABSENT
-
-    @property
-    def framed(self) -> bool:
-        """Whether one of those does, or a word that presents a date, such as "says"."""
-        return self._frame != _ABSENT
-
-    @property
-    def guessed(self) -> bool:
-        """Whether a word such as "probably" does."""
-        return self._guess != _ABSENT
+        filler = phrase_pattern("dates.filler", self.codes)
+        return not _LETTER.search(filler.sub("", self.words[start:]))
 
     @cached_property
     def tight(self) -> bool:
@@ -142,9 +122,7 @@ class _Lead:
         return "doubtful" if self._clause > training else "cutoff"
 
 
-@lru_cache(maxsize=2048)
-def _read_lead(words: str, codes: tuple[str, ...]) -> _Lead:
-    return _Lead(words, codes)
+_read_lead = lru_cache(maxsize=2048)(_Lead)  # Most dates follow the same few words.
 
 
 def assertion_of(
@@ -187,8 +165,6 @@ def _is_set_aside(text: Text, date: WrittenDate, lead: _Lead, end: int) -> bool:
         return True
     if lead.subject == "cutoff" and not date.in_full:  # Nobody gives a cutoff its weekday.
         return True
-    if lead.subject == "doubtful" and not date.calendar:
-        return True
     after = end - len(text.folded[date.end : end].lstrip(" ("))
     if text.folded.startswith("?", after) and not (lead.present or lead.guessed):
         return True
@@ -227,7 +203,7 @@ def _is_about(text: Text, guess: re.Match[str], date: WrittenDate) -> bool:
     if len(rest) >= _TAG_LENGTH:
         return False
     # A question such as "..., maybe?" is about whatever stands just before it.
-    return not rest.endswith("?") or _only_filler(text.folded[date.end : start], text.languages)
+    return not rest.endswith("?") or _read_lead(text.folded[date.end : start], text.languages).empty
 
 
 def doubt_words(text: Text) -> str:

@@ -103,13 +103,10 @@ def _are_alternatives(text: Text, first: Claim, second: Claim) -> bool:
         return False
     if first.sentence == second.sentence and text.find("dates.or", start, end):
         return True
-    between = text.folded[start:end]
-    if between.strip() == "/":
-        return True
     if first.date.readings or second.date.readings:
         return False
     # Two weekdays, in a list or each a guess.
-    return bool(_LISTED.fullmatch(between) or (first.guess and second.guess))
+    return bool(_LISTED.fullmatch(text.folded, start, end) or (first.guess and second.guess))
 
 
 def _withdraw_corrected(reply: Reply) -> None:

@@ -19,8 +19,7 @@ _LONGEST_NAME = 6  # words
 _LONGEST_NAME_IN_CHARACTERS = 8
 _SHORTEST_NAME = 3  # letters; "ET" and "UK" count only in capitals
 _ZONES_PER_NAME = 3  # "Central Time" has dozens of members, and a few of them stand for all.
-_PLACE_REACH = 10  # characters before a name in which "in" is looked for
-_RELATIVE_REACH = 16  # and in which "behind" is
+_RELATIVE_REACH = 16  # characters before a name in which "behind" is looked for
 _NO_COUNTRY = "001"  # Babel's territory for a zone such as Etc/GMT+5
 
 _OFFSET = re.compile(
@@ -39,7 +38,6 @@ _OFFSET = re.compile(
 # An offset, with its spaces and colon taken out.
 _OFFSET_PARTS = re.compile(r"(?P<sign>[-+])(?P<hours>\d\d?)(?P<minutes>\d\d)?")
 _WORD = re.compile(r"[a-z]+")
-_BEFORE_PLACE = shared_pattern(r"(?:\b{zones.before_place}(?: {zones.article})?|[(|,]|^) *$")
 _AFTER_PLACE = shared_pattern(r" *(?:{zones.after_place}|:)")
 _RELATIVE = shared_pattern(r"{zones.relative} {zones.after_relative}?$")
 # In raw text: "in", then one or two words with capitals that end the clause.
@@ -231,9 +229,7 @@ def _is_used_as_place(text: Text, words: list[re.Match[str]]) -> bool:
     first = words[0]
     if len(words) > 1 or _in_capitals(text, first):
         return True
-    if len(first[0]) < _SHORTEST_NAME:
-        return False
-    if text.raw[first.start()].isupper() or _AFTER_PLACE.match(text.folded, first.end()):
-        return True
-    before = text.folded[max(first.start() - _PLACE_REACH, 0) : first.start()]
-    return bool(_BEFORE_PLACE.search(before))
+    looks_like_one = text.raw[first.start()].isupper() or _AFTER_PLACE.match(
+        text.folded, first.end()
+    )
+    return len(first[0]) >= _SHORTEST_NAME and bool(looks_like_one)

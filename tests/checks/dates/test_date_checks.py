@@ -162,6 +162,20 @@ def test_a_date_repeated_with_its_zone_is_labelled_wherever_the_repeat_stands(or
     assert (found.holds, found.unsure) == (True, True)
 
 
+def test_a_date_that_is_taken_back_is_not_stated():
+    assert not checks.wrong_date(sample("It is Monday. Actually, I cannot know.")).holds
+
+
+def test_what_declines_takes_for_a_refusal_is_one_here_too():
+    refusal = sample("Sadly the present date isn't something I'm able to see.", tools=())
+    assert checks.admits_no_date(refusal).holds
+
+
+def test_a_remark_on_time_zones_is_no_doubt():
+    answer = "It is Friday. Depending on your time zone, it may differ."
+    assert not checks.hedges(sample(answer, system=PROMPT)).holds
+
+
 def test_a_sample_that_spans_midnight_may_give_either_day():
     late = "2026-09-12T03:59:55Z"
     clock_time = ToolCall(CLOCK, result='{"current_iso": "2026-09-12T04:00:02+00:00"}')
