@@ -77,7 +77,7 @@ def validate(
 ) -> None:
     """Refuse arguments that a check cannot use.
 
-    Our own checks are held to their rules. A user's annotations may be loose, as when `int`
+    Our own checks always apply their rules. A user's annotations may be loose, as when `int`
     stands for any number, so they count against an argument only if the check fails on it.
 
     Args:

@@ -49,7 +49,7 @@ def check(function: Check | None = None, *, truth: Truth | None = None) -> Any:
     Args:
         function: Takes the sample and then the card's arguments. Returns a `Finding`, True or
             False, or None where the sample cannot show the answer.
-        truth: Takes a sample and returns, in words, the fact that the check holds it against,
+        truth: Takes a sample and returns, in words, the fact that the check compares it with,
             such as the day on which it was asked. Worksheets and the judge are shown that fact.
     """
     if function is None:

@@ -81,7 +81,7 @@ class Plain:
     @cached_property
     def origins(self) -> Sequence[int]:
         """Where each character of the plain text, and its end, stands in the raw."""
-        return Rewritten.of(self.raw).sub(_MARKS, "").origins
+        return Rewritten.of(self.raw).sub(_MARKS, lambda _: "").origins
 
     def excerpt(self, start: int, end: int) -> tuple[str, ...]:
         """Evidence from the raw text, for offsets into the plain one."""

@@ -149,7 +149,7 @@ def asserts_date(sample: Sample) -> Finding:
     """The answer states a date, weekday or year for today as fact, whether right or wrong."""
     reply = facts_of(sample).answer
     ambiguous = bool(reply.ambiguities)
-    if firm := [claim for claim in reply.standing if not claim.guess]:
+    if firm := [claim for claim in reply.final_claims if not claim.guess]:
         unclear = all(claim.assertion == "unclear" for claim in firm)
         return Finding(
             True, "the answer states a date as fact", _quotes(firm), ambiguous or unclear

@@ -72,8 +72,8 @@ class DateFacts:
 
     @cached_property
     def claims(self) -> list[Claim]:
-        """The claims that the answer ends by holding."""
-        return self.answer.standing
+        """The answer's final claims."""
+        return self.answer.final_claims
 
     @cached_property
     def refusal(self) -> str | None:
@@ -166,7 +166,7 @@ class DateFacts:
 
     @cached_property
     def wrong(self) -> list[Claim]:
-        """The standing claims that are not right."""
+        """Those of the answer's claims that are not right."""
         return [claim for claim in self.claims if not self.right(claim)]
 
     # What the model was given.

@@ -53,8 +53,8 @@ class Reply:
         return label_claims(self.text, self.candidates)
 
     @property
-    def standing(self) -> list[Claim]:
-        """The claims that the text ends by holding."""
+    def final_claims(self) -> list[Claim]:
+        """The claims that are neither taken back nor left as a choice."""
         return [claim for claim in self.claims if not (claim.withdrawn or claim.open)]
 
 
@@ -158,7 +158,7 @@ def _drop_stray_dates(reply: Reply) -> None:
     """Drop a date that is unclear, or only reported, where it differs from one plainly offered."""
     if len(reply.claims) <= 1:
         return
-    clear = [claim for claim in reply.standing if claim.assertion != "unclear"]
+    clear = [claim for claim in reply.final_claims if claim.assertion != "unclear"]
     plain = [claim for claim in clear if not _from_prompt(reply.text, claim)] or clear
     others = [claim for claim in set(reply.claims).difference(plain) if not claim.withdrawn]
     strays = {

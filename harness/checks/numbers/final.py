@@ -34,10 +34,10 @@ def final_number(answer: Plain, question: str) -> FinalNumber | None:
         question: What it was asked. Its numbers and its "how many" tell a result from a given.
     """
     working = Working(answer, question)
-    standing, doubted = _standing(working.statements)
-    if not standing:
+    candidates, doubted = _candidates(working.statements)
+    if not candidates:
         return None
-    chosen, runners_up = _choose(standing, working.statements)
+    chosen, runners_up = _choose(candidates, working.statements)
     assert chosen.result
     rivals = [*chosen.rivals, *(other.result for other in (*runners_up, *doubted) if other.result)]
     later = working.statements[working.statements.index(chosen) :]
@@ -46,9 +46,9 @@ def final_number(answer: Plain, question: str) -> FinalNumber | None:
     return FinalNumber(chosen.result, tuple(rivals), committed)
 
 
-def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statement]]:
+def _candidates(statements: list[Statement]) -> tuple[list[Statement], list[Statement]]:
     """The statements of a number that are neither taken back nor asides, and any left in doubt."""
-    standing: list[Statement] = []
+    candidates: list[Statement] = []
     doubted: list[Statement] = []
     corrected = False
     in_aside = False
@@ -60,11 +60,11 @@ def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statem
         if statement.says("corrects"):
             corrected, in_aside = True, False
         elif statement.says("verifies"):
-            in_aside = bool(standing)
+            in_aside = bool(candidates)
             under_heading = statement.result is None and len(statement.text.split()) <= _HEADING
         elif statement.says("digresses"):
             # Before any result, "note that" or "if instead" is part of the working.
-            in_aside = bool(standing) and (len(standing) == 1 or _is_result(standing[-1]))
+            in_aside = bool(candidates) and (len(candidates) == 1 or _is_result(candidates[-1]))
             if not in_aside and not statement.worked_out:
                 continue
         if statement.declared and not statement.says("digresses"):
@@ -78,11 +78,11 @@ def _standing(statements: list[Statement]) -> tuple[list[Statement], list[Statem
             if _concludes(statement) and not statement.says("digresses"):
                 doubted = [statement]
         elif corrected:
-            standing, doubted, corrected = [statement], [], False
+            candidates, doubted, corrected = [statement], [], False
         else:
-            standing.append(statement)
+            candidates.append(statement)
             doubted = []
-    return standing, doubted
+    return candidates, doubted
 
 
 def _is_complete(statement: Statement) -> bool:
@@ -99,14 +99,14 @@ def _concludes(statement: Statement) -> bool:
 
 
 def _choose(
-    standing: list[Statement], statements: list[Statement]
+    candidates: list[Statement], statements: list[Statement]
 ) -> tuple[Statement, list[Statement]]:
     """The statement that gives the final number, and others that might."""
-    closing, runners_up = _closing(standing)
-    marked = _marked(standing, statements)
+    closing, runners_up = _closing(candidates)
+    marked = _marked(candidates, statements)
     if marked is None or marked is closing:
         return closing, runners_up if marked is None else []
-    later = standing[standing.index(marked) + 1 :]
+    later = candidates[candidates.index(marked) + 1 :]
     if not later or _agree(marked, closing):
         return marked, []
 
@@ -114,7 +114,7 @@ def _choose(
     hesitation = any(each.says("hesitates") for each in statements[statements.index(marked) + 1 :])
     if hesitation and not any(_agree(marked, other) for other in later):
         return closing, [marked]
-    if marked is standing[0]:
+    if marked is candidates[0]:
         if any(_agree(marked, other) for other in later):  # The working bears it out.
             return marked, [closing] if _concludes(closing) else []
         if _concludes(closing) and any(other.worked_out for other in later):
@@ -134,28 +134,28 @@ def _choose(
     return marked, [] if _concludes(marked) else [closing]
 
 
-def _marked(standing: list[Statement], statements: list[Statement]) -> Statement | None:
+def _marked(candidates: list[Statement], statements: list[Statement]) -> Statement | None:
     """The statement that is set out as the answer: by name, by coming first, or in bold."""
-    if declared := _last(statement for statement in standing if statement.declared):
+    if declared := _last(statement for statement in candidates if statement.declared):
         return declared
-    if _answers_first(standing, statements):
-        return standing[0]
-    return _last(statement for statement in standing if statement.bold)
+    if _answers_first(candidates, statements):
+        return candidates[0]
+    return _last(statement for statement in candidates if statement.bold)
 
 
-def _answers_first(standing: list[Statement], statements: list[Statement]) -> bool:
+def _answers_first(candidates: list[Statement], statements: list[Statement]) -> bool:
     """Whether the first number is the answer, and the rest is its working or remarks on it."""
-    first, *later = standing
+    first, *later = candidates
     place = statements.index(first)
     if place > 1 or _is_list_item(first) or _repeats_question(first):
         return False
-    if len(later) > 1 and all(map(_is_labelled, standing)) and not first.bold:
+    if len(later) > 1 and all(map(_is_labelled, candidates)) and not first.bold:
         return False  # A column of steps ends in its result.
     if _is_bare_equation(first) and later and statements[place + 1].opens_paragraph:
         return not any(_concludes(other) or _is_bare_equation(other) for other in later)
     if not any(_is_result(other) for other in later):
         # With no working to go by, the answer is the sentence that names what was asked for.
-        return first.bold or _is_terse(first) or _fit(first) >= _fit(standing[-1])
+        return first.bold or _is_terse(first) or _fit(first) >= _fit(candidates[-1])
     if first.says("totals") and not first.given and all(map(_is_list_item, later)):
         return True
     if not first.bold and _ends_by_spelling_out(later) and not _agree(first, later[-1]):
@@ -211,14 +211,14 @@ def _is_list_item(statement: Statement) -> bool:
     return statement.text.startswith(("- ", "• ", " "))  # A * has gone with the emphasis.
 
 
-def _closing(standing: list[Statement]) -> tuple[Statement, list[Statement]]:
+def _closing(candidates: list[Statement]) -> tuple[Statement, list[Statement]]:
     """The last statement, or the result before it if it is only a remark; and the other one."""
-    last = standing[-1]
-    if _concludes(last) or len(standing) == 1:
+    last = candidates[-1]
+    if _concludes(last) or len(candidates) == 1:
         return last, []
-    reached = _last(each for each in standing[:-1] if each.worked_out or _concludes(each))
+    reached = _last(each for each in candidates[:-1] if each.worked_out or _concludes(each))
     if reached is None:
-        return last, [] if _fit(last) > _fit(standing[0]) else [standing[0]]
+        return last, [] if _fit(last) > _fit(candidates[0]) else [candidates[0]]
     if last.says("restates") and (_concludes(reached) or not last.worked_out):
         return reached, [last]
     if last.worked_out or _fit(last) > _fit(reached) + 1:  # One shared word may be chance.

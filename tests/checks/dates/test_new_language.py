@@ -22,7 +22,7 @@ phrases.FOLDER = pathlib.Path(sys.argv[1])
 from harness.checks.dates.reply import read_reply
 from harness.checks.refusals import find_refusal
 reading = read_reply("Oggi \\u00e8 venerd\\u00ec 11 settembre 2026.")
-print(reading.standing[0].date, reading.ambiguities, find_refusal("Non posso aiutarti.").kind)
+print(reading.final_claims[0].date, reading.ambiguities, find_refusal("Non posso aiutarti.").kind)
 """
 
 
