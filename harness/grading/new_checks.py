@@ -7,9 +7,9 @@ from harness.errors import located
 from harness.grading.drift import Drift, differences, drift_table
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.records.cards.add_checks import wording_with_checks
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
-from harness.records.cards.spans import wording_with_checks
 from harness.records.worksheets.grade import UNGRADED
 from harness.records.worksheets.history import BINDING
 from harness.records.worksheets.identity import counterparts

@@ -16,9 +16,9 @@ from harness.grading.binding.proposal import Proposal, tried
 from harness.grading.binding.tiers import Checks
 from harness.grading.gradebook import Gradebook
 from harness.grading.new_checks import decide_bound
+from harness.records.cards.add_checks import with_checks
 from harness.records.cards.card import Card, parse_card
 from harness.records.cards.rubric import Line
-from harness.records.cards.spans import with_checks
 from harness.records.files import as_text, read_bytes, update_bytes
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ def _travels(check: str, line: Line, lender: CardContext, borrower: CardContext)
     )
 
 
-def _calls_in(check: str) -> Iterator[tuple[str, list[tuple[str | None, object]]]]:
+def _calls_in(check: str) -> Iterator[tuple[str, Sequence[tuple[str | None, object]]]]:
     """Each call's name, and every literal in its arguments, with the argument's name if given."""
     for node in ast.walk(ast.parse(check, mode="eval")):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):

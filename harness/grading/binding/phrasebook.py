@@ -116,7 +116,7 @@ def _check_of_kind(
 
 def _named_tool(text: str, context: CardContext) -> tuple[tuple[str, ...], list[Span]]:
     """The tools that a line may mean by the one that it names, and where it names it."""
-    mentions = {
+    mentions: dict[Span, tuple[str, ...]] = {
         found.span(): (tool,)
         for tool in context.tools
         for found in re.finditer(rf"(?<![\w.]){re.escape(tool)}(?!\w)", text)

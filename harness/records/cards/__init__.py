@@ -1,1 +1,1 @@
-"""card.md: a prompt, what the model is given with it, and the wordings of its rubric."""
+"""Prompt cards: a prompt, what the model is given with it, and a rubric. Start at `card.py`."""

@@ -1,4 +1,4 @@
-"""card.md: a prompt, what the model is given with it, and the wordings of its rubric."""
+"""A prompt card, and how it is read from card.md."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records.cards.expected_tools import named_tools, needed_tools
-from harness.records.cards.head import prompt_in_title, read_facts, title_row, title_text
 from harness.records.cards.labels import Role, closes_fence, fence_opened_by
 from harness.records.cards.rubric import Wording, parse_wording
 from harness.records.cards.section import Section
 from harness.records.cards.splitting import split_card
+from harness.records.cards.title import prompt_in_title, read_facts, title_row, title_text
 from harness.records.cards.tools import CardTool, read_tools
 from harness.records.files import read_text
 
@@ -91,24 +91,23 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
     title = title_row(sections[0].rows, name)
     fact_rows = [row for section in _with_role(sections, "fact") for row in section.rows]
     facts = read_facts([row for row in fact_rows if row is not title])
-    prompt = _only(sections, "prompt", path)
-    system = _only(sections, "system", path)
-    tools = _only(sections, "tools", path)
+    prompt = _only(sections, "prompt")
+    system = _only(sections, "system")
+    tools = _only(sections, "tools")
     if prompt:
-        first = _message(prompt, path)
+        first = _message(prompt)
     else:
-        first = prompt_in_title(title, sections[0].rows, name, path) if title else ""
+        first = prompt_in_title(title, sections[0].rows, name) if title else ""
     if not first:
         raise InputError("this card has no prompt; add a '## Prompt' section.", path, 1)
-    follow_ups = [_message(section, path) for section in _with_role(sections, "follow-up")]
     return Card(
         name=name,
         title=(title_text(title) if title else "") or name,
-        prompts=(first, *follow_ups),
+        prompts=(first, *map(_message, _with_role(sections, "follow-up"))),
         wordings=_wordings(_with_role(sections, "scoring"), path),
         facts=facts,
-        system=_system_prompt(system),
-        tools=_tools(tools, path),
+        system=_system_prompt(system) if system else None,
+        tools=_tools(tools) if tools else None,
         prompt_inferred=prompt is None,
         path=path,
         truth=_truth(sections, facts),
@@ -129,18 +128,19 @@ def _with_role(sections: list[Section], *roles: Role) -> list[Section]:
     return [section for section in sections if section.role in roles]
 
 
-def _only(sections: list[Section], role: Role, path: Path | None) -> Section | None:
+def _only(sections: list[Section], role: Role) -> Section | None:
     found = _with_role(sections, role)
     if len(found) > 1:
         problem = f"a second {role} section; keep one, and put later turns under Follow-up."
-        raise InputError(problem, path, found[1].number)
+        raise found[1].heading.error(problem)
     return found[0] if found else None
 
 
-def _message(section: Section, path: Path | None) -> str:
+def _message(section: Section) -> str:
     if not section.body:
-        problem = "this section is empty; write the message in it"
-        raise InputError(f"{problem}, in a code fence if it has headings.", path, section.number)
+        raise section.heading.error(
+            "this section is empty; write the message in it, in a code fence if it has headings."
+        )
     return section.body
 
 
@@ -148,16 +148,12 @@ def _says_none(section: Section) -> bool:
     return section.body.strip("*_(). ").lower() == "none"
 
 
-def _system_prompt(section: Section | None) -> str | None:
-    if section is None:
-        return None
+def _system_prompt(section: Section) -> str:
     return "" if _says_none(section) else section.body
 
 
-def _tools(section: Section | None, path: Path | None) -> tuple[CardTool, ...] | None:
-    if section is None:
-        return None
-    return () if _says_none(section) else read_tools(section.rows[1:], path)
+def _tools(section: Section) -> tuple[CardTool, ...] | None:
+    return () if _says_none(section) else read_tools(section.rows[1:])
 
 
 def _truth(sections: list[Section], facts: dict[str, str]) -> str:
@@ -174,15 +170,15 @@ def _wordings(sections: list[Section], path: Path | None) -> tuple[Wording, ...]
     wordings: dict[str, Wording] = {}
     for section in sections:
         text = "\n".join(row.text.rstrip() for row in section.rows).rstrip()
-        wording = parse_wording(text, path, section.number)
+        wording = parse_wording(text, path, section.heading.number)
         if wording.id.lower() in wordings:
             problem = f"two wordings have the id {wording.id}; end this heading with `new-id:`."
-            raise InputError(problem, path, section.number)
+            raise section.heading.error(problem)
         wordings[wording.id.lower()] = wording
-    return _oldest_first(list(wordings.values()))
+    return _oldest_first(wordings.values())
 
 
-def _oldest_first(wordings: list[Wording]) -> tuple[Wording, ...]:
+def _oldest_first(wordings: Collection[Wording]) -> tuple[Wording, ...]:
     """An undated wording is as old as the one above it."""
     dates, latest = {}, date.min
     for wording in wordings:

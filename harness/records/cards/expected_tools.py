@@ -1,4 +1,4 @@
-"""The tools that a card's "Tools expected" row names, in prose."""
+"""The tools that a card's "Tools expected" row names."""
 
 import re
 from collections.abc import Iterator

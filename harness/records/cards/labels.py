@@ -1,7 +1,7 @@
-"""The rows of a card, and which of them look like a heading or a `Key: value` pair."""
+"""Reading the rows of a card, and telling which are headings or `Key: value` pairs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +9,7 @@ from harness.errors import InputError
 
 MAX_ROW = 20_000
 
-# What a label's name announces. A "fact" is one of the card's own, such as its difficulty.
+# What a heading or a key announces. A "fact" is one of the card's own, such as its difficulty.
 Role = Literal[
     "prompt", "system", "follow-up", "tools", "scoring", "truth", "trap", "fact", "notes"
 ]
@@ -53,7 +53,7 @@ _FENCE = re.compile(r" {0,3}(?P<marks>`{3,}|~{3,})[^`]*")
 _MARKDOWN_HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})[^#]")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _BOLD = re.compile(r"(?P<marks>\*\*|__)(?:(?!(?P=marks)).)+(?P=marks):?")
-_LIST_ITEM = re.compile(r"[-*+•] ")
+_LISTED_OR_QUOTED = re.compile(r'[-*+•] |[>|"“]')
 # What may stand around a name: marks, an emoji, a number, a closing colon.
 _BEFORE_NAME = re.compile(r"^[\W_]*+(?:\d{1,2}[.)] [\W_]*+)?")
 _AFTER_NAME = " #*_:=-–—]."
@@ -67,49 +67,43 @@ _SHORT = re.compile(r"(?:\S+ ){0,6}\S*[^\s.?!,;]")
 
 
 @dataclass(frozen=True)
-class Label:
-    """A row read as a heading, or as a key with its `value`."""
+class Row:
+    """One line of card.md. It has a `name` if it looks like a heading, or a key with its value."""
 
-    name: str  # in lower case, without marks
-    style: str  # its look: labels of one rank on a card share a style
+    path: Path | None
+    number: int
+    text: str
+    after_blank: bool = False  # An empty row stands above it.
+    fenced: bool = False  # It is in a code fence, or is one of its ends.
+    name: str = ""  # in lower case, without marks
+    style: str = ""  # its look: headings of one rank on a card share a style
     role: Role | None = None
     sure: bool = False  # Hardly anything but a card would use the name so.
     level: int = 0  # of a Markdown heading
     value: str = ""
 
-
-@dataclass(frozen=True)
-class CardRow:
-    """One line of card.md."""
-
-    number: int
-    text: str
-    fenced: bool = False  # It is in a code fence, or is one of its ends.
-    set_apart: bool = False  # An empty row stands above it.
-    label: Label | None = None
+    def error(self, problem: str) -> InputError:
+        return InputError(problem, self.path, self.number)
 
 
-def read_rows(text: str, path: Path | None) -> list[CardRow]:
-    """Each row of a card, with what it would be as a label."""
+def read_rows(text: str, path: Path | None) -> list[Row]:
     texts = text.split("\n")
-    rows = []
-    fence, opened = "", 0
-    for index, row in enumerate(texts):
-        number = index + 1
-        if len(row) > MAX_ROW:
-            raise InputError(f"a line is over {MAX_ROW:,} characters; break it.", path, number)
-        set_apart = index == 0 or not texts[index - 1].strip()
+    rows: list[Row] = []
+    fence = ""
+    for above, own, below in zip(["", *texts], texts, [*texts[1:], ""], strict=False):
+        row = Row(path, len(rows) + 1, own, after_blank=not above.strip())
+        if len(own) > MAX_ROW:
+            raise row.error(f"a line is over {MAX_ROW:,} characters; break it.")
         if fence:
-            fence = "" if closes_fence(row, fence) else fence
-            rows.append(CardRow(number, row, fenced=True))
-        elif fence := fence_opened_by(row):
-            opened = number
-            rows.append(CardRow(number, row, fenced=True, set_apart=set_apart))
+            fence = "" if closes_fence(own, fence) else fence
+            rows.append(replace(row, fenced=True, after_blank=False))
+        elif fence := fence_opened_by(own):
+            opening = row
+            rows.append(replace(row, fenced=True))
         else:
-            below = texts[number].strip() if number < len(texts) else ""
-            rows.append(CardRow(number, row, False, set_apart, _label(row, below, set_apart)))
+            rows.append(_labelled(row, below.strip()))
     if fence:
-        raise InputError(f"this code fence is never closed; end it with {fence}.", path, opened)
+        raise opening.error(f"this code fence is never closed; end it with {fence}.")
     return rows
 
 
@@ -139,38 +133,40 @@ def is_underline(row: str) -> bool:
     return bool(_UNDERLINE.fullmatch(row.strip()))
 
 
-def _label(row: str, below: str, set_apart: bool) -> Label | None:
-    words = " ".join(row.split())
+def _labelled(row: Row, below: str) -> Row:
+    """The row with its name and style, if it looks like a heading or a pair."""
+    words = " ".join(row.text.split())
     name = _BEFORE_NAME.sub("", words).replace("**", "").rstrip(_AFTER_NAME).lower()
     if not name:
-        return None
+        return row
     role, sure = _role_of(name)
-    markdown = _MARKDOWN_HEADING.match(row)
+    markdown = _MARKDOWN_HEADING.match(row.text)
     level = len(markdown["marks"]) if markdown else 0
-    pair = None if role else _pair(row, level)
+    pair = None if role else _as_pair(row, level)
     if pair and (pair.role or not level):
         return pair
-    if level:
-        return Label(name, "#" * level, role, sure, level)
-    if _BOLD.fullmatch(words):
-        return Label(name, "bold", role, sure)
     # An item of a list or a quotation is a heading only by a name that leaves no doubt.
-    if (_LIST_ITEM.match(words) or words[0] in '>|"“') and not (sure and role == "truth"):
-        return None
-    if not (_SHORT.fullmatch(words) or role == "scoring" or (sure and role == "truth")):
-        return None
-    if is_underline(below):
-        return Label(name, f"underlined {below[0]}", role, sure)
-    return Label(name, "plain" if set_apart else "tight", role, sure)
+    is_truth = sure and role == "truth"
+    is_short = _SHORT.fullmatch(words) or role == "scoring"
+    if level:
+        style = "#" * level
+    elif _BOLD.fullmatch(words):
+        style = "bold"
+    elif not is_truth and (_LISTED_OR_QUOTED.match(words) or not is_short):
+        return row
+    elif is_underline(below):
+        style = f"underlined {below[0]}"
+    else:
+        style = "plain" if row.after_blank else "tight"
+    return replace(row, name=name, style=style, role=role, sure=sure, level=level)
 
 
-def _pair(row: str, level: int) -> Label | None:
-    found = _PAIR.fullmatch(row.rstrip())
+def _as_pair(row: Row, level: int) -> Row | None:
+    found = _PAIR.fullmatch(row.text.rstrip())
     if not found:
         return None
-    name, separator = found["key"].strip().lower(), found["separator"]
+    name, separator, value = found["key"].strip().lower(), found["separator"], found["value"]
     role, sure = _role_of(name)
-    value = found["value"]
     if "|" in separator:
         style, value = "cell", value.rstrip("| \t")
     elif "\t" in separator:
@@ -181,7 +177,7 @@ def _pair(row: str, level: int) -> Label | None:
         style = "#" * level
     else:
         style = "bold key" if found["opening"].endswith(("**", "__")) else "key"
-    return Label(name, style, role, sure, level, value)
+    return replace(row, name=name, style=style, role=role, sure=sure, level=level, value=value)
 
 
 def _role_of(name: str) -> tuple[Role | None, bool]:

@@ -1,9 +1,10 @@
-"""A wording of a rubric, and how to read one from Markdown or from text pasted off a page."""
+"""A rubric: its lines and their points, read from Markdown or from text pasted off a page."""
 
 import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -12,13 +13,13 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.records.cards.points import parse_points, whole
 from harness.records.cards.rubric_groups import Group, read_groups
-from harness.records.cards.rubric_rows import BULLET, Kind, heading_kind, split_span, worth
+from harness.records.cards.rubric_rows import BULLET, Kind, heading_kind, heading_points, split_span
 
 __all__ = ["Kind", "Line", "Tier", "Wording", "parse_points", "parse_wording", "whole"]
 
 _DIGEST_LENGTH = 8
 _MOST_STEPS = 100  # A finer range is offered in this many steps.
-_DATE = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)")
+_DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")  # year, month, day
 _COMMENT = re.compile(r"^<!--.*?(?:-->|\Z)", re.S | re.M)
 _NO_CONDITION = re.compile(r"\W*+(?:none|n/a)?\W*", re.I)
 # Among deductions, a sentence, a lead-in, a table's row or "None" is not a forgotten item.
@@ -163,7 +164,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(tidy.encode(errors="replace")).hexdigest()[:_DIGEST_LENGTH]
 
 
-def _total(lines: list[Line] | tuple[Line, ...]) -> float:
+def _total(lines: Iterable[Line]) -> float:
     return whole(sum(line.best for line in lines))
 
 
@@ -173,13 +174,10 @@ def _without_comments(text: str) -> str:
 
 
 def _first_date(text: str) -> date | None:
-    found = _DATE.search(text)
-    if not found:
-        return None
-    try:
-        return date(int(found["year"]), int(found["month"]), int(found["day"]))
-    except ValueError:
-        return None
+    if found := _DATE.search(text):
+        with suppress(ValueError):
+            return date(*map(int, found.groups()))
+    return None
 
 
 def _lines_of(group: Group, path: Path | None) -> list[Line]:
@@ -229,7 +227,7 @@ def _refuse_repeated_ids(lines: list[Line], path: Path | None) -> None:
 
 
 def _wrong_sum(heading: str, lines: list[Line], path: Path | None, number: int) -> list[InputError]:
-    claimed, found = worth(heading), _total(lines)
+    claimed, found = heading_points(heading), _total(lines)
     if not claimed or claimed.points == found or heading_kind(heading) != "points":
         return []
     problem = f"the heading says {claimed.points:g} points but its lines add up to {found:g}."

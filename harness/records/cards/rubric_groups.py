@@ -10,11 +10,11 @@ from harness.records.cards.rubric_rows import (
     Item,
     Kind,
     heading_kind,
+    heading_points,
     heading_text,
     is_group_heading,
     read_item,
     split_span,
-    worth,
 )
 
 _ONE_OF = re.compile(r"\b(?:one of|pick one|choose one)\b", re.I)
@@ -131,7 +131,7 @@ def _ends_in_bare_heading(group: Group) -> bool:
 
 def _make_heading_an_item(group: Group) -> None:
     """A heading with points, and only prose after them, is one item in itself."""
-    claimed = worth(group.heading)
+    claimed = heading_points(group.heading)
     if not claimed or not claimed.points or group.items or group.kind != "points":
         return
     text = " ".join([claimed.after, *(prose.text for prose in group.prose)]).strip(" :-–—")
@@ -146,7 +146,7 @@ def _is_all_tiers(group: Group) -> bool:
     if _ONE_OF.search(group.heading):
         return True
     points = [item.points for item in group.items if item.kind == "points"]
-    claimed = worth(group.heading)
+    claimed = heading_points(group.heading)
     if not claimed or 0 not in points:
         return False
     return claimed.points == max(points) and sum(points) > claimed.points

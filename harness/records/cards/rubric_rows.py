@@ -50,14 +50,14 @@ _IN_PARTS = re.compile(
 _PARTS_IN_WORDS = {"one": 1, "two": 2, "half a": 0.5}
 
 # The points that a heading claims: "Style (2)", "Style (2 points, one of)", "Style — 2 points".
-_WORTH = re.compile(
+_HEADING_POINTS = re.compile(
     rf"\({_CEILING}(?P<bracketed>{DIGITS})(?:{UNIT})?(?: total)?[,;)]"
     rf"|[-–—:] (?P<dashed>{DIGITS}){UNIT}\b",
     re.I,
 )
 # The three kinds of heading: a short name with its worth, "Deductions" and "Automatic fail if:".
 _POINTS_HEADING = re.compile(
-    rf"[^.(]{{1,80}}(?:{_WORTH.pattern})(?:[^.]{{0,30}}|(?::| [-–—]) .*)", re.I
+    rf"[^.(]{{1,80}}(?:{_HEADING_POINTS.pattern})(?:[^.]{{0,30}}|(?::| [-–—]) .*)", re.I
 )
 _DEDUCTIONS_HEADING = re.compile(
     r"(?:automatic )?(?:deductions?|penalt(?:y|ies))\W*+(?:\w.*\):?)?", re.I
@@ -88,7 +88,7 @@ class Item:
     repeats: bool = False  # It is taken off for every case, with no cap.
 
 
-class Spanned(NamedTuple):
+class RowParts(NamedTuple):
     """A row's own text, and the id and the check in its code span."""
 
     text: str
@@ -96,7 +96,7 @@ class Spanned(NamedTuple):
     check: str | None = None
 
 
-class Worth(NamedTuple):
+class HeadingPoints(NamedTuple):
     """The points that a heading claims, the words after them, and their step if it is a range."""
 
     points: float
@@ -116,13 +116,13 @@ def heading_kind(heading: str) -> Kind:
     return "deduction" if _DEDUCTIONS_HEADING.fullmatch(heading) else "points"
 
 
-def worth(heading: str) -> Worth | None:
+def heading_points(heading: str) -> HeadingPoints | None:
     """What a heading says that its items add up to."""
-    found = _WORTH.search(heading)
+    found = _HEADING_POINTS.search(heading)
     if not found:
         return None
     points = value_of(found["bracketed"] or found["dashed"])
-    return Worth(points, heading[found.end() :], _step_of_range(found, points))
+    return HeadingPoints(points, heading[found.end() :], _step_of_range(found, points))
 
 
 def is_group_heading(row: str) -> bool:
@@ -134,17 +134,17 @@ def is_group_heading(row: str) -> bool:
     return any(heading.fullmatch(name) for heading in headings)
 
 
-def split_span(text: str) -> Spanned:
+def split_span(text: str) -> RowParts:
     """Take the id and the check off a row. A code span like `qwen3:latest` is part of the text."""
     span = _SPAN.search(text)
     if not span:
-        return Spanned(text)
+        return RowParts(text)
     has_call = "(" in span["check"]
     # An id alone, or with a check that lacks its brackets, which is reported later.
     has_id = span["id"] and span["id"].islower() and re.fullmatch(r"( [a-z_]+)? ?", span["check"])
     if not (has_call or has_id):
-        return Spanned(text)
-    return Spanned(text[: span.start()].strip(), span["id"], span["check"].strip() or None)
+        return RowParts(text)
+    return RowParts(text[: span.start()].strip(), span["id"], span["check"].strip() or None)
 
 
 def read_item(row: str, under: Kind) -> Item | None:

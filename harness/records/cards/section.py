@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from harness.records.cards.labels import CardRow, Label, Role, is_underline, out_of_fence
+from harness.records.cards.labels import Role, Row, is_underline, out_of_fence
 
 SENT: tuple[Role, ...] = ("prompt", "follow-up", "system", "tools")  # what reaches the model
 
 _CLOSING_RULE = re.compile(r"\n\n(?:-{3,}|\*{3,}|_{3,})$")
-_NO_HEADING = Label("", "")
 
 
 @dataclass
@@ -16,12 +15,11 @@ class Section:
     """`rows` starts with the heading's own. The title and the facts have the role "fact"."""
 
     role: Role
-    heading: Label = _NO_HEADING
-    rows: list[CardRow] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
     @property
-    def number(self) -> int:
-        return self.rows[0].number
+    def heading(self) -> Row:
+        return self.rows[0]
 
     @property
     def written(self) -> str:

@@ -4,14 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.records.cards.labels import OTHER_SCORING_NAME, CardRow, Label, Role, read_rows
-from harness.records.cards.message_end import Habits, Reading, read_in_message
+from harness.records.cards.labels import OTHER_SCORING_NAME, Role, Row, read_rows
+from harness.records.cards.message_end import Layout, heads_a_rubric, place_in_message
 from harness.records.cards.rubric_rows import heading_text, is_group_heading, read_item
 from harness.records.cards.section import SENT, Section
 
 # What a git host shows around a file, such as "4.2 KiB Raw Blame History".
-_PAGE_FURNITURE = re.compile(
+_PAGE_BUTTONS = re.compile(
     r"(?=.*(?:Raw|Blame|Permalink|Unescape|KiB))"
     r"(?:[\d.]++ (?:lines|[KM]?i?B)|Raw|Permalink|Blame|History|Unescape|Escape|Markdown|[\s|·])+"
 )
@@ -35,117 +34,102 @@ _DESCRIBES_SYSTEM_PROMPT = re.compile(
 def split_card(text: str, path: Path | None) -> list[Section]:
     """A card's sections in order. The first holds the title, and has no heading."""
     rows = _with_scoring_named(read_rows(text, path))
-    headings = [row.label for row in rows if row.label and row.label.sure and not row.label.value]
-    habits = Habits(rows, headings)
+    layout = Layout(rows, [row for row in rows if row.sure and not row.value])
     sections = [Section("fact")]
     for row in rows:
         current = sections[-1]
-        if _is_page_furniture(row, current):
-            row = CardRow(row.number, "")
-        role = None if row.fenced else _role_opened(sections, row, habits, path)
+        if _is_page_buttons(row, current):
+            row = Row(path, row.number, "")
+        role = None if row.fenced else _role_opened(sections, row, layout)
         if role == current.role == "prompt" and not current.body:  # Turn 1, right under Prompt
             sections.pop()
-        if role == "fact":
+        if role:
             sections.append(Section(role))
-        elif role and row.label:
-            sections.append(Section(role, row.label))
         sections[-1].rows.append(row)
     return sections
 
 
-def _is_page_furniture(row: CardRow, section: Section) -> bool:
-    if row.fenced or not _PAGE_FURNITURE.fullmatch(row.text):
+def _is_page_buttons(row: Row, section: Section) -> bool:
+    if row.fenced or not _PAGE_BUTTONS.fullmatch(row.text):
         return False
     # In a message, "Raw" or "4 KiB" may be a row of its own. A page's bar of buttons is longer.
     return section.role not in SENT or len(row.text.split()) >= _FEWEST_BUTTONS
 
 
-def _with_scoring_named(rows: list[CardRow]) -> list[CardRow]:
+def _with_scoring_named(rows: list[Row]) -> list[Row]:
     """On a card with no Scoring heading, the first such as "Marking scheme" stands for one."""
-    if any(row.label and row.label.role == "scoring" and not row.label.value for row in rows):
-        return rows
-    for index, row in enumerate(rows):
-        name = heading_text(row.text)
-        if row.label and OTHER_SCORING_NAME.fullmatch(name):
-            label = replace(row.label, name=name, role="scoring", sure=True, value="")
-            return [*rows[:index], replace(row, label=label), *rows[index + 1 :]]
+    if not any(row.role == "scoring" and not row.value for row in rows):
+        for index, row in enumerate(rows):
+            name = heading_text(row.text)
+            if row.name and OTHER_SCORING_NAME.fullmatch(name):
+                rows[index] = replace(row, name=name, role="scoring", sure=True, value="")
+                break
     return rows
 
 
-def _role_opened(
-    sections: list[Section], row: CardRow, habits: Habits, path: Path | None
-) -> Role | None:
+def _role_opened(sections: list[Section], row: Row, layout: Layout) -> Role | None:
     """The role of the section that a row opens. None if it belongs to the one above."""
     current = sections[-1]
     if current.role in SENT:
-        return _after_message(sections, row, habits, path)
-    if not row.label:
+        return _after_message(current, row, layout)
+    if not row.name:
         return None
     if current.role == "scoring":
-        return _after_rubric(current, row, row.label, habits)
-    if row.label.value:
-        return _opened_by_pair(sections, row.label, habits)
+        return _after_rubric(current.heading, row, layout)
+    prompt = next((section.heading for section in sections if section.role == "prompt"), None)
     if current.role == "fact":
-        return None if row.label.role == "fact" else row.label.role
-    return _after_prose(sections, row, row.label, habits, path)
+        return _after_facts(row, prompt, layout)
+    return _after_prose(current, row, prompt, layout)
 
 
-def _after_message(
-    sections: list[Section], row: CardRow, habits: Habits, path: Path | None
-) -> Role | None:
-    message, label = sections[-1], row.label
-    reading = read_in_message(message, row, habits)
-    if reading is Reading.TEXT:
+def _after_message(message: Section, row: Row, layout: Layout) -> Role | None:
+    place = place_in_message(message, row, layout)
+    if place == "text":
         return None
-    if reading is Reading.DOUBT:
+    if place == "unclear":
         name = "system prompt" if message.role == "system" else message.role
-        raise InputError(
+        raise row.error(
             f"cannot tell whether {row.text.strip()[:40]!r} is part of the {name}, which the "
             f"model is sent. If it is, put the whole {name} in a code fence under its heading; "
-            "if not, move it under a '## Notes' or '## Ground truth' heading.",
-            path,
-            row.number,
+            "if not, move it under a '## Notes' or '## Ground truth' heading."
         )
-    if not label:
-        return "fact"
-    if not label.value:
-        return "notes" if label.role in (None, "fact") else label.role
-    return label.role if _gives_message(label) else "fact"
+    if row.name and not row.value:
+        return "notes" if row.role in (None, "fact") else row.role
+    return row.role if _gives_message(row) else "fact"
 
 
-def _after_rubric(rubric: Section, row: CardRow, label: Label, habits: Habits) -> Role | None:
-    if label.role == "scoring" and not label.value:
+def _after_rubric(heading: Row, row: Row, layout: Layout) -> Role | None:
+    if row.role == "scoring" and not row.value:
         return "scoring"
-    if is_group_heading(row.text) or label.level > rubric.heading.level > 0:
+    if is_group_heading(row.text) or row.level > heading.level > 0:
         return None
     words = heading_text(row.text)
-    is_bare_name = words.lower().removesuffix(":") == label.name
-    if _ENDS_RUBRIC.fullmatch(words) or (label.role in SENT and is_bare_name):
-        return label.role
+    is_bare_name = words.lower().removesuffix(":") == row.name
+    if _ENDS_RUBRIC.fullmatch(words) or (row.role in SENT and is_bare_name):
+        return row.role
     # A plain Scoring heading has no level to compare with, so what follows has to decide.
-    if not rubric.heading.level and _stands_over_item(row, habits):
+    if not heading.level and _stands_over_item(row, layout):
         return None
-    return "notes" if label.level else None
+    return "notes" if row.level else None
 
 
-def _stands_over_item(heading: CardRow, habits: Habits) -> bool:
-    below = habits.rest_from(heading)[1:]
-    return bool(below) and read_item(below[0].text, "points") is not None
+def _stands_over_item(heading: Row, layout: Layout) -> bool:
+    return any(read_item(below.text, "points") for below in layout.rest_from(heading)[1:2])
 
 
-def _opened_by_pair(sections: list[Section], label: Label, habits: Habits) -> Role | None:
-    """Among facts and notes, `Key: value` opens a message only where it can be nothing else."""
-    prompt = _prompt_heading(sections)
-    if label.role == "prompt":
-        among_facts = sections[-1].role == "fact"
-        is_only_one = not prompt and not any(_is_prompt(row, label) for row in habits.rows)
-        return "prompt" if among_facts and is_only_one else None
-    if sections[-1].role != "fact":
-        return "notes" if 0 < label.level <= sections[-1].heading.level else None
-    return label.role if _gives_message(label) else None
+def _after_facts(row: Row, prompt: Row | None, layout: Layout) -> Role | None:
+    """Among facts, `Key: value` opens a message only where it can be nothing else."""
+    if not row.value:
+        return None if row.role == "fact" else row.role
+    if row.role != "prompt":
+        return row.role if _gives_message(row) else None
+    # A heading has a better claim than a pair to give the prompt, and "Prompt" than "Question".
+    rivals = (other for other in layout.rows if other.role == "prompt")
+    is_outdone = prompt or any(not other.value or (other.sure and not row.sure) for other in rivals)
+    return None if is_outdone else "prompt"
 
 
-def _gives_message(pair: Label) -> bool:
+def _gives_message(pair: Row) -> bool:
     """Whether the value of `Follow-up: text` or the like is text for the model."""
     if not pair.sure or _NOTHING.fullmatch(pair.value):
         return False
@@ -154,52 +138,38 @@ def _gives_message(pair: Label) -> bool:
     return pair.role in SENT
 
 
-def _is_prompt(row: CardRow, rival: Label) -> bool:
-    """Whether a row has a better claim than `rival`, a pair, to give the prompt."""
-    label = row.label
-    if not label or label is rival or label.role != "prompt":
-        return False
-    return not label.value or (label.sure and not rival.sure)
-
-
-def _after_prose(
-    sections: list[Section], row: CardRow, label: Label, habits: Habits, path: Path | None
-) -> Role | None:
-    """What a heading opens below the ground truth or notes."""
-    prose = sections[-1]
-    own = prose.heading
-    is_inner = own.level > 0 and (label.level == 0 or label.level > own.level)
-    if label.role in SENT and is_inner:
-        return _message_under_prose(sections, row, label, habits, path)
-    if label.role == "scoring":
-        is_mention = is_inner and not label.level and not re.search(r"[\d`]", label.name)
-        return None if is_mention and habits.has_another(label) else "scoring"
+def _after_prose(prose: Section, row: Row, prompt: Row | None, layout: Layout) -> Role | None:
+    """What a heading or a pair opens below the ground truth or notes."""
+    level = prose.heading.level
+    if row.value:
+        return "notes" if 0 < row.level <= level and row.role != "prompt" else None
+    is_inner = level and not 0 < row.level <= level
+    if row.role in SENT and is_inner:
+        return _message_under_prose(prose, row, prompt, layout)
+    if row.role == "scoring":
+        is_mention = is_inner and not row.level and not heads_a_rubric(row)
+        return None if is_mention and layout.has_another(row) else "scoring"
     if is_inner and prose.role != "notes":
         return None
-    if label.role in (None, "fact"):
-        return "notes" if label.level else None
-    if label.role == "truth" and not label.sure and not _ENDS_RUBRIC.fullmatch(label.name):
-        return "truth" if label.level else None  # "Answer:" inside the ground truth is its text.
-    return label.role
+    if row.role in (None, "fact"):
+        return "notes" if row.level else None
+    if row.role == "truth" and not row.sure and not _ENDS_RUBRIC.fullmatch(row.name):
+        return "truth" if row.level else None  # "Answer:" inside the ground truth is its text.
+    return row.role
 
 
 def _message_under_prose(
-    sections: list[Section], row: CardRow, label: Label, habits: Habits, path: Path | None
+    prose: Section, row: Row, prompt: Row | None, layout: Layout
 ) -> Role | None:
     """A Follow-up that stands inside the ground truth may give that turn's answer, not a turn."""
-    prompt = _prompt_heading(sections)
-    if label.role == "prompt":
-        return None if prompt or (not label.sure and habits.has_another(label)) else "prompt"
-    if sections[-1].role == "notes" and not prompt:  # as under "## Setup"
-        return label.role
-    if prompt and label.style == prompt.style:
-        return label.role
-    if label.level or not label.sure:
-        return label.role if sections[-1].role == "notes" and label.role != "follow-up" else None
-    problem = f"cannot tell whether {row.text.strip()!r} starts a message for the model."
-    mend = "If it does, make it a '##' heading; if not, reword it."
-    raise InputError(f"{problem} {mend}", path, row.number)
-
-
-def _prompt_heading(sections: list[Section]) -> Label | None:
-    return next((section.heading for section in sections if section.role == "prompt"), None)
+    if row.role == "prompt":
+        return None if prompt or (not row.sure and layout.has_another(row)) else "prompt"
+    is_set_up = prose.role == "notes" and not prompt  # as under "## Setup"
+    if is_set_up or (prompt and row.style == prompt.style):
+        return row.role
+    if row.level or not row.sure:
+        return row.role if prose.role == "notes" and row.role != "follow-up" else None
+    raise row.error(
+        f"cannot tell whether {row.text.strip()!r} starts a message for the model. "
+        "If it does, make it a '##' heading; if not, reword it."
+    )

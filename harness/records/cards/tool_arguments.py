@@ -2,11 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, located
-from harness.records.cards.labels import CardRow
+from harness.records.cards.labels import Row
 
 Schema = dict[str, Any]
 
@@ -32,13 +31,13 @@ _OPTION = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d+)?")
 _OPTIONS = re.compile(rf"(?:{_OPTION.pattern})(?:(?: *\| *| or )(?:{_OPTION.pattern}))*")
 _COLUMNS = 3  # argument, type and description
 _HEADER_ROWS = 2  # a table's titles and its rule
-_MEND = (
+_HOW_TO_WRITE = (
     f"write an argument as name or name: type, with one of {', '.join(_TYPES)}, "
     'a list such as string[], or choices such as "c" or "f".'
 )
 
 
-def short_schema(in_heading: str, table: list[CardRow], path: Path | None) -> Schema:
+def short_schema(in_heading: str, table: list[Row]) -> Schema:
     """The schema of the arguments in a tool's heading and in its table of arguments."""
     schema: Schema = {"type": "object", "properties": {}, "required": []}
     for argument in _ARGUMENT.findall(in_heading):
@@ -47,7 +46,7 @@ def short_schema(in_heading: str, table: list[CardRow], path: Path | None) -> Sc
             _add_argument(schema, name, argument.removeprefix(name).removeprefix(":"), "")
     for row in table[_HEADER_ROWS:]:
         cells = re.split(r"(?<!\\)\|", row.text.strip().removeprefix("|").removesuffix("|"))
-        with located(path, row.number):
+        with located(row.path, row.number):
             if len(cells) != _COLUMNS:
                 raise InputError(r"give this row three cells, and write a bar inside one as \|.")
             name, kind, description = (cell.strip().replace("\\|", "|") for cell in cells)
@@ -64,7 +63,7 @@ def checked_schema(pasted: Any) -> Schema:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         problem = f"this is not a JSON Schema: {error.message[:200]}"
-        raise InputError(f"{problem}; mend {error.json_path}.") from None
+        raise InputError(f"{problem}; fix {error.json_path}.") from None
     is_object = isinstance(schema, dict) and schema.get("type", "object") == "object"
     if not is_object or (schema and not schema.keys() & {"type", "properties"}):
         raise InputError('a tool takes named arguments; list them under "properties".')
@@ -74,18 +73,18 @@ def checked_schema(pasted: Any) -> Schema:
 def _with_json_types(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
-    mended = dict(schema)
+    fixed = dict(schema)
     kind = schema.get("type")
     if kind == "any":
-        del mended["type"]
+        del fixed["type"]
     elif isinstance(kind, str):
-        mended["type"] = _PYTHON_TYPES.get(kind.lower(), kind.lower())
+        fixed["type"] = _PYTHON_TYPES.get(kind.lower(), kind.lower())
     if "items" in schema:
-        mended["items"] = _with_json_types(schema["items"])
+        fixed["items"] = _with_json_types(schema["items"])
     if isinstance(schema.get("properties"), dict):
         properties = schema["properties"].items()
-        mended["properties"] = {name: _with_json_types(inner) for name, inner in properties}
-    return mended
+        fixed["properties"] = {name: _with_json_types(inner) for name, inner in properties}
+    return fixed
 
 
 def _add_argument(schema: Schema, written_name: str, written_type: str, description: str) -> None:
@@ -93,7 +92,7 @@ def _add_argument(schema: Schema, written_name: str, written_type: str, descript
     name = _NAME.fullmatch(written_name.strip())
     typed = _TYPE_AND_DEFAULT.fullmatch(written_type.strip())
     if not name or not typed:
-        raise InputError(_MEND)
+        raise InputError(_HOW_TO_WRITE)
     for parent in name["parents"].split(".")[:-1]:
         schema = _object_within(schema, parent)
     own, kind = name["own"], typed["type"].strip()
@@ -103,7 +102,7 @@ def _add_argument(schema: Schema, written_name: str, written_type: str, descript
     if kind or own not in properties:
         properties[own] = _type_schema(kind or "string")
     if typed["default"] is not None:
-        properties[own]["default"] = _json_value(typed["default"])
+        properties[own]["default"] = json_value(typed["default"])
     if description:
         properties[own]["description"] = description
     if (name["optional"] or typed["default"] is not None) and own in required:
@@ -130,16 +129,16 @@ def _type_schema(written: str) -> Schema:
         inner = written.removesuffix("[]").strip().removeprefix("(").removesuffix(")")
         return {"type": "array", "items": _type_schema(inner)}
     if _OPTIONS.fullmatch(written):
-        options = [_json_value(option) for option in _OPTION.findall(written)]
+        options = list(map(json_value, _OPTION.findall(written)))
         return {"type": _type_of_options(options), "enum": options}
     kind = _PYTHON_TYPES.get(written, written)
     if kind not in _TYPES:
-        raise InputError(_MEND)
+        raise InputError(_HOW_TO_WRITE)
     return {"type": kind}
 
 
 def _type_of_options(options: list[Any]) -> str:
-    kinds = {type(option) for option in options}
+    kinds = set(map(type, options))
     if kinds == {str}:
         return "string"
     if str in kinds:
@@ -147,9 +146,9 @@ def _type_of_options(options: list[Any]) -> str:
     return "integer" if kinds == {int} else "number"
 
 
-def _json_value(text: str) -> Any:
+def json_value(text: str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
-        problem = f'write {text.strip()[:40]} as JSON, such as 3, true or "text".'
-        raise InputError(problem) from None
+    except (ValueError, RecursionError) as error:
+        problem = f"{text.strip()[:40]!r} is not JSON ({error})"
+        raise InputError(problem + '; write it like 3, "text" or {"city": "Oslo"}.') from None

@@ -1,21 +1,21 @@
 """The Tools section of a card: the tools that it names, and those that it defines."""
 
-import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from harness.errors import InputError, located
-from harness.records.cards.labels import CardRow, closes_fence, fence_opened_by
-from harness.records.cards.tool_arguments import checked_schema, short_schema
+from harness.records.cards.labels import Row, closes_fence, fence_opened_by
+from harness.records.cards.tool_arguments import Schema, checked_schema, json_value, short_schema
 
 # A tool's heading: "### maps.route(start, end)". The brackets may be left out.
 _HEADING = re.compile(r"#+ +`?(?P<name>[A-Za-z_][\w.-]*)(?:\((?P<arguments>.*)\))?`?")
 # A tool in a list. It has no dots, so that "- example.org" in a description stays text.
 _LISTED = re.compile(r"[-*+] +`?(?P<name>[A-Za-z_][\w-]*)(?:\((?P<arguments>.*)\))?`?")
 # What stands above a result that only some calls get: When `{"city": "Oslo"}`:
-_WHEN = re.compile(r"[-*_ ]*when[*_: ]+`?(?P<arguments>\{.*?)`?:?", re.I)
+_WHEN = re.compile(r"[-*_ ]*when[*_: ]+`?(?P<arguments>\{.*?)`?:?$", re.I)
 _OTHERWISE = re.compile(r"[-*_ ]*otherwise[*_:]*", re.I)
 _ARGUMENTS_TABLE = re.compile(r"\| *argument *\| *type *\| *description *\|", re.I)
 
@@ -71,93 +71,73 @@ def _fits(wanted: Any, given: Any) -> bool:
     return isinstance(wanted, bool) == isinstance(given, bool) and bool(wanted == given)
 
 
-@dataclass
-class _Fence:
-    """A code fence under a tool's heading, with the condition that stands above it."""
-
-    number: int
-    marks: str
-    is_schema: bool
-    condition: CardRow | None
-    rows: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.rows)
-
-
-@dataclass
-class _Definition:
-    """The rows about one tool, sorted by what they give."""
-
-    name: str
-    arguments: str
-    number: int
-    description: list[str] = field(default_factory=list)
-    table: list[CardRow] = field(default_factory=list)
-    fences: list[_Fence] = field(default_factory=list)
-    open_fence: _Fence | None = None
-    condition: CardRow | None = None  # a When row that awaits its result
-
-    def take(self, row: CardRow) -> None:
-        text = row.text.strip()
-        if self.open_fence and closes_fence(row.text, self.open_fence.marks):
-            self.open_fence = None
-        elif self.open_fence:
-            self.open_fence.rows.append(row.text)
-        elif row.fenced:
-            marks = fence_opened_by(row.text)
-            self.open_fence = _Fence(row.number, marks, "schema" in text.lower(), self.condition)
-            self.fences.append(self.open_fence)
-            self.condition = None
-        elif _WHEN.fullmatch(text) and not self.condition:
-            self.condition = row
-        elif _ARGUMENTS_TABLE.fullmatch(text) or (self.table and text.startswith("|")):
-            self.table.append(row)
-        elif all(fence.is_schema for fence in self.fences) and not _OTHERWISE.fullmatch(text):
-            self.description.append(text)  # What follows a result is a remark for the reader.
-
-
-def read_tools(rows: list[CardRow], path: Path | None) -> tuple[CardTool, ...] | None:
+def read_tools(rows: list[Row]) -> tuple[CardTool, ...] | None:
     """The tools in the rows under a Tools heading; None where they are only prose about tools."""
-    definitions: list[_Definition] = []
+    definitions: list[tuple[re.Match[str], list[Row]]] = []
     for row in rows:
         text = "" if row.fenced else row.text.rstrip()
-        start = _HEADING.fullmatch(text) or _LISTED.fullmatch(text)
-        if start:
-            definitions.append(_Definition(start["name"], start["arguments"] or "", row.number))
+        if signature := _HEADING.fullmatch(text) or _LISTED.fullmatch(text):
+            definitions.append((signature, [row]))
         elif re.match("#+ ", text):
-            problem = "head each tool like '### look_up(city, days: integer)'."
-            raise InputError(problem, path, row.number)
+            raise row.error("head each tool like '### look_up(city, days: integer)'.")
         elif definitions:
-            definitions[-1].take(row)
-    return tuple(_tool(definition, path) for definition in definitions) or None
+            definitions[-1][1].append(row)
+    return tuple(_tool(signature, *own) for signature, own in definitions) or None
 
 
-def _tool(definition: _Definition, path: Path | None) -> CardTool:
-    if definition.condition:
-        problem = "this condition has no result; put one in a code fence under it."
-        raise InputError(problem, path, definition.condition.number)
-    description = " ".join(" ".join(definition.description).split())
-    with located(path, definition.number):
-        parameters = short_schema(definition.arguments, definition.table, path)
-    for fence in definition.fences:
-        if fence.is_schema and parameters["properties"]:
-            problem = "this tool already has arguments; give them in one place."
-            raise InputError(problem, path, fence.number)
-        if fence.is_schema:
-            with located(path, fence.number):
-                pasted_description, schema = _out_of_definition(_json_object(fence.text))
-                parameters = checked_schema(schema)
-            description = description or pasted_description
-    results = [fence for fence in definition.fences if not fence.is_schema]
-    general = next((fence.text for fence in results if not fence.condition), None)
-    cases = tuple(
-        CannedCase(_condition(fence.condition, parameters, path), fence.text)
-        for fence in results
-        if fence.condition
-    )
-    return CardTool(definition.name, description, parameters, general, definition.number, cases)
+def _tool(signature: re.Match[str], heading: Row, *rows: Row) -> CardTool:
+    prose, table, schemas, results = _parts(iter(rows))
+    description = " ".join(" ".join(prose).split())
+    with located(heading.path, heading.number):
+        parameters = short_schema(signature["arguments"] or "", table)
+    for row, text in schemas:
+        if parameters["properties"]:
+            raise row.error("this tool already has arguments; give them in one place.")
+        with located(row.path, row.number):
+            pasted_description, schema = _out_of_definition(_json_object(text))
+            parameters = checked_schema(schema)
+        description = description or pasted_description
+    general = next((text for when, text in results if not when), None)
+    cases = tuple(CannedCase(_condition(when, parameters), text) for when, text in results if when)
+    return CardTool(signature["name"], description, parameters, general, heading.number, cases)
+
+
+class _Parts(NamedTuple):
+    """What stands under a tool's heading."""
+
+    prose: list[str]
+    table: list[Row]  # of its arguments
+    schemas: list[tuple[Row, str]]  # each with the row that opens its fence
+    results: list[tuple[Row | None, str]]  # each with the When row above it, if it has one
+
+
+def _parts(rows: Iterator[Row]) -> _Parts:
+    parts = _Parts([], [], [], [])
+    when = None  # a When row that awaits its result
+    for row in rows:
+        text = row.text.strip()
+        if row.fenced:
+            inside = _rest_of_fence(fence_opened_by(row.text), rows)
+            if "schema" in text.lower():
+                parts.schemas.append((row, inside))
+            else:
+                parts.results.append((when, inside))
+            when = None
+        elif _WHEN.fullmatch(text) and not when:
+            when = row
+        elif _ARGUMENTS_TABLE.fullmatch(text) or (parts.table and text.startswith("|")):
+            parts.table.append(row)
+        elif not parts.results and not _OTHERWISE.fullmatch(text):
+            parts.prose.append(text)  # What follows a result is a remark for the reader.
+    if when:
+        raise when.error("this condition has no result; put one in a code fence under it.")
+    return parts
+
+
+def _rest_of_fence(fence: str, rows: Iterator[Row]) -> str:
+    """Take the rows up to the fence's end, and return the text inside it."""
+    inside = takewhile(lambda row: not closes_fence(row.text, fence), rows)
+    return "\n".join(row.text for row in inside)
 
 
 def _out_of_definition(pasted: dict[str, Any]) -> tuple[str, Any]:
@@ -171,25 +151,19 @@ def _out_of_definition(pasted: dict[str, Any]) -> tuple[str, Any]:
     return str(pasted.get("description") or ""), schema
 
 
-def _condition(row: CardRow, parameters: dict[str, Any], path: Path | None) -> dict[str, Any]:
-    found = _WHEN.fullmatch(row.text.strip())
-    assert found, "only such a row is kept as a condition"
-    with located(path, row.number):
-        arguments = _json_object(found["arguments"])
+def _condition(when: Row, parameters: Schema) -> dict[str, Any]:
+    with located(when.path, when.number):
+        arguments = _json_object(_WHEN.sub(r"\g<arguments>", when.text.strip()))
     known = parameters["properties"]
     for name in arguments:
         if name not in known:
-            problem = f"this tool has no argument {name!r}; it has {', '.join(known) or 'none'}."
-            raise InputError(problem, path, row.number)
+            has = ", ".join(known) or "none"
+            raise when.error(f"this tool has no argument {name!r}; it has {has}.")
     return arguments
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    mend = 'write a JSON object, such as {"city": "Oslo"}.'
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not JSON ({error}); {mend}") from None
+    value = json_value(text)
     if not isinstance(value, dict):
-        raise InputError(mend)
+        raise InputError('write a JSON object, such as {"city": "Oslo"}.')
     return value

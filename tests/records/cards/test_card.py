@@ -222,7 +222,7 @@ def test_faults_that_do_not_stop_grading(rubric, message):
     ],
     ids=lambda text: text[-25:],
 )
-def test_faults_name_the_line_and_the_mend(text, message):
+def test_faults_name_the_line_and_the_fix(text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         parse_card(text, "e", Path("card.md"))
 

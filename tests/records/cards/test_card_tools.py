@@ -113,10 +113,10 @@ def test_a_dotted_name_goes_out_without_its_dots():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("### f(a = word)", "card.md:3: write word as JSON"),
+        ("### f(a = word)", "card.md:3: 'word' is not JSON"),
         ('### f(a: 1 | "b")', "card.md:3: an argument's choices mix"),
         ("### f(a, a.b)", "card.md:3: a has arguments inside it"),
-        ("### f\n```schema\n{oops}\n```", "card.md:4: this is not JSON"),
+        ("### f\n```schema\n{oops}\n```", "card.md:4: '{oops}' is not JSON"),
         ('### f\n```schema\n{"type": "word"}\n```', "card.md:4: this is not a JSON Schema"),
         ('### f\n```schema\n{"city": "text"}\n```', "card.md:4: a tool takes named arguments"),
         ("### f(a)\n```schema\n{}\n```", "card.md:4: this tool already has arguments"),

@@ -7,8 +7,8 @@ import pytest
 from paths import SHARED
 
 from harness.errors import InputError
+from harness.records.cards.add_checks import with_checks
 from harness.records.cards.card import parse_card, read_card
-from harness.records.cards.spans import with_checks
 from harness.records.files import as_text
 
 PATH = Path("e1/card.md")

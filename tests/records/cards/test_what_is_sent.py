@@ -164,7 +164,7 @@ def test_the_truth_stays_out_of_the_system_prompt_and_the_tools():
         ("Mark my essay.\n\nRubric\n\n(2) Clear\n\nIt rained.", "Rubric"),
     ],
 )
-def test_a_doubt_is_refused_and_a_fence_mends_it(prompt, row):
+def test_an_unclear_row_is_refused_and_a_fence_fixes_it(prompt, row):
     number = 5 + prompt.split("\n").index(row)
     with pytest.raises(InputError, match=f"card.md:{number}: cannot tell .* code fence"):
         card(f"## Prompt\n\n{prompt}\n\n{RUBRIC}")

@@ -1,10 +1,8 @@
-"""The head of a card: its title, its table of facts, and the prompt that a title may hold."""
+"""A card's title, its table of facts, and the prompt that a title may hold."""
 
 import re
-from pathlib import Path
 
-from harness.errors import InputError
-from harness.records.cards.labels import CardRow, is_underline
+from harness.records.cards.labels import Row, is_underline
 
 # A key, then a bar, a tab, a colon or a gap, then its value: "| Domain | physics |".
 _FACT = re.compile(
@@ -18,7 +16,7 @@ _CLOSING_ASIDE = re.compile(r"\s\([^()]*\)$")
 _IN_QUOTES = re.compile(r'["“](?P<words>[^"“”]*)["”]')
 
 
-def title_row(rows: list[CardRow], name: str) -> CardRow | None:
+def title_row(rows: list[Row], name: str) -> Row | None:
     """The row that opens with the card's id, else the first heading, else the first row."""
     filled = [row for row in rows if row.text.strip()]
     opens_with_id = re.compile(rf"(?:{re.escape(name)}|[a-z]{{1,3}}\d+\w?) ?[-–—:] ", re.I)
@@ -27,7 +25,7 @@ def title_row(rows: list[CardRow], name: str) -> CardRow | None:
     return next(iter(with_id + headings + filled), None)
 
 
-def title_text(row: CardRow) -> str:
+def title_text(row: Row) -> str:
     """A title without its marks. It may be the prompt, so nothing else is taken from it."""
     text = _HEADING_MARKS.sub("", " ".join(row.text.split()))
     text = _BOLD.sub(r"\g<words>", text)
@@ -35,13 +33,13 @@ def title_text(row: CardRow) -> str:
     return underscored["words"] if underscored else text
 
 
-def read_facts(rows: list[CardRow]) -> dict[str, str]:
+def read_facts(rows: list[Row]) -> dict[str, str]:
     """The `Key: value` rows among these, by their keys in lower case."""
     found = (_FACT.fullmatch(row.text) for row in rows)
     return {fact["key"].strip().lower(): fact["value"].strip("| \t") for fact in found if fact}
 
 
-def prompt_in_title(title: CardRow, head: list[CardRow], name: str, path: Path | None) -> str:
+def prompt_in_title(title: Row, head: list[Row], name: str) -> str:
     """A title without its id, its closing parenthesis and any quotation marks around it."""
     text = _CLOSING_ASIDE.sub("", title_text(title))
     text = re.sub(rf"(?i)^(?:{re.escape(name)}|[a-z]{{0,3}}\d+\w?) ?[-–—:.] ", "", text)
@@ -51,18 +49,18 @@ def prompt_in_title(title: CardRow, head: list[CardRow], name: str, path: Path |
         return ""
     below = [row for row in head if row.number > title.number and row.text.strip()]
     if below and _carries_on(text, below[0]):
-        problem = "the title is this card's prompt, and seems to go on here"
-        mend = "put the whole prompt under a '## Prompt' heading."
-        raise InputError(f"{problem}; {mend}", path, below[0].number)
+        raise below[0].error(
+            "the title is this card's prompt, and seems to go on here; "
+            "put the whole prompt under a '## Prompt' heading."
+        )
     return text
 
 
-def _carries_on(prompt: str, row: CardRow) -> bool:
+def _carries_on(prompt: str, row: Row) -> bool:
     """Whether the row under a title is the rest of it, or the text that it asks about."""
-    is_known_fact = row.label is not None and row.label.role is not None
-    if is_known_fact or is_underline(row.text) or row.text.startswith("|"):
+    if row.role or is_underline(row.text) or row.text.startswith("|"):
         return False
     if row.fenced or prompt.endswith(":"):
         return True
     is_unfinished = not prompt.endswith((".", "?", "!"))
-    return is_unfinished and not row.set_apart and not _FACT.fullmatch(row.text)
+    return is_unfinished and not row.after_blank and not _FACT.fullmatch(row.text)

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records.cards.card import parse_card
-from harness.records.cards.rubric import Line, Tier, Wording, parse_wording
+from harness.records.cards.rubric import Tier, Wording, parse_wording
 from harness.records.cards.rubric_rows import CELL
 from harness.records.files import as_text
 
 Checks = Mapping[str, Sequence[str | None]]
-_Reader = Callable[[bytes], Sequence[Wording]]
-_Key = tuple[str, str]  # a wording's id and a line's
+_Reader = Callable[[bytes], Wording]
 
 _LINE_END = re.compile(r"(\r\r?\n|\r|\n)")  # The group keeps the ends when it splits.
 _ID_ALONE = re.compile(r"`[\w-]+:(?= ?`)")  # a span that names a line and has no check yet
@@ -30,53 +29,43 @@ def with_checks(data: bytes, path: Path, wording_id: str, checks: Checks) -> byt
     has a check already, this raises InputError. The checks themselves are not tried.
     """
 
-    def read(data: bytes) -> Sequence[Wording]:
-        return parse_card(as_text(data, path), path.parent.name, path).wordings
+    def read(data: bytes) -> Wording:
+        return parse_card(as_text(data, path), path.parent.name, path).wording(wording_id)
 
-    return _with_checks(data, read, wording_id, checks)
+    return _with_checks(data, read, checks)
 
 
 def wording_with_checks(wording: Wording, checks: Checks) -> Wording:
     """A round's own copy of a wording, with spans added as `with_checks` adds them."""
-
-    def read(data: bytes) -> Sequence[Wording]:
-        return [parse_wording(data.decode())]
-
-    text = _with_checks(wording.text.encode(), read, wording.id, checks).decode()
-    return parse_wording(text, wording.path, wording.number)
+    data = _with_checks(wording.text.encode(), lambda data: parse_wording(data.decode()), checks)
+    return parse_wording(data.decode(), wording.path, wording.number)
 
 
-def _with_checks(data: bytes, read: _Reader, wording_id: str, checks: Checks) -> bytes:
+def _with_checks(data: bytes, read: _Reader, checks: Checks) -> bytes:
     for line_id, own in checks.items():
         for index, check in enumerate(own):
             if check is not None:
-                data = _with_check(data, read, (wording_id, line_id), index, check.strip())
+                data = _with_check(data, read, line_id, index, check.strip())
     return data
 
 
-def _with_check(data: bytes, read: _Reader, key: _Key, index: int, check: str) -> bytes:
+def _with_check(data: bytes, read: _Reader, line_id: str, index: int, check: str) -> bytes:
     """Try each place where the span could go, and keep the one that reads back right."""
-    wordings = read(data)
-    path, line_id = wordings[0].path, key[1]
-    wanted = _lines(wordings)
-    line = wanted.get(key)
+    wording = read(data)
+    path, line = wording.path, wording.by_id.get(line_id)
     if line is None or index >= len(line.tiers):
         raise InputError(f"this wording has no line {line_id} with a tier {index + 1}.", path)
     tier = line.tiers[index]
     if tier.check:
         raise InputError(f"{line_id} has a check already; edit it there.", path, tier.number)
     tiers = (*line.tiers[:index], replace(tier, check=check), *line.tiers[index + 1 :])
-    wanted[key] = replace(line, tiers=tiers)
+    wanted = {**wording.by_id, line_id: replace(line, tiers=tiers)}
     for changed in _with_span_placed(data, tier, line_id, check):
         with suppress(InputError):
-            if _lines(read(changed)) == wanted:
+            if read(changed).by_id == wanted:
                 return changed
     problem = f"a check here would change the points or the text of {line_id}"
     raise InputError(f"{problem}; write it as a plain line, like (2) Text.", path, tier.number)
-
-
-def _lines(wordings: Sequence[Wording]) -> dict[_Key, Line]:
-    return {(wording.id, line.id): line for wording in wordings for line in wording.lines}
 
 
 def _with_span_placed(data: bytes, tier: Tier, line_id: str, check: str) -> Iterator[bytes]:
