@@ -4,14 +4,10 @@ import argparse
 import asyncio
 import json
 import ssl
-import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-# The harness skips httpx's command line to start sooner, so a fair floor does too.
-sys.modules["httpx._main"] = None
-
-import httpx  # noqa: E402
+import httpx
 
 CLOCK = {"name": "get_current_timestamp", "parameters": {"type": "object", "properties": {}}}
 

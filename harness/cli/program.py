@@ -92,8 +92,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, a pipe gets UTF-8.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    # Most of httpx's import time goes on its own command line, which this process never uses.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     try:
         # On Windows, Typer would rewrite $, % and * in every argument, a system prompt included.

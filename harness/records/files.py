@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.errors import InputError
+from harness.errors import InputError, located
 
 MAX_FILE_BYTES = 512 * 2**20
 ATTEMPTS = 8  # How often a write starts again because the file changed under it.
@@ -26,7 +26,6 @@ _PAUSES_WHILE_BUSY = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2)  # seconds
 _CONFLICT = re.compile(r"\n(?:<{7}|>{7})(?: |\n|$)")
 # The hidden file in which a new text is prepared, like `.grade.md.5f0c2a9e.tmp`.
 _DRAFT = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.tmp")
-_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class ChangedMeanwhile(InputError):
@@ -66,30 +65,19 @@ def bytes_if_any(path: Path) -> bytes | None:
 
 def as_text(data: bytes, path: Path) -> str:
     """The text in the bytes of the file `path`, as `read_text` gives it."""
-    text = _decode(data, path).removeprefix("\ufeff").removesuffix("\x1a")
-    if "\r" in text:
-        text = re.sub(r"\r\r?\n|\r", "\n", text)
+    with located(path):
+        text = data.decode(json.detect_encoding(data), errors="windows-1252-bytes")
+    text = re.sub(r"\r(?:\r?\n)?", "\n", text.removeprefix("\ufeff").removesuffix("\x1a"))
     if conflict := _CONFLICT.search("\n" + text):
         problem = "a git conflict marker; finish the merge and remove the markers."
         raise InputError(problem, path, line_at(text, conflict.start()))
     return text
 
 
-def _decode(data: bytes, path: Path) -> str:
-    if data.startswith(_UTF16) or b"\0" in data[:2]:
-        try:
-            return data.decode(json.detect_encoding(data))
-        except UnicodeDecodeError:
-            raise InputError("this is not a text file; save it as UTF-8.", path) from None
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # One stray byte, or a write that was cut short, must not garble the UTF-8 around it.
-        return data.decode(errors="windows-1252-bytes")
-
-
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
+    """Read only the bytes that are not UTF-8 this way, so that the text around them is unharmed."""
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise InputError("this is not a text file; save it as UTF-8.")
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 

@@ -3,11 +3,11 @@
 import errno
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
 
 from harness.errors import HarnessError
 from harness.records.files import when_free
@@ -20,13 +20,8 @@ ROOM_NEEDED = 1_100_000_000
 
 def cache_folder() -> Path:
     """HARNESS_CACHE, or else the platform's usual place for a user's caches."""
-    if chosen := os.environ.get("HARNESS_CACHE"):
-        return Path(chosen).expanduser()
-    usual = {
-        "win32": os.environ.get("LOCALAPPDATA") or "~/AppData/Local",
-        "darwin": "~/Library/Caches",
-    }.get(sys.platform, os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(usual).expanduser() / "roundbook"
+    usual = user_cache_path("roundbook", appauthor=False, opinion=False)
+    return Path(os.environ.get("HARNESS_CACHE") or usual).expanduser()
 
 
 def cached_model(say: Callable[[str], None]) -> Path:

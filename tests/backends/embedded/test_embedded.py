@@ -245,26 +245,22 @@ def test_a_failed_download_is_one_sentence(cache, offline, reason):
     assert left_in(cache) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="These are Linux's folders.")
 @pytest.mark.parametrize(
-    ("platform", "variable", "folder"),
+    ("variables", "folder"),
     [
-        ("linux", None, ".cache"),
-        ("linux", "XDG_CACHE_HOME", "set"),
-        ("darwin", None, "Library/Caches"),
-        ("win32", "LOCALAPPDATA", "set"),
+        ((), ".cache/roundbook"),
+        (("XDG_CACHE_HOME",), "XDG_CACHE_HOME/roundbook"),
+        (("XDG_CACHE_HOME", "HARNESS_CACHE"), "HARNESS_CACHE"),
     ],
 )
-def test_the_cache_is_where_the_platform_keeps_caches(
-    tmp_path, monkeypatch, platform, variable, folder
-):
-    for name in ("HARNESS_CACHE", "XDG_CACHE_HOME", "LOCALAPPDATA"):
+def test_the_cache_is_where_the_platform_keeps_caches(tmp_path, monkeypatch, variables, folder):
+    for name in ("HARNESS_CACHE", "XDG_CACHE_HOME"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(tmp_path))
-    if variable:
-        monkeypatch.setenv(variable, str(tmp_path / "set"))
-    monkeypatch.setattr(sys, "platform", platform)
-    assert weights.cache_folder() == tmp_path / folder / "roundbook"
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in variables:
+        monkeypatch.setenv(name, str(tmp_path / name))
+    assert weights.cache_folder() == tmp_path / folder
 
 
 @pytest.mark.parametrize(("cores", "threads"), [(1, 1), (2, 1), (6, 5), (64, 8)])
