@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from harness.grading.standing import Standing
 from harness.records.figures import counted
-from harness.records.json_values import quoted
+from harness.records.json_text import quoted
 from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.worksheet import points_text
 

@@ -70,7 +70,7 @@ def compare(
 ) -> None:
     """Say whether round B is really better or worse than round A."""
     from harness.records.files import write_text
-    from harness.records.json_values import quoted
+    from harness.records.json_text import quoted
 
     workspace = open_workspace(context, folder)
     comparison = workspace.compare(a, b, *more or ())

@@ -39,7 +39,7 @@ def settle(
     folder: Folder = None,
 ) -> None:
     """Add samples to both rounds until B is better, worse or the same."""
-    from harness.records.json_values import quoted
+    from harness.records.json_text import quoted
     from harness.settling.settlement import Stop
 
     workspace = open_workspace(

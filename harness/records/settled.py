@@ -6,9 +6,12 @@ default one.
 """
 
 import json
-import math
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from harness.errors import InputError
 from harness.records.files import find_child, read_text, update_text
@@ -21,7 +24,7 @@ FILE_NAME = "settled.json"
 class Terms:
     """What a settling was asked to decide. `margin` is in points, or None for the default."""
 
-    margin: float | None
+    margin: Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)] | None
 
 
 def terms_between(store: Store, a: str, b: str) -> Terms | None:
@@ -57,18 +60,10 @@ def _paths(store: Store, round: str) -> list[Path]:
 
 
 def _parse(text: str, path: Path) -> dict[str, Terms]:
-    mend = 'write it like {"v4": {"margin": 1}}, or delete it and run `harness settle` again.'
+    fix = 'write it like {"v4": {"margin": 1}}, or delete it and run `harness settle` again.'
     try:
-        held = json.loads(text.strip() or "{}")
+        return msgspec.convert(json.loads(text.strip() or "{}"), dict[str, Terms])
     except json.JSONDecodeError as error:
-        raise InputError(f"this is not JSON; {mend}", path, error.lineno) from None
-    if not isinstance(held, dict) or not all(map(_is_terms, held.values())):
-        raise InputError(f"each round needs a margin above 0, or null; {mend}", path)
-    return {round: Terms(terms["margin"]) for round, terms in held.items()}
-
-
-def _is_terms(value: object) -> bool:
-    if not isinstance(value, dict) or "margin" not in value:
-        return False
-    margin = value["margin"]
-    return margin is None or (type(margin) in (int, float) and 0 < margin < math.inf)
+        raise InputError(f"this is not JSON; {fix}", path, error.lineno) from None
+    except ValueError:
+        raise InputError(f"each round needs a margin above 0, or null; {fix}", path) from None

@@ -1,14 +1,13 @@
 """Refusing an account whose own chats, notes or memories the model under test could reach."""
 
 from collections.abc import Sequence
-from typing import Any
 from urllib.parse import quote
 
 from harness.backends.connection import Connection, WebPage
 from harness.backends.openwebui.profile import Profile, is_denied
-from harness.backends.openwebui.saved_chat import ID_PREFIX, TITLE, messages_of
+from harness.backends.openwebui.saved_chat import ID_PREFIX, TITLE, Listed, messages_of
 from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
-from harness.records.json_values import get
+from harness.records.json_records import decode
 
 _OR_ACCEPT = "To accept the risk instead, set `allow_personal_account = true` in harness.toml."
 _DEDICATED = (
@@ -51,7 +50,7 @@ async def _holds(connection: Connection, kind: str, account_id: str) -> bool:
         return await _holds_chats(connection)
     items = await _feature_items(connection, kind)
     # Notes that other people share are listed too, under their owner.
-    owners = (get(get(item, "user", dict), "id", str) for item in items)
+    owners = (decode(item.user, Listed).id for item in items)
     return any(not account_id or owner in ("", account_id) for owner in owners)
 
 
@@ -61,9 +60,9 @@ async def _holds_chats(connection: Connection) -> bool:
     # A server with no such route takes "archived" for a chat's id.
     chats += await _items(connection, "/api/v1/chats/archived", 401, 404)
     for chat in chats:
-        if chat.get("title") != TITLE:
+        if chat.title != TITLE:
             return True
-        chat_id = quote(get(chat, "id", str), safe="")
+        chat_id = quote(chat.id, safe="")
         record = await connection.table(f"/api/v1/chats/{chat_id}", 401)
         if not record:  # Another run has deleted it since it was listed.
             continue
@@ -73,7 +72,7 @@ async def _holds_chats(connection: Connection) -> bool:
     return False
 
 
-async def _feature_items(connection: Connection, feature: str) -> list[dict[str, Any]]:
+async def _feature_items(connection: Connection, feature: str) -> list[Listed]:
     """The notes or memories. There are none to reach where the feature is off or not permitted."""
     try:
         # Memories that are switched off give 404, and notes that are not permitted give 401.
@@ -89,11 +88,11 @@ async def _feature_items(connection: Connection, feature: str) -> list[dict[str,
         raise
 
 
-async def _items(connection: Connection, path: str, *absent: int) -> list[dict[str, Any]]:
+async def _items(connection: Connection, path: str, *absent: int) -> list[Listed]:
     """The list at a path, which is empty if the status is one of `absent`."""
     items = await connection.json("GET", path, tolerate=absent)
     if items is None and absent:
         return []
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise ServerFault("the reply is not a list", passing=False)
-    return items
+    return decode(items, list[Listed])

@@ -14,7 +14,8 @@ from harness.backends.base import MAX_REPLY_CHARACTERS, MAX_STEPS
 from harness.backends.connection import Connection, Outage, retrying
 from harness.backends.openwebui.built_ins import writes_in
 from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
-from harness.records.json_values import get
+from harness.records.imports.openwebui_tree import StoredChat
+from harness.records.json_records import Object, Record, decode
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
 
@@ -27,6 +28,22 @@ CLEANING_SECONDS = 30
 TITLE = "New Chat"  # Open WebUI's, for a chat that it is not asked to name
 # The id of every message starts so, which tells a sample's chat from a person's.
 ID_PREFIX = "roundbook-"
+
+
+class Listed(Record):
+    """A chat, a note or a memory in one of the account's lists."""
+
+    id: str = ""
+    title: Any = None
+    user: Object = {}
+
+
+class _Started(Record):
+    chat_id: str = ""
+
+
+class _Tasks(Record):
+    task_ids: list[Any] = []
 
 
 class SavedChat:
@@ -62,7 +79,7 @@ class SavedChat:
             why = str(error).rstrip(".") or "no reply"
             self._say(f"{which} may be left in Open WebUI ({why}); delete it there.")
 
-    async def ask(self, prompt: str, request: dict[str, Any]) -> StoredReply:
+    async def ask(self, prompt: str, request: Object) -> StoredReply:
         """Send the next message, with the keys in `request`, and wait for the stored reply."""
         parent = self._replies[-1] if self._replies else None
         self._replies.append(_new_id())
@@ -80,18 +97,18 @@ class SavedChat:
         await asyncio.shield(self._posting)
         return await self._wait()
 
-    async def _post(self, body: dict[str, Any]) -> None:
+    async def _post(self, body: Object) -> None:
         body = body | {"chat_id": self._id} if self._id else body
         reply = await self._connection.json("POST", "/api/chat/completions", body)
         if not isinstance(reply, dict) or not reply.get("chat_id"):
             raise ServerFault("Open WebUI did not start a saved chat", passing=False)
-        self._id = self._id or quote(get(reply, "chat_id", str), safe="")
+        self._id = self._id or quote(decode(reply, _Started).chat_id, safe="")
 
     async def _wait(self) -> StoredReply:
         """Follow the task, not the message's `done`, which a question to the user leaves false."""
         pause, seen = FIRST_PAUSE, None
         read_at = heard_at = time.monotonic()
-        while get(await self._object(f"/api/tasks/chat/{self._id}"), "task_ids", list):
+        while decode(await self._object(f"/api/tasks/chat/{self._id}"), _Tasks).task_ids:
             if time.monotonic() - read_at > min(READ_EVERY, self._settings.timeout):
                 reply, read_at = await self._read(), time.monotonic()
                 if flag := _runaway(reply):
@@ -106,18 +123,18 @@ class SavedChat:
         return await self._read()
 
     async def _read(self) -> StoredReply:
-        message = get(await self._messages(self._id), self._replies[-1], dict)
+        message = (await self._messages(self._id)).get(self._replies[-1])
         if not message:
             raise ServerFault("Open WebUI did not keep the reply; was the chat deleted meanwhile?")
         reply = read_reply(message)
         self.writes |= writes_in(call for step in reply.steps for call in step.tool_calls)
         return reply
 
-    async def _messages(self, chat_id: str) -> dict[str, Any]:
+    async def _messages(self, chat_id: str) -> Object:
         record = await self._object(f"/api/v1/chats/{chat_id}", 401)  # It says 401 for "no such".
         return messages_of(record)
 
-    async def _object(self, path: str, *tolerate: int) -> dict[str, Any]:
+    async def _object(self, path: str, *tolerate: int) -> Object:
         return await retrying(
             lambda: self._connection.table(path, *tolerate), self._settings.retries
         )
@@ -137,15 +154,15 @@ class SavedChat:
         newest = await self._connection.json("GET", "/api/v1/chats/?page=1", tolerate=(401, 404))
         for entry in newest if isinstance(newest, list) else []:
             if isinstance(entry, dict) and entry.get("title") == TITLE:
-                chat_id = quote(get(entry, "id", str), safe="")
+                chat_id = quote(decode(entry, Listed).id, safe="")
                 if self._replies[0] in await self._messages(chat_id):
                     return chat_id
         return ""
 
 
-def messages_of(record: dict[str, Any]) -> dict[str, Any]:
+def messages_of(record: Object) -> Object:
     """A stored chat's messages, by id."""
-    return get(get(get(record, "chat", dict), "history", dict), "messages", dict)
+    return decode(record.get("chat"), StoredChat).history.messages
 
 
 def _new_id() -> str:

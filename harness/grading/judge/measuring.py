@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from harness.errors import InputError, ServerError
 from harness.grading.gradebook import Gradebook
@@ -85,11 +87,8 @@ def _read_verdicts(path: Path) -> dict[str, Mark]:
             continue
         try:
             row = json.loads(text)
-            digest = row.pop("question")
-            mark = Mark(**row)
-            points = float(row["points"])
-            verdicts[digest] = replace(mark, points=points, evidence=tuple(mark.evidence))
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            verdicts[row["question"]] = msgspec.convert(row, Mark)
+        except (ValueError, TypeError, KeyError, RecursionError):
             problem = "this is not a verdict; delete the line, and the judge is asked again."
             raise InputError(problem, path, number) from None
     return verdicts

@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from harness.records.imports.openwebui_tree import Message, linked_messages
-from harness.records.json_values import get, text_of, time_of
+from harness.records.imports.openwebui_tree import Message, StoredChat, linked_messages
+from harness.records.json_records import Object, as_time, decode, joined
 from harness.records.transcripts.keys import as_label
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
 from harness.records.transcripts.sample import Sample, Turn
@@ -22,7 +22,7 @@ class Exchange(NamedTuple):
     answer: Message
 
 
-def is_chat(record: dict[str, Any]) -> bool:
+def is_chat(record: Object) -> bool:
     """Whether a record is one of Open WebUI's chats, and not a sample of JSON Lines."""
     wrapped = isinstance(record.get("chat"), dict) or isinstance(record.get("history"), dict)
     return wrapped and "steps" not in record
@@ -56,13 +56,13 @@ def _total(counts: list[int | None]) -> int | None:
 class Chat:
     """One exported chat: a tree, which branches where a message was edited or regenerated."""
 
-    def __init__(self, record: dict[str, Any]) -> None:
-        chat = get(record, "chat", dict) or record
-        self._system = get(get(chat, "params", dict), "system", str) or get(chat, "system", str)
+    def __init__(self, record: Object) -> None:
+        chat = decode(record.get("chat") or record, StoredChat)
+        self._system = chat.params.system or chat.system
         self._messages = linked_messages(chat)
         self._children: dict[str, list[Message]] = {}
         for message in self._messages:
-            self._children.setdefault(message["parentId"], []).append(message)
+            self._children.setdefault(message.parent_id, []).append(message)
 
     def system_after(self, models: str | None) -> str | None:
         """The whole system prompt, given the model's part, which no export holds."""
@@ -76,10 +76,10 @@ class Chat:
 
     def count_lost(self) -> int:
         """How many replies have no question, and how many that a question names are missing."""
-        ids = {message["id"] for message in self._messages}
-        named = {child for message in self._messages for child in message["childrenIds"]}
-        replies = (message for message in self._messages if message["role"] == "assistant")
-        return len(named - ids) + sum(reply["parentId"] not in ids for reply in replies)
+        ids = {message.id for message in self._messages}
+        named = {child for message in self._messages for child in message.children_ids}
+        replies = (message for message in self._messages if message.role == "assistant")
+        return len(named - ids) + sum(reply.parent_id not in ids for reply in replies)
 
     def samples(self, prompts: Sequence[str]) -> list[Sample]:
         """A sample for each branch that opens with these prompts, cut after the last of them."""
@@ -90,29 +90,29 @@ class Chat:
 
     def _extended(self, branch: list[Exchange], prompt: str) -> Iterator[list[Exchange]]:
         """The branch with each reply that `prompt` got there."""
-        parent = branch[-1].answer["id"] if branch else ""
+        parent = branch[-1].answer.id if branch else ""
         for question in self._children.get(parent, []):
             if not _asks(question, prompt):
                 continue
-            for answer in self._children.get(question["id"], []):
-                if answer["role"] == "assistant":
+            for answer in self._children.get(question.id, []):
+                if answer.role == "assistant":
                     yield [*branch, Exchange(question, answer)]
 
 
 def _asks(message: Message, prompt: str) -> bool:
-    return message["role"] == "user" and _plain(text_of(message, "content")) == _plain(prompt)
+    return message.role == "user" and _plain(joined(message.content)) == _plain(prompt)
 
 
 def _sample(branch: list[Exchange]) -> Sample:
     turns = []
     for question, answer in branch:
         # A reply may be regenerated days later, and the model is then told that day's date.
-        asked_at = time_of(answer, "timestamp") or time_of(question, "timestamp")
-        turns.append((Turn(text_of(question, "content"), asked_at), read_reply(answer)))
+        asked_at = as_time(answer.timestamp) or as_time(question.timestamp)
+        turns.append((Turn(joined(question.content), asked_at), read_reply(answer.given)))
     sample = as_sample(turns)
-    if any(question.get("files") for question, _ in branch):
+    if any(question.files for question, _ in branch):
         sample = replace(sample, flags=(*sample.flags, "its attached files were not read"))
     last = branch[-1].answer
     # An arena's own name stands in `model`, and hides the one that answered.
-    model = get(last, "selectedModelId", str) or get(last, "model", str)
-    return replace(sample, id=as_label(last["id"]), model=model or None)
+    model = last.selected_model_id or last.model
+    return replace(sample, id=as_label(last.id), model=model or None)

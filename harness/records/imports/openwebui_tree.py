@@ -1,26 +1,55 @@
-"""The messages of an exported chat, with the links and roles that Open WebUI may have lost."""
+"""A chat as Open WebUI stores it, with the links and roles that its messages may have lost."""
 
 from typing import Any
 
-from harness.records.json_values import get
+from harness.records.json_records import Object, Record, Text, decode
 
-Message = dict[str, Any]
-
-_REPLY_KEYS = ("model", "done", "output")  # No user's message has these.
+_REPLY_KEYS = {"model", "done", "output"}  # No user's message has these.
 
 
-def linked_messages(chat: dict[str, Any]) -> list[Message]:
-    """Each message, with an `id`, a `role`, `childrenIds` and a `parentId`, empty for a root."""
-    # The flat list beside the tree shows only one branch, so it is the second choice.
-    tree = get(get(chat, "history", dict), "messages", dict) or _as_tree(chat)
-    messages = {key: _with_links(key, found) for key, found in tree.items() if _is_message(found)}
-    for parent in messages.values():
-        for child in filter(None, map(messages.get, parent["childrenIds"])):
-            if child["parentId"] not in messages and child is not parent:
-                child["parentId"] = parent["id"]
+class Message(Record, rename="camel"):
+    """A question or a reply. `read_reply` reads the rest of a reply, if it is wanted."""
+
+    id: Any = None
+    parent_id: str = ""  # empty for a root
+    children_ids: list[Any] = []
+    role: Any = None
+    content: Text = ""
+    timestamp: Any = None
+    files: Any = None
+    model: str = ""
+    selected_model_id: str = ""
+
+
+class _History(Record):
+    messages: Object = {}  # by id
+
+
+class _Params(Record):
+    system: str = ""
+
+
+class StoredChat(Record):
+    history: _History
+    params: _Params
+    system: str = ""
+    messages: list[Any] = []  # a flat list, of one branch only
+
+
+def linked_messages(chat: StoredChat) -> list[Message]:
+    """Each message, with its id, its role and its parent."""
+    tree = chat.history.messages or _as_tree(chat)
+    messages = {key: decode(found, Message) for key, found in tree.items() if _is_message(found)}
+    for key, parent in messages.items():
+        parent.id = key
+        parent.children_ids = [child for child in parent.children_ids if isinstance(child, str)]
+        for child in filter(None, map(messages.get, parent.children_ids)):
+            if child.parent_id not in messages and child is not parent:
+                child.parent_id = key
     for message in messages.values():
-        if not message.get("role"):
-            message["role"] = _likely_role(message, messages.get(message["parentId"], {}))
+        answers = messages.get(message.parent_id, Message()).role == "user"
+        is_reply = answers or _REPLY_KEYS & message.given.keys()
+        message.role = message.role or ("assistant" if is_reply else "user")
     return list(messages.values())
 
 
@@ -28,23 +57,12 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and bool(value)
 
 
-def _with_links(key: str, message: Message) -> Message:
-    children = [child for child in get(message, "childrenIds", list) if isinstance(child, str)]
-    return message | {"id": key, "parentId": get(message, "parentId", str), "childrenIds": children}
-
-
-def _as_tree(chat: dict[str, Any]) -> dict[str, Message]:
+def _as_tree(chat: StoredChat) -> Object:
     """The flat list of messages as a tree of one branch. A message with no id cannot be kept."""
-    tree: dict[str, Message] = {}
+    tree = {}
     previous = ""
-    for message in filter(_is_message, get(chat, "messages", list)):
-        if key := get(message, "id", str):
+    for message in filter(_is_message, chat.messages):
+        if key := decode(message.get("id") or "", str):
             tree[key] = {"parentId": previous} | message
             previous = key
     return tree
-
-
-def _likely_role(message: Message, parent: Message) -> str:
-    if parent.get("role") == "user" or any(key in message for key in _REPLY_KEYS):
-        return "assistant"
-    return "user"

@@ -8,9 +8,9 @@ from pathlib import Path
 from harness.errors import InputError, located
 from harness.records.cards.card import Card
 from harness.records.files import read_text
+from harness.records.imports.json_file import looks_like_json, records
 from harness.records.imports.json_lines import parse_sample
 from harness.records.imports.openwebui_export import Chat, is_chat
-from harness.records.json_values import looks_like_json, records
 from harness.records.times import zone
 from harness.records.transcripts.clock_zone import with_zone
 from harness.records.transcripts.reader import parse_transcript

@@ -5,52 +5,53 @@ A value is JSON, except that plain text needs no quotes.
 
 import json
 from datetime import datetime
-from types import NoneType
 from typing import Any
+
+import msgspec
 
 from harness.errors import InputError
 from harness.records.files import as_bytes
-from harness.records.json_values import quoted
+from harness.records.json_text import quoted
 from harness.records.times import parse_time, stamp, zone
 from harness.records.transcripts.sample import Setup
 
-# Each key, in the order of writing, with the types that its JSON may have. A list holds text.
-KeyTypes = dict[str, tuple[type, ...]]
+KeyTypes = dict[str, Any]  # each key, in the order of writing, with the type of its JSON
+_Texts = tuple[str, ...]
 
 SAMPLE_KEYS: KeyTypes = {
-    "model": (str, NoneType),
-    "recorded_at": (str, NoneType),
-    "seconds": (int, float, NoneType),
-    "prompt_tokens": (int, NoneType),
-    "completion_tokens": (int, NoneType),
-    "finish_reason": (str, NoneType),
-    "timezone": (str, NoneType),
-    "tools": (list, NoneType),
-    "shows_calls": (bool,),
-    "flags": (list,),
-    "error": (str, NoneType),
-    "replaces": (str, NoneType),
-    "chosen": (dict, NoneType),
+    "model": str | None,
+    "recorded_at": str | None,
+    "seconds": int | float | None,
+    "prompt_tokens": int | None,
+    "completion_tokens": int | None,
+    "finish_reason": str | None,
+    "timezone": str | None,
+    "tools": _Texts | None,
+    "shows_calls": bool,
+    "flags": _Texts,
+    "error": str | None,
+    "replaces": str | None,
+    "chosen": dict | None,
 }
 SETUP_KEYS: KeyTypes = {
-    "backend": (str,),
-    "server": (str,),
-    "base_url": (str,),
-    "model": (str,),
-    "sampler": (dict,),
-    "timezone": (str,),
-    "system": (str, NoneType),
-    "system_origin": (str,),
-    "tools": (list, NoneType),
-    "at": (list,),
-    "fail_tools": (list,),
-    "note": (str,),
-    "cards": (list,),
-    "samples": (int,),
-    "example": (bool,),
-    "trial": (str,),
-    "varied": (dict,),
-    "variants": (dict,),
+    "backend": str,
+    "server": str,
+    "base_url": str,
+    "model": str,
+    "sampler": dict,
+    "timezone": str,
+    "system": str | None,
+    "system_origin": str,
+    "tools": _Texts | None,
+    "at": _Texts,
+    "fail_tools": _Texts,
+    "note": str,
+    "cards": _Texts,
+    "samples": int,
+    "example": bool,
+    "trial": str,
+    "varied": dict,
+    "variants": dict,
 }
 
 
@@ -102,21 +103,10 @@ def _is_json(written: str) -> bool:
     return written == "null" or written.startswith('"')
 
 
-def _read_value(key: str, written: str, types: tuple[type, ...]) -> Any:
-    if str in types and not _is_json(written):
+def _read_value(key: str, written: str, kind: Any) -> Any:
+    if kind in (str, str | None) and not _is_json(written):
         return written
     try:
-        value = json.loads(written)
+        return msgspec.convert(json.loads(written), kind)
     except (ValueError, RecursionError):
-        raise _unreadable(key) from None
-    if not isinstance(value, types):
-        raise _unreadable(key)
-    if not isinstance(value, list):
-        return value
-    if not all(isinstance(item, str) for item in value):
-        raise _unreadable(key)
-    return tuple(value)
-
-
-def _unreadable(key: str) -> InputError:
-    return InputError(f"the {key} below this line cannot be read; restore its value.")
+        raise InputError(f"the {key} below this line cannot be read; restore its value.") from None

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.records.json_values import as_text, count_of, get, objects, text_of, unquoted
+from harness.records.json_records import Object, Record, Text, as_count, decode, joined
+from harness.records.json_text import as_text, unquoted
 from harness.records.transcripts.sample import Step, ToolCall
 from harness.records.transcripts.verbatim import Verbatim
-
-Item = dict[str, Any]
 
 # A model's own <details> has none of these types. A block that is left open runs to the end.
 _OPENING = re.compile(
@@ -27,6 +26,38 @@ _KNOWN = ("reasoning", "message", "function_call", "function_call_output")
 _AWAITS_PERSON = ("pending", "queued", "requires_approval")
 
 
+class _Item(Record):
+    """A part of a reply, of one of the _KNOWN types."""
+
+    type: str = ""
+    content: Text = ""
+    summary: Text = ""
+    call_id: str = ""
+    name: str = ""
+    arguments: Any = None
+    output: Text = ""
+
+
+class _Named(Record):
+    name: str = ""
+
+
+class _ToolSource(Record):
+    source: _Named
+    metadata: list[Object] = []
+    document: list[Any] = []
+
+
+class _Message(Record, rename="camel"):
+    content: Text = ""
+    original_content: Text = ""  # before an edit
+    output: list[Object] = []
+    sources: list[Object] = []
+    usage: Object = {}
+    error: Any = None
+    done: Any = None
+
+
 @dataclass(frozen=True)
 class StoredReply:
     """What one assistant message holds. Its fields mean what those of `Sample` do."""
@@ -40,75 +71,77 @@ class StoredReply:
     completion_tokens: int | None
 
 
-def read_reply(message: Item) -> StoredReply:
+def read_reply(stored: Object) -> StoredReply:
     """A message of any version: with a list of `output` items, or with only its `content`."""
-    output = objects(message, "output")
+    message = decode(stored, _Message)
+    output, usage = message.output, message.usage
     # 0.10 leaves `content` empty, and later versions join every step's text in it.
     items = output or list(_from_content(message))
-    steps = (*_chosen_beforehand(message), *_steps(items))
-    error, why_cut = _ending(message, items, steps[-1])
+    known = decode([item for item in items if item.get("type") in _KNOWN], list[_Item])
+    steps = (*_chosen_beforehand(message), *_steps(known))
+    status = items[-1].get("status") if items else None
+    error, why_cut = _ending(message, status, steps[-1])
     flags = [why_cut] if why_cut else []
-    if "originalContent" in message:
+    if "originalContent" in stored:
         flags.append("a person or a filter edited this reply in Open WebUI")
-    unknown = {get(item, "type", str) for item in items}.difference(_KNOWN)
+    unknown = {as_text(item.get("type") or "") for item in items}.difference(_KNOWN)
     flags += [f"its part {kind} was not read" for kind in sorted(unknown)]
-    usage = get(message, "usage", dict)
     return StoredReply(
         steps=steps,
         shows_calls=not unknown and (bool(output) or any(step.tool_calls for step in steps)),
         flags=tuple(flags),
         error=error,
         cut_short=bool(why_cut),
-        prompt_tokens=count_of(usage, "input_tokens", "prompt_tokens"),
-        completion_tokens=count_of(usage, "output_tokens", "completion_tokens"),
+        prompt_tokens=as_count(usage.get("input_tokens"), usage.get("prompt_tokens")),
+        completion_tokens=as_count(usage.get("output_tokens"), usage.get("completion_tokens")),
     )
 
 
-def _ending(message: Item, items: list[Item], last: Step) -> tuple[str | None, str | None]:
+def _ending(message: _Message, status: Any, last: Step) -> tuple[str | None, str | None]:
     """The server's fault that ended the turn, or else how the model came not to finish it."""
-    if message.get("error"):
+    if message.error:
         said = _error_text(message)
         if said.startswith("Tool-call limit reached"):
             return None, "it kept calling tools until Open WebUI stopped it"
         return f"Open WebUI reported: {said[:_LONGEST_ERROR]}", None
-    if items and items[-1].get("status") in _AWAITS_PERSON:
+    if status in _AWAITS_PERSON:
         return None, "it ended on a tool call that waits for a person"
-    if message.get("done") is False or (items and items[-1].get("status") == "incomplete"):
+    if message.done is False or status == "incomplete":
         return "the reply was stopped before its end", None
     if last.tool_calls:
         return "Open WebUI did not run the tool that the model called", None
     return None, None
 
 
-def _error_text(message: Item) -> str:
+def _error_text(message: _Message) -> str:
     """An error is text, an object that wraps text, or `true` with the text as the content."""
-    error = message["error"]
+    error = message.error
     for key in ("content", "error", "message", "detail"):
         if isinstance(error, dict) and error.get(key):
             error = error[key]
     if error is True:
-        error = message.get("content")
+        error = joined(message.content)
     return " ".join(as_text(error).split())
 
 
-def _steps(items: list[Item]) -> list[Step]:
+def _steps(items: list[_Item]) -> list[Step]:
     """A tool's result ends a step, so a turn that ends on one has an empty answer."""
     results: dict[str, list[str]] = {}  # Some servers give every call the same id.
     for item in reversed(items):
-        if item.get("type") == "function_call_output":
-            results.setdefault(get(item, "call_id", str), []).append(text_of(item, "output"))
+        if item.type == "function_call_output":
+            results.setdefault(item.call_id, []).append(joined(item.output))
     steps = [Step()]
     for item in items:
-        step, kind = steps[-1], item.get("type")
+        step, kind = steps[-1], item.type
         if kind == "reasoning":
-            thought = text_of(item, "content") or text_of(item, "summary")
+            thought = joined(item.content) or joined(item.summary)
             steps[-1] = replace(step, reasoning=f"{step.reasoning}\n{thought}".strip())
         elif kind == "message":
-            steps[-1] = replace(step, content=f"{step.content}\n{text_of(item, 'content')}".strip())
+            steps[-1] = replace(step, content=f"{step.content}\n{joined(item.content)}".strip())
         elif kind == "function_call":
-            waiting = results.get(get(item, "call_id", str))
-            arguments = as_text(item.get("arguments") or {})
-            call = ToolCall(get(item, "name", str), arguments, waiting.pop() if waiting else None)
+            waiting = results.get(item.call_id)
+            arguments = as_text(item.arguments or {})
+            call = ToolCall(item.name, arguments, waiting.pop() if waiting else None)
             steps[-1] = replace(step, tool_calls=(*step.tool_calls, call))
         elif kind == "function_call_output" and step.tool_calls:
             steps.append(Step())
@@ -129,9 +162,9 @@ def _next_block(text: str, start: int) -> re.Match[str] | None:
     return next((opening for opening in openings if opening.start() not in verbatim), None)
 
 
-def _from_content(message: Item) -> Iterator[Item]:
+def _from_content(message: _Message) -> Iterator[Object]:
     """The items that older versions wrote into the text, as <details> blocks."""
-    text = text_of(message, "originalContent") or text_of(message, "content")
+    text = joined(message.original_content) or joined(message.content)
     start = 0
     while opening := _next_block(text, start):
         if before := text[start : opening.start()].strip():
@@ -145,7 +178,7 @@ def _from_content(message: Item) -> Iterator[Item]:
         yield {"type": "message", "content": rest}
 
 
-def _block_items(opening: re.Match[str], body: str) -> Iterator[Item]:
+def _block_items(opening: re.Match[str], body: str) -> Iterator[Object]:
     written = _ATTRIBUTE.findall(opening["attributes"])
     attributes = {name: html.unescape(value) for name, value in written}
     if opening["type"] == "reasoning":
@@ -162,14 +195,14 @@ def _block_items(opening: re.Match[str], body: str) -> Iterator[Item]:
             yield call | {"type": "function_call_output", "output": result}
 
 
-def _chosen_beforehand(message: Item) -> Iterator[Step]:
+def _chosen_beforehand(message: _Message) -> Iterator[Step]:
     """Under legacy function calling, tools run before the reply and are kept as its sources."""
     calls = []
-    for source in objects(message, "sources"):
-        if source.get("tool_result"):
-            name = get(get(source, "source", dict), "name", str).rpartition("/")[2]
-            details = next(iter(objects(source, "metadata")), {})
-            result = "\n".join(map(as_text, get(source, "document", list)))
-            calls.append(ToolCall(name, as_text(details.get("parameters") or {}), result))
+    from_tools = [source for source in message.sources if source.get("tool_result")]
+    for used in decode(from_tools, list[_ToolSource]):
+        name = used.source.name.rpartition("/")[2]
+        details = next(iter(used.metadata), {})
+        result = "\n".join(map(as_text, used.document))
+        calls.append(ToolCall(name, as_text(details.get("parameters") or {}), result))
     if calls:
         yield Step(tool_calls=tuple(calls))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.errors import InputError, located
 from harness.records.files import check_version, read_text
-from harness.records.json_values import unquoted
+from harness.records.json_text import unquoted
 from harness.records.transcripts.hand_saved import read_hand_saved
 from harness.records.transcripts.keys import (
     SAMPLE_KEYS,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from harness.records.json_values import as_text
+from harness.records.json_text import as_text
 from harness.records.transcripts.markers import STAMP, name_of
 from harness.records.transcripts.sample import ToolCall
 from harness.records.transcripts.sections import Section

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.records.json_values import UNPRINTABLE, quoted
+from harness.records.json_text import UNPRINTABLE, quoted
 from harness.records.times import stamp
 from harness.records.transcripts.keys import (
     SAMPLE_KEYS,

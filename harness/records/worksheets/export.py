@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 
 from harness.console import printable
-from harness.records.json_values import quoted
+from harness.records.json_text import quoted
 from harness.records.worksheets.grade import Grade
 
 _COLUMNS = ("card", "round", "sample", "wording", "status", "total", "out_of", "answer", "error")

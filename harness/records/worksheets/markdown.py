@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from harness.records.json_values import quoted
+from harness.records.json_text import quoted
 
 # What Markdown would act on. An underscore inside a word has no effect, so it is left.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from harness.records.cards.rubric import Wording
-from harness.records.json_values import quoted
+from harness.records.json_text import quoted
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import (
     UNGRADED,

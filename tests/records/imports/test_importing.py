@@ -109,6 +109,30 @@ def test_a_key_may_be_spelled_another_way(read):
     assert read(text.replace('"timezone', '"time_zone').replace('"user"', '"USER"')) == [SAMPLE]
 
 
+def test_null_is_missing_except_in_a_tools_own_data(read):
+    call = {"name": "f", "arguments": {"Asked At": None}, "result": [None], "function": None}
+    steps = [{"content": None, "tool_calls": [call]}, {"content": "\ud83d", "reasoning": None}]
+    (sample,) = read(BARE | {"steps": steps, "model": None, "turns": None, "\ud83d": 1})
+    assert sample.calls == (ToolCall("f", '{"Asked At": null}', "[null]"),)
+    assert (sample.answer, sample.model) == ("\ud83d", None)
+
+
+def test_tool_calls_of_null_show_that_none_was_made(read):
+    assert read(BARE | {"steps": [{"content": "Friday.", "tool_calls": None}]})[0].shows_calls
+
+
+def test_a_stray_byte_leaves_the_text_around_it_whole(read):
+    (sample,) = read(
+        '{"user": "é", "steps": [{"content": "日?本"}]}'.encode().replace(b"?", b"\x92")
+    )
+    assert (sample.turns[0].user, sample.answer) == ("é", "日’本")
+
+
+def test_a_file_that_is_not_text_is_refused(read):
+    with pytest.raises(InputError, match="file: this is not a text file"):
+        read(b"\0\0\0\x18ftypmp42")
+
+
 def test_a_time_with_no_offset_is_not_read_silently(read):
     assert read(RECORD | {"asked_at": "2026-09-12 02:30:11"})[0].asked_at == MOMENT
     assert "1 of 1 samples: its asked_at has no Z or offset, and was read as UTC" in read.said[0]
@@ -184,7 +208,8 @@ def test_a_clock_result_tells_the_zone(result, zone):
         ('{"n": ' + "9" * 5000 + "}", "huge number"),
         ('{"messages": []}', 'no "user"'),
         ('{"user": "Hi", "answer": "Hello"}', 'no "steps"'),
-        (json.dumps(BARE | {"steps": "Friday."}), '"steps" must be a list'),
+        (json.dumps(BARE | {"steps": "Friday."}), "expected `array.*got `str` in `steps`; fix"),
+        (json.dumps(BARE | {"steps": [{"content": 7}]}), r"got `int` in `steps\[0\].content`"),
         (json.dumps(BARE | {"steps": [{"text": "Friday."}]}), 'a step has no "content"'),
         (json.dumps(BARE | {"steps": [{"tool_calls": [{}]}]}), 'no "name"'),
         (json.dumps(BARE | {"asked_at": "2026-09-12"}), "time of day"),
@@ -308,7 +333,9 @@ def test_a_reply_that_was_edited_is_read_as_the_model_wrote_it():
 
 
 def test_a_part_that_is_not_read_leaves_the_calls_unknown():
-    reply = read_reply({"output": [{"type": "web_search_call"}, stored()["output"][-1]]})
+    reply = read_reply(
+        {"output": [{"type": "web_search_call", "output": {}}, stored()["output"][-1]]}
+    )
     assert (reply.flags, reply.shows_calls) == (("its part web_search_call was not read",), False)
 
 
