@@ -29,6 +29,8 @@ class MarkChange:
         expected: Their mark as they last saw it (`grade.person.get(line)`), or None for none.
         fingerprint: The line's `fingerprint` as they saw it, to notice a rewording meanwhile.
         confirms: The mark, set aside by a rewording, that this one takes the place of.
+        amends: Whether `expected` was only a step on the way to this mark, as 0 is to 0.5. It is
+            then not kept among the earlier grades.
     """
 
     sample: str
@@ -38,6 +40,7 @@ class MarkChange:
     expected: Mark | None = None
     fingerprint: str | None = None
     confirms: SetAside | None = None
+    amends: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,8 @@ def _make_change(change: MarkChange, result: Result, sheet: Worksheet) -> Confli
     machine = grade.machine.get(line.id, UNGRADED)
     if not wanted.why and machine.points not in (None, wanted.points):
         raise InputError(f"overruling the {machine.by} on {line.id} needs a reason; say why.")
+    if change.amends:
+        sheet.entries[change.sample].person.pop(line.id, None)
     _retire_confirmed(sheet, change)
     _set_mark(sheet, change.sample, line, wanted)
     return None

@@ -55,6 +55,13 @@ def test_a_mark_that_changed_elsewhere_is_reported_and_kept(book):
     assert totals()["a"] == 6
 
 
+@pytest.mark.parametrize("amends", [True, False])
+def test_a_step_on_the_way_to_a_mark_is_no_earlier_grade(book, amends):
+    save(book, MarkChange("a", OPEN, 0))
+    result, _ = save(book, MarkChange("a", OPEN, 0.5, expected=Mark(0, "person"), amends=amends))
+    assert (totals()["a"], "Before: 0." in result.history) == (5.5, not amends)
+
+
 def test_a_save_that_comes_twice_is_no_conflict(book):
     save(book, MarkChange("a", OPEN, 1))
     before = files()

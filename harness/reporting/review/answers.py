@@ -1,15 +1,20 @@
 """What the queue holds: which samples are marked as one, in what order, and the spot check."""
 
+import json
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from harness.errors import InputError
+from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
+from harness.records.worksheets.identity import text_digest
 from harness.records.worksheets.worksheet import SetAside
 
 SPOT_CHECKS = 10
@@ -21,8 +26,8 @@ class Answer:
     """The samples of one card and round that are identical, and so are marked as one.
 
     Attributes:
-        result: The card's round, as it stood when the queue was opened.
-        grades: The samples' grades at that time. The first is the one shown.
+        result: The card's round.
+        grades: The samples' grades in it. The first is the one shown.
     """
 
     result: Result
@@ -40,10 +45,22 @@ class Answer:
     def samples(self) -> list[str]:
         return [grade.sample for grade in self.grades]
 
-    @property
+    @cached_property
     def key(self) -> str:
-        """Its name in the browser's messages."""
-        return f"{self.card}/{self.round}/{self.grades[0].sample}"
+        """Its name in the browser. Any later queue of the workspace can find it by this alone."""
+        said = repr([conversation(grade.transcript) for grade in self.grades])
+        return json.dumps([self.card, self.round, self.samples, text_digest(said)])
+
+
+def find_answer(book: Gradebook, key: str) -> Answer:
+    """The answer with this key, as the files have it now."""
+    card, round, samples, _ = json.loads(key)
+    result = book.result(card, round)
+    answer = Answer(result, tuple(filter(None, map(result.grade, samples))))
+    if answer.key != key:
+        problem = f"sample {samples[0]} of {card} {round} has changed or gone"
+        raise InputError(f"{problem}; run the cell again.")
+    return answer
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """What the browser is told about an answer, as JSON. It shows every string as plain text."""
 
 import re
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from harness.console import printable
-from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.marking import person_marks
 from harness.grading.result import Result
@@ -14,18 +13,20 @@ from harness.records.worksheets.grade import UNGRADED, Grade, Mark
 from harness.records.worksheets.worksheet import SetAside
 from harness.reporting.review.answers import Answer, conversation, local_time, occasion, set_aside
 from harness.reporting.transcripts import Part, Shown
+from harness.text.fences import without_code
 
 Json = dict[str, Any]
 
 _GIST_LENGTH = 90  # characters of an answer in the list
 # A line break that only wraps a card's paragraph: the next row goes on in lower case or in code.
 _WRAP = re.compile(r"(?<=\S)\n(?=[a-z`])")
+# What `without_code` leaves: blank lines for a block, and capitals for inline code.
+_HIDDEN_CODE = re.compile(r"(?:^ +$\n?)+|[A-Z]+", re.MULTILINE)
 
 
-def row(answer: Answer, result: Result) -> Json:
-    """An answer's row in the list, as `result` has it."""
-    grades = current_grades(answer, result)
-    first = grades[0]
+def row(answer: Answer) -> Json:
+    """An answer's row in the list."""
+    first = answer.grades[0]
     return {
         "key": answer.key,
         "card": printable(answer.card),
@@ -33,38 +34,25 @@ def row(answer: Answer, result: Result) -> Json:
         "samples": [printable(sample) for sample in answer.samples],
         "gist": printable(" ".join(first.transcript.answer.split())[:_GIST_LENGTH]),
         "total": first.summary,
-        "open": len({name for grade in grades for name in grade.open_lines}),
+        "open": len({name for grade in answer.grades for name in grade.open_lines}),
     }
 
 
 def screen(book: Gradebook, answer: Answer) -> Json:
-    """An answer's row with its transcript and its lines, as the files have them now."""
-    result = book.result(answer.card, answer.round)
-    grades = current_grades(answer, result)
+    """An answer's row with its transcript and its lines."""
+    result, grades = answer.result, list(answer.grades)
     first = grades[0]
     marked_before = person_marks(book, answer.card, result.wording)
     lines = [
         _line(line, grades) | {"offer": _offer(grades, marked_before.get(line.id, []))}
         for line in result.wording.lines
     ]
-    return row(answer, result) | {
+    return row(answer) | {
         "facts": _facts(result, grades),
         "parts": [_part(part) for part in Shown(first).parts()],
         "lines": lines,
         "aside": [_aside(item) for item in set_aside(result, first.sample)],
     }
-
-
-def current_grades(answer: Answer, result: Result) -> list[Grade]:
-    """The grades that `result` has for the answer's samples."""
-    grades = []
-    for before in answer.grades:
-        grade = result.grade(before.sample)
-        if not grade or conversation(grade.transcript) != conversation(before.transcript):
-            problem = f"sample {before.sample} of {answer.card} {answer.round} has changed or gone"
-            raise InputError(f"{problem}; run the cell again.")
-        grades.append(grade)
-    return grades
 
 
 def as_seen(mark: Mark | None) -> Json | None:
@@ -97,12 +85,17 @@ def _asked(grades: list[Grade]) -> str:
 
 
 def _part(part: Part) -> Json:
-    """A part of the conversation, whole, in runs that name the lines they are evidence for."""
-    edges = sorted({0, len(part.text), *(edge for span in part.spans for edge in span[:2])})
+    """A part of the conversation, whole, in runs of code or prose that may be lines' evidence."""
+    # With every letter an x, no block is named as prose, and the only capitals stand for code.
+    hidden = without_code(re.sub("[A-Za-z]", "x", part.text))
+    code = [match.span() for match in _HIDDEN_CODE.finditer(hidden)]
+    in_code = {offset for span in code for offset in range(*span)}
+    edges = {0, len(part.text), *chain(*code), *(edge for span in part.spans for edge in span[:2])}
     runs = []
-    for start, end in pairwise(edges):
+    for start, end in pairwise(sorted(edges)):
         lines = [line for first, last, _, line in part.spans if first <= start < last]
-        runs.append({"text": printable(part.text[start:end]), "lines": lines})
+        text = printable(part.text[start:end])
+        runs.append({"text": text, "lines": lines, "code": start in in_code})
     return {"kind": part.kind, "label": part.label, "runs": runs}
 
 

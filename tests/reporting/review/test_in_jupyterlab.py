@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from rounds_for_reports import HOSTILE
+from rounds_for_reports import HOSTILE, sample
 
 from harness.grading.marking import override
 
@@ -21,7 +21,7 @@ def test_sixty_marks_take_at_most_ninety_keys_while_the_kernel_is_busy(lab, scra
     for number in range(10):
         style = "1 " if number == 0 else str(number + 1)  # each of 1 to 10
         lab.type(f"{number % 2}12{style}3{2 * (number % 2)}\n")
-    expect(lab.queue.get_by_role("status")).to_have_text("10 saves waiting for the kernel")
+    expect(lab.status).to_have_text("60 marks waiting for the kernel")
     assert not any(marks().values())
     release()
     lab.wait_until_saved()
@@ -55,7 +55,7 @@ def test_a_double_click_counts_once_and_writes_nowhere_else(lab, scratch, marks)
     lab.open(subshells="disabled")
     release = lab.keep_kernel_busy()
     lab.line("style").get_by_role("button", name="7").dblclick()
-    lab.queue.get_by_role("button", name="Save and next").dblclick()
+    lab.queue.get_by_role("button", name="Next").dblclick()
     expect(lab.queue).to_contain_text("Open 2 of 4")
     for _ in range(2):
         lab.queue.get_by_role("button", name="Back").dblclick()
@@ -69,7 +69,7 @@ def test_a_double_click_counts_once_and_writes_nowhere_else(lab, scratch, marks)
     assert marks() == {"s0": {"why": (1, ""), "style": (7, "")}, "s1": {}, "s2": {}, "s3": {}}
 
 
-def test_what_cannot_be_saved_is_kept_until_it_is_mended(lab, scratch, marks):
+def test_what_cannot_be_saved_is_kept_until_it_is_fixed(lab, scratch, marks):
     scratch.record("v1", TEN[:2])
     lab.open()
     lab.type("91\n")
@@ -78,11 +78,10 @@ def test_what_cannot_be_saved_is_kept_until_it_is_mended(lab, scratch, marks):
     lab.type("0\n\n")  # overrules the check, and tries to go on with no reason
     expect(lab.line("capital")).to_contain_text("Overruling the check needs a reason")
     lab.press("Escape", "ArrowRight")
-    expect(lab.queue.get_by_role("alert")).to_contain_text("1 other answer")
-    expect(lab.queue.get_by_role("status")).to_have_text("Not saved yet")
-    assert marks()["s0"] == {"year": (1, "")}
+    expect(lab.alarm).to_contain_text("1 other answer")
+    expect(lab.status).to_have_text("2 marks not saved yet")
+    lab.wait_until(lambda: marks()["s0"] == {"year": (1, "")})
     lab.type("u0.5Only in passing.\n1")
-    lab.press("Escape")  # Leaving the queue saves too.
     lab.wait_until_saved()
     assert marks()["s0"] == {"capital": (0.5, "Only in passing."), "why": (1, ""), "year": (1, "")}
 
@@ -104,14 +103,16 @@ def test_a_mistake_can_be_corrected_after_the_cell_is_run_again(lab, scratch, ma
 
 def test_a_mark_that_changed_elsewhere_is_shown_and_kept(lab, scratch, marks):
     scratch.record("v1", TEN[:2])
-    lab.open()
-    lab.type("1rMine.\n1")
+    lab.open(subshells="disabled")
+    release = lab.keep_kernel_busy()
     override(scratch.open().book, "capital", "v1", "why", 0, "From the terminal.", "s0")
-    lab.press("Enter")
-    expect(lab.queue.get_by_role("alert")).to_contain_text("1 other answer")
+    lab.type("1rMine.\n1\n")
+    release()
+    expect(lab.alarm).to_contain_text("1 other answer")
     lab.type("u\n")
     expect(lab.line("why")).to_contain_text("changed elsewhere, and is now 0")
     expect(lab.line("why")).to_contain_text("From the terminal.")
+    expect(lab.line("year")).to_contain_text("Saved 1")
     assert marks()["s0"] == {"why": (0, "From the terminal."), "year": (1, "")}
     lab.type("1\n")
     lab.wait_until_saved()
@@ -125,21 +126,49 @@ def test_marks_outlast_a_worksheet_that_cannot_be_read(lab, scratch, marks):
     sound = worksheet.read_text("utf-8")
     worksheet.write_text(sound.replace("Reads well", "Reads badly"), "utf-8")
     lab.type("10\n")
-    expect(lab.queue.get_by_role("alert")).to_contain_text("1 other answer")
+    expect(lab.alarm).to_contain_text("1 other answer")
     lab.type("u")
-    expect(lab.queue.get_by_role("alert")).to_contain_text("grade.md")
+    expect(lab.alarm).to_contain_text("grade.md")
     worksheet.write_text(sound, "utf-8")
     lab.press("Enter")
     lab.wait_until_saved()
     assert marks()["s0"] == {"why": (1, ""), "year": (0, "")}
 
 
-def test_it_says_so_when_its_kernel_has_gone(lab, scratch):
-    scratch.record("v1", TEN[:1])
+def test_a_number_ends_where_the_next_lines_begins(lab, scratch, marks):
+    scratch.record("v1", TEN[:2])
     lab.open()
-    expect(lab.queue.get_by_role("alert")).to_be_empty()
-    lab.restart_kernel()
-    expect(lab.queue.get_by_role("alert")).to_contain_text("nothing can be saved")
+    lab.type("0.710.751031\n")
+    lab.type(".20.31.07.25\n")
+    lab.wait_until_saved()
+    assert points(marks()["s0"]) == [0.7, 1, 0.75, 10, 3, -1]
+    assert [mark[0] for mark in marks()["s1"].values()] == [0.2, 0.3, 1, 7.25]
+
+
+def test_only_a_later_change_goes_to_the_earlier_grades(lab, scratch, marks):
+    scratch.record("v1", TEN[:2])
+    lab.open()
+    for keys in ("0", ".", "5", "rHalf.\n"):
+        lab.type(keys)
+        lab.wait_until_saved()
+    assert marks()["s0"] == {"why": (0.5, "Half.")}
+    assert "Before" not in scratch.open().book.result("capital", "v1").history
+    lab.press("ArrowRight", "ArrowLeft", "ArrowUp", "1")
+    lab.wait_until_saved()
+    assert "Before: 0.5. Half." in scratch.open().book.result("capital", "v1").history
+
+
+def test_a_transcript_opens_at_its_answer_with_code_in_a_fixed_width(lab, scratch):
+    thinking = "Let me think.\n" * 100
+    answer = "Call `city()` for Canberra:\n```text\nif x:\n    city()\n```\n" + "More.\n" * 100
+    scratch.record("v1", [sample(f"{answer}{number}", thinking=thinking) for number in range(2)])
+    lab.open()
+    code = lab.queue.locator(".is-answer code")
+    for _ in range(2):
+        expect(code.first).to_be_in_viewport()
+        assert code.all_text_contents() == ["`city()`", "```text\nif x:\n    city()\n```\n"]
+        assert "monospace" in code.last.evaluate("code => getComputedStyle(code).fontFamily")
+        lab.press("PageDown", "ArrowRight")
 
 
 def test_earlier_marks_are_taken_with_one_key_for_all_twins(lab, scratch, marks):

@@ -6,11 +6,27 @@ class Cursor {
   constructor(opening, marks) {
     this.marks = marks;
     this.ahead = opening.ahead;
-    // The closing page stands between the answers that need a person and the rest.
+    // Marks may be left in the browser from a queue that had other answers.
+    const others = marks.unsaved.filter((key) => !marks.rows.has(key));
+    for (const key of others) {
+      const [card, round, samples] = JSON.parse(key);
+      marks.rows.set(key, { card, round, samples });
+    }
+    // The person goes on where they left off, though a half-marked answer is sorted late.
+    const begun = [...marks.unsaved, marks.lastMarked];
     const work = opening.stops.filter(isWork);
-    this.stops = [...work, { section: "End" }, ...opening.stops.slice(work.length)];
+    // The closing page stands between the answers that need a person and the rest.
+    this.stops = [
+      ...work.filter((stop) => begun.includes(stop.key)),
+      ...work.filter((stop) => !begun.includes(stop.key)),
+      { section: "End" },
+      ...opening.stops.slice(work.length),
+      ...others.map((key) => ({ key, section: "Recovered" })),
+    ];
     this.list = null; // while the list is open: its filter, and the chosen row
+    this.isUntouched = true; // until the person's first command
     this.arrive(0);
+    this.skipFinished();
   }
 
   get stop() {
@@ -52,8 +68,36 @@ class Cursor {
     this.isPlaced = false;
     this.select(undefined);
     this.placeOnceShown();
-    const keys = this.stops.slice(at, at + this.ahead).flatMap((stop) => stop.key ?? []);
-    if (keys.length) this.marks.fetch(keys);
+    this.refresh();
+  }
+
+  /** Read this answer from the files again, and try again any save that failed. */
+  refresh() {
+    const ahead = this.stops.slice(this.at, this.at + this.ahead).flatMap((stop) => stop.key ?? []);
+    this.marks.retry();
+    this.marks.fetch(this.key, [...this.marks.unsaved, ...ahead]);
+  }
+
+  receive(request, reply) {
+    const pointsHere = () => this.line && this.marks.points(this.key, this.line);
+    const before = pointsHere();
+    this.marks.receive(request, reply, this.key);
+    if (this.isUntouched) return this.skipFinished();
+    // The next key was meant for the line as it was, and must not replace what has just appeared.
+    if (this.line && !this.marks.draft(this.key, this.line) && pointsHere() !== before) {
+      this.select(undefined);
+      this.marks.justStored.clear();
+      this.notice = "That line was marked elsewhere meanwhile. Use ↑ and ↓ to choose a line.";
+    }
+    this.placeOnceShown();
+  }
+
+  /** Start on the first line that still needs the person. */
+  skipFinished() {
+    this.isPlaced = false;
+    this.placeOnceShown();
+    const needsNothing = () => this.screen && !this.line && !this.homeless().length;
+    while (isWork(this.stop) && needsNothing()) this.arrive(this.at + 1);
   }
 
   placeOnceShown() {
@@ -64,20 +108,28 @@ class Cursor {
 
   go(at) {
     this.list = null;
-    this.save();
+    this.endVisit();
     if (this.stops[at]) this.arrive(at);
   }
 
-  save() {
+  /** From here on, a change to this answer's marks keeps the old one among the earlier grades. */
+  endVisit() {
+    this.marks.justStored.clear();
     this.isTyping = false;
-    this.marks.save(this.key);
   }
 
-  /** Save and go on, unless something typed here needs mending first. */
-  saveAndGoOn() {
-    const line = this.faulty();
+  /** Send what has been given. A reason waits while the person is typing it. */
+  save(hasFocus) {
+    this.marks.save(hasFocus && this.explained && this.marks.draft(this.key, this.explained));
+  }
+
+  /** Go to the next answer, unless something typed here needs fixing first. */
+  goOn() {
+    // A conflict comes unasked. Keys that are typed ahead must not be drawn to its line.
+    const needsFixing = (line) =>
+      this.isFaulty(line) && (line === this.line || !this.marks.draft(this.key, line).conflict);
+    const line = this.lines.find(needsFixing);
     if (!line) return this.go(this.at + 1);
-    this.save();
     this.select(line);
     const draft = this.marks.draft(this.key, line);
     if (!draft.conflict && lacksReason(line, draft)) this.explain();
@@ -90,8 +142,8 @@ class Cursor {
   }
 
   goToUnsaved() {
-    const key = this.marks.unsaved().find((other) => other !== this.key);
-    if (key) this.go(this.stops.findIndex((stop) => stop.key === key));
+    const keys = this.marks.stuck.filter((key) => key !== this.key);
+    this.go(this.stops.findIndex((stop) => keys.includes(stop.key)));
   }
 
   isDone(stop) {
@@ -148,30 +200,36 @@ class Cursor {
   /** A digit, a minus sign or a decimal point. */
   type(character) {
     // "0" moves the cursor on, so the point of "0.5" has to bring it back.
-    const before = this.justMarked && this.marks.draft(this.key, this.justMarked);
+    const before = this.justMarked && this.marks.latest(this.key, this.justMarked);
     if (character === "." && before && /^-?\d+$/.test(before.typed)) {
       this.select(this.justMarked);
       this.isTyping = true;
     }
+    if (this.isTyping && !joins(this.line, this.typed, character)) this.finish();
     const line = this.lineToMark();
-    if (!line) return;
-    const typed = (this.isTyping ? this.marks.draft(this.key, line).typed : "") + character;
-    this.marks.edit(this.key, line, { typed });
+    if (!line || this.explained) return;
+    const typed = (this.isTyping ? this.typed : "") + character;
+    if (this.isTyping) this.marks.edit(this.key, line, { typed });
+    else this.marks.begin(this.key, line, { typed });
     this.justMarkedId = undefined;
     this.isTyping = true;
     if (isFinished(line, typed)) this.finish();
   }
 
+  get typed() {
+    return this.marks.latest(this.key, this.line).typed;
+  }
+
   give(line, points, more = {}) {
     this.select(line);
-    this.marks.edit(this.key, line, { typed: String(points), ...more });
+    this.marks.begin(this.key, line, { typed: String(points), ...more });
     this.finish();
   }
 
   /** Leave the line that has just been given points, by way of its reason if it needs one. */
   finish() {
     const line = this.line;
-    if (lacksReason(line, this.marks.draft(this.key, line))) {
+    if (lacksReason(line, this.marks.latest(this.key, line))) {
       this.explain();
       this.justMarkedId = line.id;
     } else {
@@ -234,8 +292,8 @@ class Cursor {
   }
 
   clear() {
-    if (!this.screen) return;
-    if (this.marks.strays(this.key).length) return this.marks.dropStrays(this.key);
+    const strays = this.marks.strays(this.key);
+    if (strays.length) return strays.forEach(([id]) => this.marks.keep(this.key, id));
     const line = this.justMarked ?? this.line;
     this.select(line);
     if (line) this.marks.clear(this.key, line);
@@ -252,9 +310,7 @@ class Cursor {
   get reason() {
     const line = this.explained;
     if (!line) return "";
-    return (
-      (this.marks.draft(this.key, line) ?? this.marks.standing(this.key, line)[0])?.reason ?? ""
-    );
+    return (this.marks.draft(this.key, line) ?? line.stored[0])?.reason ?? "";
   }
 
   set reason(reason) {
@@ -271,7 +327,6 @@ class Cursor {
   // The list
 
   openList() {
-    this.save();
     this.select(this.line);
     this.list = { filter: "", chosen: 0 };
     this.list.chosen = Math.max(0, this.listed().indexOf(this.at));

@@ -10,7 +10,7 @@ const KEYS_SHOWN = [
   ["r", "reason"],
   ["⌫", "clear"],
   ["↑ ↓", "line"],
-  ["Enter", "save, next"],
+  ["Enter", "next"],
   ["← →", "answer"],
   ["PgUp PgDn", "scroll"],
   ["e", "evidence"],
@@ -61,10 +61,10 @@ function reveal(pane, element) {
 }
 
 class Drawing {
-  constructor(cursor, marks, problems) {
+  constructor(cursor, marks, opening) {
     this.cursor = cursor;
     this.marks = marks;
-    this.problems = problems;
+    this.opening = opening;
     // These stay for good, so that redrawing disturbs no typing, click or scrolling.
     this.heading = make("div.heading");
     this.status = make("span.status");
@@ -84,15 +84,23 @@ class Drawing {
     this.rows = make("div.rows");
     this.list = make("div.list", this.filter, this.rows);
     this.page = make("div.page");
-    const buttons = [
+    this.buttons = make(
+      "span.buttons",
       button("List", () => cursor.openList()),
       button("Back", () => cursor.go(cursor.at - 1)),
-      button("Save and next", () => cursor.saveAndGoOn()),
-    ];
+      button("Next", () => cursor.goOn()),
+    );
     const keys = KEYS_SHOWN.map(([key, does]) => make("span", make("kbd", key), ` ${does}`));
+    this.cutOff = make(
+      "div.alarm",
+      make("p", make("b", "This queue has lost its kernel, and takes no marks.")),
+      make("p", "Your marks are kept. To save any that are left and go on, run this in a cell:"),
+      make("pre", opening.cell),
+      make("p", "If JupyterLab was restarted, or this comes back, reload the page first."),
+    );
     this.root = make(
       "div.rb-review.tex2jax_ignore.mathjax_ignore",
-      make("div.top", this.heading, this.status, buttons),
+      make("div.top", this.heading, this.status, this.buttons),
       this.alarms,
       this.answer,
       this.list,
@@ -103,12 +111,16 @@ class Drawing {
 
   draw() {
     const { list, screen, explained } = this.cursor;
+    const { isLive } = this.marks.kernel;
+    this.root.classList.toggle("cut-off", !isLive);
     this.list.hidden = !list;
     this.answer.hidden = Boolean(list) || !screen;
     this.page.hidden = Boolean(list || screen);
     this.reasonBox.hidden = !explained;
     this.drawHeading();
     this.drawStatus();
+    if (!isLive) return this.cutOff.isConnected || fill(this.alarms, this.cutOff);
+    this.drawAlarms();
     if (list) this.drawList();
     else if (screen) this.drawAnswer();
     else this.drawPage();
@@ -127,27 +139,32 @@ class Drawing {
         "span.quiet",
         ` · ${card} · ${round} · ${samples[0]}`,
         twins,
-        !stop.spot && ` · ${total}`,
+        !stop.spot && total && ` · ${total}`,
       ),
     );
   }
 
   drawStatus() {
+    const { marks } = this;
+    const count = marks.unsaved.reduce((sum, key) => sum + marks.drafts(key).size, 0);
+    let state = marks.stuck.length ? "not saved yet" : "waiting for the kernel";
+    if (!marks.kernel.isLive) state = "kept in this browser";
+    fill(this.status, count ? `${counted(count, "mark")} ${state}` : "All saved");
+  }
+
+  drawAlarms() {
     const { cursor, marks } = this;
-    const waiting = marks.saves().length;
-    const unsaved = marks.unsaved();
-    let status = unsaved.length ? "Not saved yet" : "All saved";
-    if (waiting) status = `${counted(waiting, "save")} waiting for the kernel`;
-    fill(this.status, status);
-    const elsewhere = unsaved.filter((key) => key !== cursor.key).length;
-    const error = unsaved.includes(cursor.key) && marks.errors.get(cursor.key);
+    const elsewhere = marks.stuck.filter((key) => key !== cursor.key).length;
+    const error = marks.stuck.includes(cursor.key) && marks.errors.get(cursor.key);
     const alarms = [
-      marks.isCutOff && "The kernel has gone, so nothing can be saved. Run the cell again.",
       elsewhere > 0 && [
         `Marks on ${counted(elsewhere, "other answer")} are not saved. `,
         button([make("kbd", "u"), " Show"], () => cursor.goToUnsaved()),
       ],
       error ? `Not saved: ${error}` : marks.unreadable.get(cursor.key),
+      ...marks.strays(cursor.key).map(([id, { typed, reason }]) => {
+        return `There is no line ${id} to save this on: ${typed} ${reason} (Backspace drops it)`;
+      }),
       cursor.notice,
     ];
     fill(
@@ -166,7 +183,8 @@ class Drawing {
     const open = [...marks.rows.values()].filter((row) => row.open).length;
     const spots = cursor.stops.filter((stop) => stop.spot && !cursor.isDone(stop)).length;
     let left = open ? `Open lines are left on ${counted(open, "answer")}.` : "No line is open.";
-    if (marks.saves().length) left = "The last marks are on their way.";
+    const isSaving = marks.kernel.waiting.some((request) => request.save);
+    if (isSaving) left = "The last marks are on their way.";
     fill(
       this.page,
       make("p", make("b", cursor.at ? "End of the queue. " : "Nothing to review. "), left),
@@ -179,7 +197,7 @@ class Drawing {
       marks.rows.size > 0 &&
         make("p", make("kbd", "l"), " lists every answer, to reopen any line."),
       cursor.at > 0 && make("p", make("code", "harness report"), " brings the reports up to date."),
-      this.problems.map((problem) => make("p.alarm", `Left out: ${problem}`)),
+      this.opening.problems.map((problem) => make("p.alarm", `Left out: ${problem}`)),
     );
   }
 
@@ -187,14 +205,14 @@ class Drawing {
     const { cursor, marks } = this;
     const { chosen, filter } = cursor.list;
     const listed = cursor.listed();
-    const unsaved = marks.unsaved();
+    const { stuck } = marks;
     const near = listed.slice(Math.max(0, chosen - LIST_REACH), chosen + LIST_REACH);
     const rows = near.map((at) => {
       const stop = cursor.stops[at];
       const { card, round, samples, gist, total, open } = marks.rows.get(stop.key);
       let state = open ? counted(open, "open line") : total;
       if (stop.spot) state = cursor.isDone(stop) ? "checked" : stop.spot;
-      if (unsaved.includes(stop.key)) state = make("b.fault", "not saved");
+      if (stuck.includes(stop.key)) state = make("b.fault", "not saved");
       const row = make(
         at === listed[chosen] ? "div.row.current" : "div.row",
         make("span.quiet", stop.section),
@@ -218,22 +236,18 @@ class Drawing {
     const { cursor } = this;
     const { screen, explained } = cursor;
     this.drawTranscript(screen);
+    this.openAtAnswer(screen.key);
     const blind = screen.lines.find((line) => cursor.isBlind(line));
     for (const run of this.talk.querySelectorAll("mark")) {
       const lines = run.lines.filter((id) => id !== blind?.id);
       run.classList.toggle("evidence", lines.length > 0);
       run.classList.toggle("current", lines.includes(cursor.lineId));
     }
-    const strays = this.marks.strays(screen.key).map(([id, { typed, reason }]) => {
-      const text = `The line ${id} is gone, so this is not saved: ${typed} ${reason}`;
-      return make("p.alarm", text, " (Backspace drops it)");
-    });
     const homeless = cursor
       .homeless()
       .map((item) => this.aside(item, "puts it on the chosen line"));
     fill(
       this.lines,
-      strays,
       homeless,
       screen.lines.map((line) => this.line(line)),
     );
@@ -256,8 +270,10 @@ class Drawing {
       body.dir = "auto";
       return make(`div.part.is-${kind}`, make("span.label", label), body);
     };
-    const run = ({ text, lines }) =>
-      lines.length ? Object.assign(make("mark", text), { lines }) : text;
+    const run = ({ text, lines, code }) => {
+      const words = code ? make("code", text) : text;
+      return lines.length ? Object.assign(make("mark", words), { lines }) : words;
+    };
     const said = ({ runs }) => (runs.length ? runs.map(run) : make("i.quiet", "empty"));
     fill(
       this.talk,
@@ -267,8 +283,14 @@ class Drawing {
       this.facts,
       facts.map(([label, text]) => labelled("fact", label, text)),
     );
-    if (key !== this.key) this.talk.scrollTop = this.facts.scrollTop = this.lines.scrollTop = 0;
+  }
+
+  /** Scroll past the prompts and the thinking, as soon as a new answer is on the page. */
+  openAtAnswer(key) {
+    if (key === this.key || !this.talk.offsetHeight) return;
     this.key = key;
+    this.talk.scrollTop = this.facts.scrollTop = this.lines.scrollTop = 0;
+    reveal(this.talk, [...this.talk.querySelectorAll(".is-answer")].at(-1));
   }
 
   line(line) {
@@ -358,28 +380,15 @@ class Drawing {
   yours(line) {
     const { cursor, marks } = this;
     const said = (points, reason) => [points, reason].filter(Boolean).join(": ") || "no mark";
-    const standing = marks
-      .standing(cursor.key, line)
-      .map((mark) => said(pointsText(mark?.points ?? ""), mark?.reason));
-    const isWaiting = Boolean(marks.waiting(cursor.key, line));
-    const isMarked = isWaiting || line.stored.some(Boolean);
+    const stored = line.stored.map((mark) => said(pointsText(mark?.points ?? ""), mark?.reason));
     const draft = marks.draft(cursor.key, line);
     const isUnfinished = cursor.isTyping && line === cursor.line;
     const fault = draft && !isUnfinished && faultOf(line, draft);
     return [
-      isMarked &&
-        make(
-          "p.stored",
-          make("b", isWaiting ? "Sent " : "Saved "),
-          [...new Set(standing)].join(" / "),
-        ),
-      draft &&
-        make(
-          "p.draft",
-          make("b", "Typed "),
-          said(pointsText(draft.typed), draft.reason),
-          isUnfinished && ["… ", make("kbd", "Space"), " ends the number."],
-        ),
+      line.stored.some(Boolean) &&
+        make("p.stored", make("b", "Saved "), [...new Set(stored)].join(" / ")),
+      draft && make("p.draft", make("b", "Typed "), said(pointsText(draft.typed), draft.reason)),
+      isUnfinished && make("p.draft", make("kbd", "Space"), " ends the number."),
       fault && make("p.fault", fault),
     ];
   }

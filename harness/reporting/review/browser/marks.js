@@ -1,144 +1,155 @@
-// The person's marks on their way to the kernel: typed (a draft), sent, and then stored.
+// The person's marks on their way to the file. Each is a draft, in the browser's local storage,
+// from its first key until the kernel says that it is stored. So a draft outlasts the page and the
+// kernel, and any live queue of the workspace sends it.
 
 class Marks {
-  constructor(model, onChange) {
-    const opening = model.get("opening");
-    this.model = model;
-    this.onChange = onChange;
+  constructor(opening, kernel) {
+    this.kernel = kernel;
+    this.prefix = `roundbook drafts ${opening.workspace}\n`; // An answer's key follows.
+    this.lastMarkedItem = `roundbook last marked ${opening.workspace}`;
     this.rows = new Map(opening.rows.map((row) => [row.key, row]));
     this.screens = new Map();
     this.unreadable = new Map(); // key → why the kernel cannot show the answer
-    this.drafts = new Map(); // key → line id → draft
     this.errors = new Map(); // key → why its last save failed
-    this.sent = new Map(); // request id → the request, until its reply comes
-    // Every view of the widget hears every reply, so each has ids of its own.
-    this.view = Math.random().toString(36).slice(2);
-    this.requests = 0;
-    this.isCutOff = false; // once the kernel has been restarted or shut down
+    this.justStored = new Map(); // line id → its stored draft, until the person leaves the answer
     this.take(opening.screens);
   }
 
   // Reading
 
+  /** An answer's drafts, by line id. */
+  drafts(key) {
+    return new Map(JSON.parse(localStorage.getItem(this.prefix + key)));
+  }
+
   draft(key, line) {
-    return this.drafts.get(key)?.get(line.id);
+    return this.drafts(key).get(line.id);
   }
 
-  /** The newest mark on a line that the kernel has been sent and has not answered. */
-  waiting(key, line) {
-    const saves = this.saves().filter((request) => request.save === key);
-    return saves.flatMap((request) => request.marks).findLast((mark) => mark.line === line.id);
+  /** What was last typed on a line during this visit, even if it is stored by now. */
+  latest(key, line) {
+    return this.draft(key, line) ?? this.justStored.get(line.id);
   }
 
-  saves() {
-    return [...this.sent.values()].filter((request) => request.save);
+  /** The keys of the workspace's answers that have drafts. */
+  get unsaved() {
+    const items = Object.keys(localStorage).filter((item) => item.startsWith(this.prefix));
+    return items.map((item) => item.slice(this.prefix.length));
   }
 
-  /** Each sample's mark on a line, as it will stand once the kernel has caught up. */
-  standing(key, line) {
-    const mark = this.waiting(key, line);
-    if (!mark) return line.stored;
-    const { points, reason } = mark;
-    return line.stored.map(() => (points === null ? null : { points, reason }));
+  /** Those of them that are not just waiting for the kernel. */
+  get stuck() {
+    const hasCome = (key) => this.screens.has(key) || this.unreadable.has(key);
+    const isHeld = (key) => [...this.drafts(key).values()].some((draft) => !this.isSent(draft));
+    return this.unsaved.filter((key) => hasCome(key) && isHeld(key));
+  }
+
+  get lastMarked() {
+    return localStorage.getItem(this.lastMarkedItem);
+  }
+
+  isSent(draft) {
+    return this.kernel.waiting.some((request) => request.draft === draft.id);
   }
 
   /** The person's points on a line: null if some sample has none, or if the samples differ. */
   points(key, line) {
     const draft = this.draft(key, line);
     if (draft && !draft.conflict) return draftPoints(line, draft);
-    const [first, ...others] = this.standing(key, line).map((mark) => mark?.points ?? null);
+    const [first, ...others] = line.stored.map((mark) => mark?.points ?? null);
     return others.every((points) => points === first) ? first : null;
   }
 
-  /** The keys of the answers that hold something typed and not sent. */
-  unsaved() {
-    return [...this.drafts].filter(([, drafts]) => drafts.size).map(([key]) => key);
+  /** Drafts whose line or whose answer has gone, as [line id, draft]. */
+  strays(key) {
+    if (!this.screens.has(key) && !this.unreadable.has(key)) return [];
+    const ids = this.screens.get(key)?.lines.map((line) => line.id) ?? [];
+    return [...this.drafts(key)].filter(([id]) => !ids.includes(id));
   }
 
   // Changing
 
+  /** Keep a line's draft or, given none, drop it. */
+  keep(key, lineId, draft) {
+    const drafts = this.drafts(key);
+    if (draft) drafts.set(lineId, draft);
+    else drafts.delete(lineId);
+    if (drafts.size) localStorage.setItem(this.prefix + key, JSON.stringify([...drafts]));
+    else localStorage.removeItem(this.prefix + key);
+  }
+
   /** Change a line's draft. A new one remembers the line and the marks that were on screen. */
   edit(key, line, changes) {
-    if (!this.drafts.has(key)) this.drafts.set(key, new Map());
-    let draft = this.draft(key, line);
-    const restsOn = { seen: this.standing(key, line), fingerprint: line.fingerprint };
+    let draft = this.latest(key, line);
     if (!draft) {
-      const before = restsOn.seen[0];
+      const [before] = line.stored;
       const typed = String(before?.points ?? "");
       // A stored reason is for the points that it came with. A bare remark is for any.
       const keepsReason = typed === "" || (changes.typed ?? typed) === typed;
-      draft = { typed, reason: keepsReason ? (before?.reason ?? "") : "", ...restsOn };
+      draft = { typed, reason: keepsReason ? (before?.reason ?? "") : "", ...onScreen(line) };
     }
-    if ("typed" in changes) {
-      if (draft.conflict) draft = { ...draft, ...restsOn, conflict: null };
-      draft = { ...draft, confirms: null };
-    }
-    this.drafts.get(key).set(line.id, { ...draft, ...changes });
+    this.keep(key, line.id, { ...draft, ...changes, id: uniqueId() });
+    localStorage.setItem(this.lastMarkedItem, key);
   }
 
-  /** Drop a line's draft or, where it has none, draft the removal of its mark. */
+  /** Begin new points. After a conflict, they may replace the mark that is on screen now. */
+  begin(key, line, changes) {
+    const anew = this.draft(key, line)?.conflict && onScreen(line);
+    this.edit(key, line, { confirms: null, ...anew, ...changes });
+  }
+
+  /** Drop a draft that is going nowhere, or else draft the removal of the line's mark. */
   clear(key, line) {
-    if (this.draft(key, line)) this.drafts.get(key).delete(line.id);
-    else if (this.standing(key, line).some(Boolean))
-      this.edit(key, line, { typed: "", reason: "" });
-  }
-
-  /** Send an answer's sound drafts in one message. The others stay as they are. */
-  save(key) {
-    if (this.isCutOff) return;
-    const drafts = new Map();
-    const marks = [];
-    for (const line of this.screens.get(key)?.lines ?? []) {
-      const draft = this.draft(key, line);
-      if (!draft || faultOf(line, draft)) continue;
-      this.drafts.get(key).delete(line.id);
-      drafts.set(line.id, draft);
-      marks.push({
-        line: line.id,
-        points: draftPoints(line, draft),
-        reason: draft.reason.trim(),
-        fingerprint: draft.fingerprint,
-        seen: draft.seen,
-        confirms: draft.confirms ?? null,
-      });
-    }
-    if (!marks.length) return;
-    this.errors.delete(key);
-    this.send({ save: key, marks }, drafts);
-  }
-
-  /** Drafts on lines that a rewording has taken away, as [line id, draft]. */
-  strays(key) {
-    const ids = this.screens.get(key).lines.map((line) => line.id);
-    return [...(this.drafts.get(key) ?? [])].filter(([id]) => !ids.includes(id));
-  }
-
-  dropStrays(key) {
-    for (const [id] of this.strays(key)) this.drafts.get(key).delete(id);
+    const draft = this.draft(key, line);
+    if (draft && (draft.conflict || !draft.steps.length)) this.keep(key, line.id);
+    else if (draft || line.stored.some(Boolean)) this.edit(key, line, { typed: "", reason: "" });
   }
 
   // Messages
 
-  /** Ask for the first of these screens afresh, and for those of the others that are missing. */
-  fetch([current, ...ahead]) {
-    const asked = new Set([...this.sent.values()].flatMap((request) => request.show ?? []));
-    const missing = ahead.filter((key) => !this.screens.has(key) && !asked.has(key));
-    this.send({ show: [current, ...missing] });
+  /** Send each sound draft that is not on its way yet, but for the one that is `held` back. */
+  save(held) {
+    for (const key of this.unsaved.filter((other) => !this.errors.has(other))) {
+      for (const line of this.screens.get(key)?.lines ?? []) {
+        const draft = this.draft(key, line);
+        if (!draft || draft.id === held?.id || this.isSent(draft) || faultOf(line, draft)) continue;
+        const { fingerprint, seen, steps, confirms = null } = draft;
+        const given = { points: draftPoints(line, draft), reason: draft.reason.trim() };
+        // With no reply there is no knowing which step the file has, so the next may replace any.
+        const step = given.points === null ? null : given;
+        this.keep(key, line.id, { ...draft, steps: [...steps, step] });
+        const mark = { line: line.id, ...given, fingerprint, seen, steps, confirms };
+        this.kernel.send({ save: key, mark, draft: draft.id });
+      }
+    }
   }
 
-  send(request, drafts) {
-    const id = `${this.view}-${this.requests++}`;
-    this.sent.set(id, { ...request, drafts });
-    this.model.send({ id, ...request });
+  /** Give one more try to each save that has failed, or is about to. */
+  retry() {
+    this.errors.clear();
+    for (const request of this.kernel.waiting) request.hasAnotherTry = true;
   }
 
-  receive(reply) {
-    const request = this.sent.get(reply.id);
-    if (!request) return;
-    this.sent.delete(reply.id);
-    this.take(reply.screens);
-    if (request.save) this.restoreRefused(request, reply);
-    this.onChange();
+  /** Ask for one screen afresh, and for those of the others that are missing. */
+  fetch(current, others) {
+    const asked = new Set(this.kernel.waiting.flatMap((request) => request.show ?? []));
+    const missing = others.filter((key) => !this.screens.has(key) && !asked.has(key));
+    this.kernel.send({ show: [current, ...missing].filter(Boolean) });
+  }
+
+  /** Take in the kernel's reply. `shown` is the key of the answer that is on screen. */
+  receive(request, { screens, conflict, error }, shown) {
+    this.take(screens);
+    const { save: key, mark } = request;
+    const draft = key && this.drafts(key).get(mark.line);
+    if (!draft || draft.id !== request.draft) return; // A newer draft has a reply of its own.
+    if (error && request.hasAnotherTry) return;
+    if (error) this.errors.set(key, error);
+    else if (conflict) this.keep(key, mark.line, { ...draft, conflict });
+    else {
+      this.keep(key, mark.line);
+      if (key === shown) this.justStored.set(mark.line, draft);
+    }
   }
 
   take(screens) {
@@ -152,18 +163,9 @@ class Marks {
       this.rows.set(screen.key, screen);
     }
   }
+}
 
-  /** What the kernel did not store becomes a draft again, unless a newer one has been typed. */
-  restoreRefused(request, reply) {
-    const drafts = this.drafts.get(request.save);
-    const conflicts = new Map(Object.entries(reply.conflicts ?? {}));
-    if (reply.error) this.errors.set(request.save, reply.error);
-    for (const [id, draft] of request.drafts) {
-      if (!reply.error && !conflicts.has(id)) continue;
-      const newest = drafts.get(id) ?? draft;
-      const isSentAgain = this.waiting(request.save, { id });
-      if (!isSentAgain)
-        drafts.set(id, { ...newest, seen: draft.seen, conflict: conflicts.get(id) });
-    }
-  }
+/** What a draft rests on. The kernel refuses it if the line or its marks are no longer these. */
+function onScreen(line) {
+  return { fingerprint: line.fingerprint, seen: line.stored, steps: [], conflict: null };
 }

@@ -15,10 +15,19 @@ function pointsOf(line, typed) {
   return line.lowest <= points && points <= line.best ? points : NaN;
 }
 
+/** Whether a key belongs to the number before it. 0.7 goes on to 0.75, but never to 0.71. */
+function joins(line, typed, key) {
+  const [units, decimals] = typed.split(".");
+  if (!decimals) return true;
+  const whole = Math.abs(Number(units)) || 0;
+  const known = [whole + 0.25, whole + 0.75, ...line.choices.map(Math.abs)];
+  return known.some((points) => String(points).startsWith(`${whole}.${decimals}${key}`));
+}
+
 /** Whether no further digit is to be expected, so that the cursor can move on by itself. */
 function isFinished(line, typed) {
   if (typed === "-") return false;
-  if (typed.includes(".")) return typed.endsWith("5"); // halves, quarters and eighths
+  if (typed.includes(".")) return ![..."0123456789"].some((next) => joins(line, typed, next));
   const size = Math.abs(Number(typed));
   const largest = Math.max(line.best, -line.lowest);
   return line.kind === "fail" || size === 0 || size * 10 > largest;

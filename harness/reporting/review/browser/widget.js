@@ -43,7 +43,7 @@ function commandFor(event, cursor, drawing) {
     " ": () => cursor.endNumber(),
     Backspace: () => cursor.clear(),
     Delete: () => cursor.clear(),
-    Enter: () => cursor.saveAndGoOn(),
+    Enter: () => cursor.goOn(),
     ArrowLeft: () => cursor.go(cursor.at - 1),
     ArrowRight: () => cursor.go(cursor.at + 1),
     Escape: () => leave(drawing.root),
@@ -69,33 +69,44 @@ function focusIfJustRun(root) {
 
 function render({ model, el }) {
   const opening = model.get("opening");
-  const marks = new Marks(model, () => {
-    cursor.placeOnceShown();
-    redraw(root.contains(document.activeElement));
-  });
+  const kernel = new Kernel(model, reconnect);
+  const marks = new Marks(opening, kernel);
   const cursor = new Cursor(opening, marks);
-  const drawing = new Drawing(cursor, marks, opening.problems);
+  const drawing = new Drawing(cursor, marks, opening);
   const { root } = drawing;
   root.tabIndex = 0;
   root.setAttribute("aria-label", "Review queue");
 
   // Drawing and focusing are done at once, so that the very next key lands in the right place.
-  function redraw(takesFocus) {
+  function update() {
+    const hasFocus = root.contains(document.activeElement);
+    if (kernel.isLive) cursor.save(hasFocus);
     drawing.draw();
-    if (!takesFocus) return;
+    if (!hasFocus) return;
     let field = cursor.explained ? drawing.reason : root;
     if (cursor.list) field = drawing.filter;
-    field.focus({ preventScroll: true });
+    (kernel.isLive ? field : root).focus({ preventScroll: true });
+  }
+
+  /** The connection has gone or come back. What was on its way may be lost, so it goes again. */
+  function reconnect() {
+    kernel.requests.clear();
+    cursor.refresh();
+    update();
   }
 
   function run(command) {
-    cursor.notice = "";
-    command();
-    redraw(root.contains(document.activeElement));
+    if (kernel.isLive) {
+      cursor.notice = "";
+      cursor.isUntouched = false;
+      command();
+    }
+    update();
   }
 
   root.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (event.key === "Escape" && !kernel.isLive) return leave(root);
     const command = commandFor(event, cursor, drawing);
     if (!command) return;
     event.preventDefault();
@@ -115,7 +126,7 @@ function render({ model, el }) {
     const target = event.target.closest(".clickable");
     // The second click of a double click would land on whatever the first has brought up.
     if (target && event.detail <= 1) run(target.whenClicked);
-    else redraw(true);
+    else update();
   });
 
   drawing.reason.addEventListener("input", () => run(() => (cursor.reason = drawing.reason.value)));
@@ -123,23 +134,34 @@ function render({ model, el }) {
     run(() => (cursor.list = { filter: drawing.filter.value, chosen: 0 })),
   );
 
+  // The files may have changed while the person was away.
+  root.addEventListener("focusin", (event) => {
+    if (!root.contains(event.relatedTarget)) cursor.refresh();
+  });
+
   root.addEventListener("focusout", () => {
     // Wait to see where the focus lands. A look at another window is not leaving.
     setTimeout(() => {
-      if (!root.contains(document.activeElement)) run(() => cursor.save());
+      if (root.contains(document.activeElement)) return;
+      cursor.endVisit();
+      update();
     });
   });
 
   // JupyterLab would take "1" to mean "make a heading". It keeps only the likes of Ctrl+S.
   const shareKeys = (event) =>
     root.toggleAttribute("data-lm-suppress-shortcuts", !event.ctrlKey && !event.metaKey);
-  const receive = (reply) => marks.receive(reply);
-  const warnOfUnsaved = (event) => {
-    if (marks.unsaved().length || marks.saves().length) event.preventDefault();
+  const receive = (reply) => {
+    const request = kernel.answered(reply);
+    if (request) cursor.receive(request, reply);
+    update();
   };
-  const cutOff = () => run(() => (marks.isCutOff = true));
+  const warnOfUnsaved = (event) => {
+    if (marks.unsaved.length) event.preventDefault();
+  };
   model.on("msg:custom", receive);
-  model.on("comm_live_update", cutOff);
+  model.on("comm_live_update", reconnect);
+  kernel.connection?.connectionStatusChanged.connect(reconnect);
   window.addEventListener("keydown", shareKeys, { capture: true });
   window.addEventListener("beforeunload", warnOfUnsaved);
 
@@ -148,16 +170,17 @@ function render({ model, el }) {
     if (!root.offsetHeight) return;
     arrival.disconnect();
     focusIfJustRun(root);
+    update();
   });
   arrival.observe(root);
   el.append(root);
-  redraw(false);
+  update();
 
   return () => {
-    cursor.save();
     arrival.disconnect();
     model.off("msg:custom", receive);
-    model.off("comm_live_update", cutOff);
+    model.off("comm_live_update", reconnect);
+    kernel.connection?.connectionStatusChanged.disconnect(reconnect);
     window.removeEventListener("keydown", shareKeys, { capture: true });
     window.removeEventListener("beforeunload", warnOfUnsaved);
   };
