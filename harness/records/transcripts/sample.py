@@ -54,12 +54,32 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Source:
+    """A passage, page or file that the model was given.
+
+    Attributes:
+        name: Its address, its file's name or its title.
+        text: What the model read of it. None where the record does not show that.
+        number: The n by which the model was told to cite it as [n], if there was one.
+    """
+
+    name: str
+    text: str | None = None
+    number: int | None = None
+
+
+@dataclass(frozen=True)
 class Turn:
-    """A user's message and the model's steps up to its answer. `asked_at` is in UTC."""
+    """A user's message and the model's steps up to its answer. `asked_at` is in UTC.
+
+    `sources` is what the server or the user gave the model beside the message, such as retrieved
+    passages, web results and attachments.
+    """
 
     user: str
     asked_at: datetime | None = None
     steps: tuple[Step, ...] = ()
+    sources: tuple[Source, ...] = ()
 
     @property
     def answer(self) -> str:
@@ -81,7 +101,8 @@ class Sample:
 
     An imported file may not show everything. `system` and `tools` are then None, which differs
     from an empty prompt and from no tools, and `shows_calls` is false where the file would not
-    have shown a tool call had there been one.
+    have shown a tool call had there been one. `shows_sources` is false where the server may have
+    retrieved passages that were not recorded.
     """
 
     id: str
@@ -90,6 +111,7 @@ class Sample:
     tools: tuple[str, ...] | None = None
     timezone: str | None = None
     shows_calls: bool = True
+    shows_sources: bool = True
     model: str | None = None  # as the server named it in its reply
     recorded_at: datetime | None = None  # the real time; `--at` moves only `asked_at`
     seconds: float | None = None
@@ -130,6 +152,10 @@ class Sample:
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple(call for turn in self.turns for call in turn.calls)
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(source for turn in self.turns for source in turn.sources)
+
     def quotes(self, text: str) -> bool:
         """Whether `text` stands, to the letter, in one part of the transcript."""
         parts = [self.system or "", *(turn.user for turn in self.turns)]
@@ -137,6 +163,7 @@ class Sample:
         parts += [
             part for call in self.calls for part in (call.name, call.arguments, call.result or "")
         ]
+        parts += [part for source in self.sources for part in (source.name, source.text or "")]
         return bool(text) and any(text in part for part in parts)
 
 
