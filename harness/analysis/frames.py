@@ -313,11 +313,22 @@ def _results(book: Gradebook, rounds: Sequence[str]) -> Iterator[Result]:
         yield from book.results(round)
 
 
+class _Frame(pd.DataFrame):
+    """A frame in which Jupyter does not read "$5 and $6" as a formula."""
+
+    @property
+    def _constructor(self) -> type:  # pandas makes filtered and sorted copies with this.
+        return _Frame
+
+    def _repr_html_(self) -> Any:
+        with pd.option_context("display.html.use_mathjax", False):
+            return super()._repr_html_()  # type: ignore[misc]
+
+
 def _frame(kind: type, rows: Iterable[Any]) -> pd.DataFrame:
     """A frame of `rows`, which are of the class `kind`. Its rounds sort by number."""
-    pd.set_option("display.html.use_mathjax", False)  # Or Jupyter reads "$5 and $6" as a formula.
     columns = fields(kind)
-    frame = pd.DataFrame([vars(row) for row in rows], columns=[column.name for column in columns])
+    frame = _Frame([vars(row) for row in rows], columns=[column.name for column in columns])
     frame = frame.astype({each.name: DTYPES[each.type] for each in columns if each.type in DTYPES})
     order = sorted(set(frame["round"]), key=natural)
     return frame.assign(round=pd.Categorical(frame["round"], order, ordered=True))

@@ -89,13 +89,8 @@ class Kernel:
 
 
 def _read(path: Path) -> Any:
-    # If it can, jsonschema builds a grammar of IRIs on import, which takes a second or more.
-    # No notebook is checked against it.
-    skipped = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
     import nbformat
 
-    if skipped:
-        del sys.modules["rfc3987_syntax"]
     try:
         return nbformat.reads(read_text(path), as_version=4)  # type: ignore[no-untyped-call]
     except (ValueError, AttributeError, nbformat.ValidationError) as error:

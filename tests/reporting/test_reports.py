@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -234,7 +235,8 @@ def test_objects_display_as_escaped_html_in_ipython(scratch):
             assert "mathjax_ignore" in html
             assert HOSTILE[:100] in Read(html).text
             assert not {"script", "img"} & set(Read(html).tags)
-        assert "mathjax_ignore" in ws.samples()._repr_html_()
+        assert "mathjax_ignore" in ws.samples().sort_values("card").head()._repr_html_()
+        assert pd.get_option("display.html.use_mathjax")
     finally:
         InteractiveShell.clear_instance()
 

@@ -1,6 +1,7 @@
 """Adding checks to card.md, and changing no other byte of it."""
 
 import codecs
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -69,20 +70,13 @@ def _with_check(data: bytes, read: _Reader, line_id: str, index: int, check: str
 
 
 def _with_span_placed(data: bytes, tier: Tier, line_id: str, check: str) -> Iterator[bytes]:
-    encoding, errors = _exact_codec(data)
+    # These give back every byte. Plain "utf-16" would write the machine's own byte order.
+    encoding = "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else json.detect_encoding(data)
+    errors = "surrogateescape"
     pieces = _LINE_END.split(data.decode(encoding, errors))
     at = 2 * (tier.last_number - 1)  # Rows and their ends take turns.
     for row in _rows_with_span(pieces[at], line_id, check):
         yield "".join([*pieces[:at], row, *pieces[at + 1 :]]).encode(encoding, errors)
-
-
-def _exact_codec(data: bytes) -> tuple[str, str]:
-    """An encoding and error handler that give back every byte, the byte order mark included."""
-    if data.startswith(codecs.BOM_UTF16_LE):
-        return "utf-16-le", "surrogatepass"
-    if data.startswith(codecs.BOM_UTF16_BE):
-        return "utf-16-be", "surrogatepass"
-    return "utf-8", "surrogateescape"
 
 
 def _rows_with_span(row: str, line_id: str, check: str) -> Iterator[str]:

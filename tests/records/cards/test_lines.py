@@ -95,6 +95,8 @@ def test_every_style_of_line_takes_a_check(rubric):
         (b"", "utf-8"),
         (codecs.BOM_UTF8, "utf-8"),
         (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (b"", "utf-16-le"),
         (b"", "cp1252"),
     ],
 )
