@@ -9,14 +9,11 @@ and round. Whole processes are timed, the two in turn, once `harness score` has 
 import argparse
 import shutil
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
 from run_speed import HARNESS, measure, mock
 from scale import build
-
-from harness.grading.standing import SETTLED_AFTER
 
 SIZES = {"small": (1, 1, 20), "long": (60, 20, 20)}
 TARGETS = {"run": 1.6, "score": 4}
@@ -26,7 +23,6 @@ def main(scratch: Path, repeats: int) -> None:
     for name, size in SIZES.items():
         if not (scratch / name).exists():
             build(scratch / name, *size)
-    time.sleep(SETTLED_AFTER)
     for name in SIZES:
         measure([HARNESS, "score"], scratch / name)
 

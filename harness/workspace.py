@@ -418,10 +418,7 @@ class Workspace:
         return marking.override(self.book, name, round, line, points, reason, sample)
 
     def agreement(self) -> Agreement:
-        """Hold the checks, and the judge if one is set, against your own marks.
-
-        As a dict it gives, for "check" and "judge", the marks that agree and all compared.
-        """
+        """Compare the checks, and the judge if one is set, with your own marks."""
         from harness.grading.agreement import measure_agreement
 
         with console.progress("Judging", "line") as progress:

@@ -22,8 +22,9 @@ from harness.analysis.columns import (
     RoundRow,
     SampleRow,
 )
-from harness.analysis.comparison import CardChange, Comparison, LineChange
+from harness.analysis.comparison import Comparison
 from harness.analysis.ranking import Ranking
+from harness.analysis.round_change import CardChange, LineChange
 from harness.analysis.tally import Tally, line_tallies
 from harness.analysis.trend import Grid, Trend
 from harness.analysis.wordings import demand

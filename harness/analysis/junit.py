@@ -1,17 +1,13 @@
 """Comparisons as JUnit XML, which CI systems show as passed and failed tests."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-from harness.analysis.telling import card_text
+from harness.analysis import telling
+from harness.analysis.round_change import RoundChange
 from harness.console import printable
-
-if TYPE_CHECKING:
-    from harness.analysis.comparison import Comparison
 
 _PASSED = "system-out"  # JUnit has no tag for a pass, only this one for a test's output.
 _NOT_IN_XML = {0xFFFE: "?", 0xFFFF: "?"}  # beyond the characters that `printable` spells out
@@ -24,7 +20,7 @@ class _Case(NamedTuple):
     text: str
 
 
-def junit_xml(comparisons: Sequence[Comparison]) -> str:
+def junit_xml(comparisons: Sequence[RoundChange]) -> str:
     """One test suite for each comparison."""
     root = ElementTree.Element("testsuites")
     root.extend([_suite(comparison) for comparison in comparisons])
@@ -33,11 +29,12 @@ def junit_xml(comparisons: Sequence[Comparison]) -> str:
     return printable(xml).translate(_NOT_IN_XML)
 
 
-def _cases(comparison: Comparison) -> list[_Case]:
+def _cases(comparison: RoundChange) -> list[_Case]:
     whole = _outcome(comparison.verdict) if comparison.compared else "error"
-    cases = [_Case("suite", "all cards", whole, comparison.text())]
+    summary = telling.text(comparison, telling.advice(comparison))
+    cases = [_Case("suite", "all cards", whole, summary)]
     for name, card in comparison.cards.items():
-        text = "\n".join(card_text(comparison, name))
+        text = "\n".join(telling.card_text(comparison, name))
         cases.append(_Case("cards", name, _outcome(card.change.verdict), text))
     for name, why in comparison.left_out.items():
         cases.append(_Case("cards", name, "skipped", why))
@@ -48,7 +45,7 @@ def _outcome(verdict: str) -> str:
     return "failure" if verdict == "worse" else _PASSED
 
 
-def _suite(comparison: Comparison) -> ElementTree.Element:
+def _suite(comparison: RoundChange) -> ElementTree.Element:
     cases = _cases(comparison)
     outcomes = Counter(case.outcome for case in cases)
     suite = ElementTree.Element(

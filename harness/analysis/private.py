@@ -51,7 +51,7 @@ class _PrivateResult(Result):
     def rescores(self) -> int:
         return self.full.rescores
 
-    def warnings(self, reasons: bool = True) -> list[str]:
+    def warnings(self) -> list[str]:
         """Only their number, since they quote worksheets and reasons."""
         count = len(self.full.warnings())
         return [f"{counted(count, 'warning')}; harness score gives the text."] if count else []

@@ -49,7 +49,7 @@ def find_slide(
 
     Args:
         history: The rounds, oldest first.
-        steps: Each round's comparison with the one before it.
+        steps: Each round's comparison with its baseline.
         compare: Compares two rounds, as one of so many that share an allowance of false alarms.
     """
     halved = [(len(history) - 1) // 2**times for times in range(_MOST_SPANS)]

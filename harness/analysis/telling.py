@@ -1,20 +1,16 @@
 """A comparison in words and as JSON."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness.analysis.change import Change, Verdict
 from harness.analysis.pairing import gives_copies
+from harness.analysis.round_change import LineChange, RoundChange
 from harness.analysis.tally import Tally, figure, scale
 from harness.console import printable
 from harness.records.figures import counted
-
-if TYPE_CHECKING:
-    from harness.analysis.comparison import Comparison, LineChange
 
 _MOST_NAMED = 3  # More cards than this are counted in a sentence, not named.
 _LONGEST_VALUE = 70  # characters of a set-up's value
@@ -22,7 +18,7 @@ _SMALLEST_P_SHOWN = 0.001
 _JSON_DECIMALS = 6
 
 
-def sentence(comparison: Comparison) -> str:
+def sentence(comparison: RoundChange) -> str:
     """The verdict, the cards that went against it, and what it rests on."""
     a, b, change = comparison.a, comparison.b, comparison.change
     if not change:
@@ -39,7 +35,7 @@ def sentence(comparison: Comparison) -> str:
     return f"{text}; {' and '.join(against)}." if against else f"{text}."
 
 
-def _finding(comparison: Comparison, change: Change) -> str:
+def _finding(comparison: RoundChange, change: Change) -> str:
     a, b, verdict = comparison.a, comparison.b, change.verdict
     out_of = scale(comparison.after.out_of)
     if verdict == "same":
@@ -71,7 +67,7 @@ def named(cards: Sequence[str]) -> str:
     return f"{cards[0]} and {counted(len(cards) - 1, 'other card')}"
 
 
-def advice(comparison: Comparison) -> str:
+def advice(comparison: RoundChange) -> str:
     """The next step after an unclear verdict."""
     change = comparison.change
     if not change or change.verdict != "unclear" or comparison.a == comparison.b:
@@ -89,10 +85,10 @@ def advice(comparison: Comparison) -> str:
     return f"To settle it, run `{command}`."
 
 
-def notes(comparison: Comparison) -> list[str]:
-    """Sentences on the open lines, the judges and the test."""
+def notes(comparison: RoundChange) -> list[str]:
+    """Sentences on the pairing, the open lines, the judges and the test."""
     a, b = comparison.a, comparison.b
-    found = []
+    found = list(comparison.pairing_notes)
     for name, lines in comparison.open_lines.items():
         card = comparison.cards[name]
         points = f"{scale(card.after.out_of)} of its {scale(card.result.wording.out_of)} points"
@@ -114,10 +110,10 @@ def notes(comparison: Comparison) -> list[str]:
     return found
 
 
-def text(comparison: Comparison, next_step: str) -> str:
+def text(comparison: RoundChange, next_step: str) -> str:
     """The verdict and the next step, each card from the largest fall up, and the remarks."""
     cards = comparison.cards
-    blocks = [[comparison.sentence, next_step, *_suite_figures(comparison)]]
+    blocks = [[sentence(comparison), next_step, *_suite_figures(comparison)]]
     for name in sorted(cards, key=lambda name: cards[name].change.difference):
         blocks.append(card_text(comparison, name))
     blocks.append(_remarks(comparison))
@@ -125,7 +121,7 @@ def text(comparison: Comparison, next_step: str) -> str:
     return printable("\n\n".join(filter(None, paragraphs)))
 
 
-def _suite_figures(comparison: Comparison) -> list[str]:
+def _suite_figures(comparison: RoundChange) -> list[str]:
     change, shown = comparison.change, comparison.shown_change
     if not change or not shown:
         return []
@@ -139,7 +135,7 @@ def _suite_figures(comparison: Comparison) -> list[str]:
     ]
 
 
-def card_text(comparison: Comparison, name: str) -> list[str]:
+def card_text(comparison: RoundChange, name: str) -> list[str]:
     """A card's figures, and those of each line that moved at all."""
     card = comparison.cards[name]
     means = f"{figure(card.before.mean or 0)} → {figure(card.after.mean or 0)}"
@@ -160,9 +156,9 @@ def _line_text(item: LineChange) -> str:
     return f"  {line.id:20} {moved}  {verb} {counts}"
 
 
-def _remarks(comparison: Comparison) -> list[str]:
+def _remarks(comparison: RoundChange) -> list[str]:
     remarks = [f"Left out {name}: {why}." for name, why in comparison.left_out.items()]
-    remarks += comparison.notes
+    remarks += notes(comparison)
     for item in comparison.setup:
         before = textwrap.shorten(item.before, _LONGEST_VALUE)
         after = textwrap.shorten(item.after, _LONGEST_VALUE)
@@ -182,13 +178,13 @@ def figures(change: Change) -> str:
     return f"{figure(change.difference, '+')} points (95% interval {low} to {high}, {p_value})"
 
 
-def as_json(comparison: Comparison) -> dict[str, Any]:
+def as_json(comparison: RoundChange) -> dict[str, Any]:
     """The keys are described in docs/reports.md and docs/statistics.md."""
     return _change_json(comparison.change) | {
         "a": {"round": comparison.a, **_tally_json(comparison.before)},
         "b": {"round": comparison.b, **_tally_json(comparison.after)},
-        "summary": comparison.sentence,
-        "advice": comparison.advice,
+        "summary": sentence(comparison),
+        "advice": advice(comparison),
         "carried_by": comparison.carried_by,
         "test": "sequential" if comparison.sequential else "permutation",
         "margin": comparison.margin,
@@ -198,11 +194,11 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
         "cards": {name: _card_json(comparison, name) for name in comparison.cards},
         "left_out": comparison.left_out,
         "setup": [asdict(difference) for difference in comparison.setup],
-        "notes": comparison.notes,
+        "notes": notes(comparison),
     }
 
 
-def _card_json(comparison: Comparison, name: str) -> dict[str, Any]:
+def _card_json(comparison: RoundChange, name: str) -> dict[str, Any]:
     card = comparison.cards[name]
     return _change_json(card.change) | {
         "wording": card.result.wording.id,

@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from harness.analysis import setups
+from harness.analysis.baseline import baseline_of
 from harness.analysis.basis import Basis, shared_basis
 from harness.analysis.comparison import Comparison
 from harness.analysis.intervals import Estimate, estimate
@@ -109,7 +110,7 @@ class Trend:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """Each round against the last step before it that shares a card.
+        """Each round against its baseline among these rounds.
 
         A trial's variants are all set against one round, under one allowance of false alarms.
         """
@@ -202,13 +203,8 @@ class Trend:
         return by_round[(steps or list(by_round))[0]]
 
     def _baseline(self, round: str) -> str | None:
-        """The last earlier step with any of the round's cards, or else a trial's first variant."""
-        rows = [self.as_graded[result.card.name] for result in self.rounds[round]]
-        order = list(self.rounds)
-        earlier = [each for each in order[: order.index(round)] if any(each in row for row in rows)]
-        steps = [each for each in earlier if each in self.history]
-        first_variants = [rounds[0] for rounds in self.trials.values() if rounds[0] in earlier]
-        return next(reversed(steps or first_variants), None)
+        cards = [result.card.name for result in self.rounds[round]]
+        return baseline_of(self._book, round, list(self.rounds), cards)
 
     def _compare(self, a: str, b: str, among: int = 1) -> Comparison:
         return Comparison(self._book, a, b, self.rounds[a], self.rounds[b], among=among)

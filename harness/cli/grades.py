@@ -1,7 +1,5 @@
 """The commands that grade samples, and that change or print stored grades."""
 
-from __future__ import annotations
-
 import sys
 from enum import StrEnum
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The command that asks the model."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer

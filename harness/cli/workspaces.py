@@ -1,7 +1,5 @@
 """The commands that make a workspace, check it and open it in JupyterLab."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys
@@ -22,8 +20,9 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
-from harness.console import printable
+from harness.console import printable, say
 from harness.errors import InputError
+from harness.records.notebooks import upgrade_notebooks
 from harness.records.settings import system_prompt
 
 
@@ -36,11 +35,9 @@ def init(
     ] = False,
 ) -> None:
     """Make a workspace. A folder with no cards gets the starter cards. Existing files are kept."""
-    from harness.records.scaffold import make_workspace
-
     root = ((context.obj or Path()) / folder).expanduser()
-    make_workspace(root, examples, starter_cards)
-    workspace = harness.Workspace(root)
+    workspace = harness.Workspace.create(root, examples=examples, starter_cards=starter_cards)
+    upgrade_notebooks(root, say)
     cards = ", ".join(card.name for card in workspace.cards())
     show(f"{workspace.root} is a workspace, with the cards {cards}.")
     show("Name your server in its harness.toml, then run `harness run` there.")
@@ -75,6 +72,7 @@ def lab(context: typer.Context, folder: Folder = None) -> None:
     from harness.records.scaffold import own_notebook
 
     root = open_workspace(context, folder).root
+    upgrade_notebooks(root, say)
     page = own_notebook(root, "explore.ipynb").relative_to(root).as_posix()
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{page}"]
     # JupyterLab would otherwise ask its makers' site for news and updates.

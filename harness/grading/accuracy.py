@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -11,9 +11,10 @@ from harness.errors import InputError
 from harness.grading.result import Result
 from harness.records.figures import rounded
 from harness.records.files import read_text, update_text
-from harness.records.worksheets.grade import Mark
+from harness.records.worksheets.grade import UNGRADED, Mark
 
 FIGURES = Path("agreement", "judges.json")  # in the workspace
+MACHINES = ("check", "judge")
 Z_95 = 1.96  # the normal quantile for a 95% interval
 
 
@@ -50,10 +51,14 @@ class Accuracy:
     undecided: int = 0
 
     @classmethod
-    def count(cls, pairs: Iterable[tuple[Mark, float]]) -> Self:
-        """From each of the machine's marks, with the person's points."""
-        pairs = list(pairs)
-        gaps = [(mark, mark.points - yours) for mark, yours in pairs if mark.points is not None]
+    def count(cls, pairs: Iterable[tuple[Mark, Mark]], machines: Collection[str]) -> Self:
+        """From pairs of a machine's mark and the person's. Only those of `machines` count."""
+        marked = [
+            (mark, yours.points)
+            for mark, yours in pairs
+            if mark.by in machines and yours.points is not None
+        ]
+        gaps = [(mark, mark.points - yours) for mark, yours in marked if mark.points is not None]
         return cls(
             agree=sum(gap == 0 for _, gap in gaps),
             of=len(gaps),
@@ -61,7 +66,7 @@ class Accuracy:
             false_fails=sum(gap < 0 for _, gap in gaps),
             sure_agree=sum(gap == 0 for mark, gap in gaps if not mark.unsure),
             sure_of=sum(not mark.unsure for mark, _ in gaps),
-            undecided=len(pairs) - len(gaps),
+            undecided=len(marked) - len(gaps),
         )
 
     @property
@@ -80,6 +85,18 @@ class Accuracy:
     def to_json(self) -> dict[str, Any]:
         interval = [round(end, 4) for end in self.interval] if self.of else None
         return {**asdict(self), "interval": interval}
+
+
+def agreement(results: Iterable[Result]) -> dict[str, tuple[int, int]]:
+    """For "check" and "judge": on how many lines a person gave the same points, of how many."""
+    pairs = [
+        (grade.machine.get(line, UNGRADED), yours)
+        for result in results
+        for grade in result.grades
+        for line, yours in grade.person.items()
+    ]
+    counts = {by: Accuracy.count(pairs, [by]) for by in MACHINES}
+    return {by: (found.agree, found.of) for by, found in counts.items() if found.of}
 
 
 def _percent(share: float) -> str:

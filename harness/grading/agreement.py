@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from harness.grading.accuracy import Accuracy, store_figure
+from harness.grading.accuracy import MACHINES, Accuracy, store_figure
 from harness.grading.gradebook import Gradebook
 from harness.grading.judge.measuring import measure_judge
 from harness.grading.judge.pending import Case, cases_in
 from harness.records.settings import Settings
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
-
-MACHINES = ("check", "judge")
 
 
 @dataclass(frozen=True)
@@ -39,27 +37,33 @@ class MarkPair:
         }
 
 
-class Agreement(dict[str, tuple[int, int]]):
-    """As a dict: for "check" and "judge", the marks that agree and all that were compared.
+@dataclass(frozen=True)
+class Agreement:
+    """How often the checks and the judge gave the same points as the person.
 
     Attributes:
         pairs: Each of the person's marks that a check or the judge was given too.
-        check: The checks' accuracy over all lines.
-        judge: The judge's.
         judge_name: The judge that was measured. Without one, verdicts in the worksheets count.
         finished: False if the judge's server failed before it had answered everything.
     """
 
-    def __init__(
-        self, pairs: list[MarkPair], judge_name: str | None = None, finished: bool = True
-    ) -> None:
-        self.pairs = pairs
-        self.check = _accuracy(pairs, "check")
-        self.judge = _accuracy(pairs, "judge")
-        self.judge_name = judge_name
-        self.finished = finished
-        both = {"check": self.check, "judge": self.judge}
-        super().__init__({by: (found.agree, found.of) for by, found in both.items() if found.of})
+    pairs: list[MarkPair]
+    judge_name: str | None = None
+    finished: bool = True
+
+    def __repr__(self) -> str:
+        checks, judge = self.check.share or "no marks", self.judge.share or "no marks"
+        return f"<Agreement: checks {checks}; judge {judge}>"
+
+    @property
+    def check(self) -> Accuracy:
+        """The checks' accuracy over all lines."""
+        return _accuracy(self.pairs, "check")
+
+    @property
+    def judge(self) -> Accuracy:
+        """The judge's."""
+        return _accuracy(self.pairs, "judge")
 
     @property
     def lines(self) -> dict[tuple[str, str, str], Accuracy]:
@@ -98,11 +102,7 @@ class Agreement(dict[str, tuple[int, int]]):
 
 
 def _accuracy(pairs: Iterable[MarkPair], *machines: str) -> Accuracy:
-    return Accuracy.count(
-        (pair.machine, pair.person.points)
-        for pair in pairs
-        if pair.machine.by in machines and pair.person.points is not None
-    )
+    return Accuracy.count(((pair.machine, pair.person) for pair in pairs), machines)
 
 
 def measure_agreement(

@@ -92,10 +92,10 @@ def of_own_edited(sheet: Worksheet, own_text: str) -> Iterator[str]:
         )
 
 
-def of_own(own: OwnWorksheet, grade: Grade, reasons: bool) -> Iterator[str]:
+def of_own(own: OwnWorksheet, grade: Grade) -> Iterator[str]:
     """A slip in the sum of the person's own grade.md, and where the machine disagrees with it."""
     if not own.marks:
-        yield from _of_bare_total(own, grade, reasons)
+        yield from _of_bare_total(own, grade)
         return
     # A worksheet seldom lists the deductions that it does not make.
     untaken = {line.id: Mark(0) for line in grade.rubric.lines if line.kind != "points"}
@@ -111,14 +111,13 @@ def of_own(own: OwnWorksheet, grade: Grade, reasons: bool) -> Iterator[str]:
         if mark.points is None or yours.points in (None, mark.points):
             continue
         if grade.person[name] is yours:  # An override has settled the others.
-            why = f" ({mark.why})" if reasons else ""
             yield (
                 f"Your own grade.md gives {yours.points:g} on {name}, which counts. "
-                f"The {mark.by} disagrees, and would give {mark.points:g}{why}."
+                f"The {mark.by} disagrees, and would give {mark.points:g} ({mark.why})."
             )
 
 
-def _of_bare_total(own: OwnWorksheet, grade: Grade, reasons: bool) -> Iterator[str]:
+def _of_bare_total(own: OwnWorksheet, grade: Grade) -> Iterator[str]:
     if own.total is None:
         return
     if grade.own_total is None:
@@ -133,8 +132,7 @@ def _of_bare_total(own: OwnWorksheet, grade: Grade, reasons: bool) -> Iterator[s
     for line in grade.rubric.lines:
         mark = grade.machine.get(line.id, UNGRADED)
         if mark.points is not None and mark.points < line.best:
-            why = f" ({mark.why})" if reasons else ""
-            lost.append(f"{line.id} {mark.points:g}{why}")
+            lost.append(f"{line.id} {mark.points:g} ({mark.why})")
     yield (
         f"Your own grade.md gives {own.total:g}, which counts. We disagree, and would give "
         f"{grade.machine_total:g}: {'; '.join(lost) or 'full marks'}."

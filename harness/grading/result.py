@@ -1,7 +1,5 @@
 """One card's grades in one round."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -151,12 +149,8 @@ class Result:
         """The mean, with what it leaves out."""
         return summary([grade.range for grade in self.grades], self.wording.out_of)
 
-    def warnings(self, reasons: bool = True) -> list[str]:
-        """Sentences on what could surprise a reader.
-
-        Args:
-            reasons: Give the checks' reasons too, which may quote thinking.
-        """
+    def warnings(self) -> list[str]:
+        """Sentences on what could surprise a reader."""
         found = [*self.remarks, *self.own.remarks]
         found += cautions.of_edited_wording(self.card, self.sheet)
         found += cautions.of_account_writes(self.transcript.samples)
@@ -164,18 +158,5 @@ class Result:
         if self.own_text is not None:
             found += cautions.of_own_edited(self.sheet, self.own_text)
         if self.own_sample and not self.own_sample.error:
-            found += cautions.of_own(self.own, self.grades[0], reasons)
+            found += cautions.of_own(self.own, self.grades[0])
         return found
-
-
-def agreement(results: Iterable[Result]) -> dict[str, tuple[int, int]]:
-    """For "check" and "judge": on how many lines a person gave the same points, of how many."""
-    agreed: Counter[str] = Counter()
-    compared: Counter[str] = Counter()
-    for grade in (grade for result in results for grade in result.grades):
-        for name, yours in grade.person.items():
-            mark = grade.machine.get(name)
-            if mark and mark.points is not None and yours.points is not None:
-                compared[mark.by] += 1
-                agreed[mark.by] += mark.points == yours.points
-    return {by: (agreed[by], count) for by, count in sorted(compared.items())}

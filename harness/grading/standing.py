@@ -1,14 +1,11 @@
 """How a card's round stands, in the few words that `harness score` prints, and a cache of that.
 
 With a year of rounds, nearly all of them stand as they did yesterday. The cache holds only those
-words, each under the stamps of everything that they rest on. Deleting it changes no result.
+words, each under the fingerprints of everything that they rest on. Deleting it changes no result.
 """
 
-import hashlib
 import json
-import os
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -17,16 +14,14 @@ from typing import Any, Self
 
 from harness.checks.finding import checks_in
 from harness.errors import InputError
+from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook, Scored
-from harness.grading.result import Result, agreement
-from harness.records.files import find_child, write_text
+from harness.grading.result import Result
+from harness.records import fingerprints
+from harness.records.files import write_text
 from harness.records.store import stamp_of
 
 CACHE = Path(".harness", "standings.json")  # in the workspace
-# Some file systems tell times to two seconds, so a second edit within them would leave no trace.
-SETTLED_AFTER = 2.0  # seconds
-_PACKAGE = Path(__file__).parents[1]
-_MODIFIED = 2  # the place of the time in a stamp, in nanoseconds
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,7 @@ class _Cache:
     def __init__(self, book: Gradebook) -> None:
         self._book = book
         self._path = book.store.root / CACHE
-        self._rules = _digest(list(_rules(book)))
+        self._rules = fingerprints.of_value(list(_rules(book)))
         self._entries = self._load()
         self._has_changed = False
 
@@ -100,29 +95,25 @@ class _Cache:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             stored = json.loads(self._path.read_bytes())
             # The checksum is against damage, and against an edit to the cache itself.
-            if stored["checksum"] == _digest([self._rules, stored["entries"]]):
+            if stored["checksum"] == fingerprints.of_value([self._rules, stored["entries"]]):
                 return dict(stored["entries"])
         return {}
 
-    def state_of(self, card: str, round: str) -> str | None:
-        """A digest of the files' stamps, or None while one of them is too fresh to go by."""
+    def state_of(self, card: str, round: str) -> list[str]:
+        """The fingerprints of the card and of its round."""
         store = self._book.store
-        stamps = store.stamps(card, round)
-        stamps["card"] = stamp_of(find_child(store.card_folder(card), "card.md"))
-        settled = (time.time() - SETTLED_AFTER) * 1e9
-        if any(stamp is None or stamp[_MODIFIED] > settled for stamp in stamps.values()):
-            return None
-        return _digest(sorted(stamps.items()))
+        folders = store.card_folder(card), store.round_folder(card, round)
+        return [fingerprints.of_folder(folder) for folder in folders]
 
-    def recall(self, card: str, round: str, state: str | None) -> Standing | None:
+    def recall(self, card: str, round: str, state: list[str]) -> Standing | None:
         entry = self._entries.get(f"{card}/{round}")
         if not entry or entry["state"] != state:
             return None
         return Standing(**entry["standing"])
 
-    def keep(self, done: Scored, standing: Standing, state: str | None) -> None:
+    def keep(self, done: Scored, standing: Standing, state: list[str]) -> None:
         result = done.result
-        if state is None or done.new or result.unstored or result.sheet.outdated:
+        if done.new or result.unstored or result.sheet.outdated:
             return
         # A check of the user's own may read any file, so nothing shows that its mark still stands.
         if any(name in result.wording.text for name in _own_checks(self._book)):
@@ -133,7 +124,10 @@ class _Cache:
 
     def save(self) -> None:
         if self._has_changed:
-            stored = {"checksum": _digest([self._rules, self._entries]), "entries": self._entries}
+            stored = {
+                "checksum": fingerprints.of_value([self._rules, self._entries]),
+                "entries": self._entries,
+            }
             with suppress(InputError, OSError):  # A read-only workspace does without.
                 write_text(self._path, json.dumps(stored))
 
@@ -141,9 +135,7 @@ class _Cache:
 def _rules(book: Gradebook) -> Iterator[object]:
     """All that a grade rests on besides its own files: the code, the plugins and the zone."""
     yield sys.version, book.settings.timezone, book.given_zone
-    for folder, folders, names in os.walk(_PACKAGE):
-        folders[:] = sorted(name for name in folders if name not in ("__pycache__", "bundled"))
-        yield [stamp_of(Path(folder, name)) for name in sorted(names)]
+    yield fingerprints.of_package()
     # Installing or upgrading a library changes the folder that it is in.
     yield [stamp_of(Path(folder)) for folder in sys.path if folder.endswith("-packages")]
     yield _own_checks(book)  # One may take the place of ours.
@@ -151,7 +143,3 @@ def _rules(book: Gradebook) -> Iterator[object]:
 
 def _own_checks(book: Gradebook) -> list[str]:
     return [name for plugin in book.plugins for name in checks_in(plugin)]
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

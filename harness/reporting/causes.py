@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from harness.analysis.comparison import CardChange, Comparison, LineChange, Movement
+from harness.analysis.comparison import Comparison
+from harness.analysis.round_change import CardChange, LineChange, Movement
 from harness.grading.result import Result
 from harness.reporting.transcripts import Row, Shown, typical_first, usual_miss
 

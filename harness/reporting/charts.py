@@ -4,8 +4,6 @@ Blue is good and orange bad, which colour-blind readers can tell apart, and a ma
 verdict. A helper describes its chart in the label of the `Axes`, which becomes the alt text.
 """
 
-import base64
-import io
 import math
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -290,18 +288,7 @@ def _say_empty(ax: Axes) -> Axes:
     return ax
 
 
-# The trend as an image, outside a notebook's own figures
-
-
-def trend_image(title: str, points: pd.DataFrame, width: float) -> tuple[str, str]:
-    """A data address for an SVG of the trend, `width` inches wide, and its alt text."""
-    buffer = io.StringIO()
-    with matplotlib.style.context(["default", _STYLE]):
-        chart = Figure(figsize=(width, 3))
-        trend(points, chart.add_subplot()).set_title(title)
-        chart.savefig(buffer, format="svg", metadata=_UNDATED)
-    address = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue().encode()).decode()
-    return address, description(chart)
+# The trend as a file
 
 
 def save_trends(series: Mapping[str, pd.DataFrame], caption: str, path: Path) -> None:

@@ -1,30 +1,17 @@
 """A notebook's parameters. papermill only warns of a wrong name, and guesses at types."""
 
 import ast
-import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.records.files import read_text
-
-
-def cells_of(path: Path) -> list[tuple[str, str, list[str]]]:
-    """Each cell's kind, source and tags, without the cost of importing nbformat."""
-    try:
-        cells = json.loads(read_text(path))["cells"]
-        return [
-            (c["cell_type"], "".join(c["source"]), c["metadata"].get("tags", [])) for c in cells
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        problem = "this is not a Jupyter notebook; open it in JupyterLab and save it again."
-        raise InputError(problem, path, getattr(error, "lineno", None)) from error
+from harness.records.notebooks import cells_of
 
 
 def refuse_unknown(path: Path, names: Iterable[str]) -> dict[str, object]:
     """Check names against the cell tagged `parameters`, and return the defaults that it sets."""
-    source = next((source for _, source, tags in cells_of(path) if "parameters" in tags), "")
+    source = next((cell.source for cell in cells_of(path) if "parameters" in cell.tags), "")
     try:
         statements = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
     except SyntaxError as error:

@@ -1,27 +1,24 @@
 """Making reports/: which notebooks to run, with which parameters, and when there is no need."""
 
-import hashlib
-import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness.analysis.baseline import baseline_of
 from harness.errors import ReportError
 from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
-from harness.records.files import find_child
+from harness.records import fingerprints
+from harness.records.notebooks import cells_of, is_bundled, upgrade_notebooks
 from harness.records.store import bundled
 from harness.reporting.outputs import drop_warnings
 from harness.reporting.pages import record_of, write_index, write_report
-from harness.reporting.parameters import cells_of, refuse_unknown, typed
-from harness.reporting.subjects import baseline_of, trials_in
+from harness.reporting.parameters import refuse_unknown, typed
+from harness.reporting.subjects import trials_in
 
-_PACKAGE = Path(__file__).parents[1]
-_NOT_SOURCES = {"__pycache__", "bundled"}  # A wheel has the notebooks and examples in the latter.
-_STORED = ("result.txt", "grade.md", "grade.harness.md", "settled.json")
+_MISSING_METHOD = re.compile(r"'(?P<owner>\w+Report)' object has no attribute '(?P<method>\w+)'")
 
 
 class _Job(NamedTuple):
@@ -57,6 +54,7 @@ def render_reports(
     for trial, variants in trials_in(book, rounds).items():
         wanted[f"compare-{trial}"] = "compare.ipynb", {"rounds": variants, **privacy}
     wanted["trends"] = "trends.ipynb", {**privacy}
+    upgrade_notebooks(store.root, say)
     names = dict.fromkeys(name for name, _ in wanted.values())
     sources = {name: _source(store.root / "notebooks" / name, private, say) for name in names}
     paths, jobs = [], []
@@ -78,21 +76,16 @@ def _source(own: Path, private: bool, say: Callable[[str], None]) -> Path:
     """The workspace's notebook, or the bundled one. Only that is known to keep a page private."""
     if own.exists() and not private:
         return own
-    if own.exists() and not _is_bundled(own):
+    if own.exists() and not is_bundled(own):
         say(f"Private reports use the bundled {own.name}, since your copy could show anything.")
     return bundled("notebooks") / own.name
-
-
-def _is_bundled(notebook: Path) -> bool:
-    """Whether it has the name and the cells of a notebook that comes with Roundbook."""
-    original = bundled("notebooks") / notebook.name
-    return original.exists() and cells_of(notebook) == cells_of(original)
 
 
 def render_notebook(
     book: Gradebook, notebook: Path, parameters: Mapping[str, str], *, say: Callable[[str], None]
 ) -> Path:
     """Run a user's notebook in the workspace's folder."""
+    upgrade_notebooks(book.store.root, say)
     taken = re.fullmatch(r"index|trends|(compare-)?v\d+", notebook.stem, re.I)
     values = typed(notebook, parameters)
     name = f"{notebook.stem}-notebook" if taken else notebook.stem
@@ -117,39 +110,46 @@ def _make(book: Gradebook, jobs: list[_Job], progress: Callable[[int, int], None
         for done, job in enumerate(jobs, 1):
             try:
                 notebook = kernel.run(job.source, job.parameters)
-                if _is_bundled(job.source):
+                if is_bundled(job.source):
                     drop_warnings(notebook)
                 if unshown := write_report(notebook, job.source, job.path, job.record):
                     book.say(f"{job.path.name} cannot show: {'; '.join(unshown)}.")
             except ReportError as error:
-                failures.setdefault(str(error), []).append(job.path.name)
+                failures.setdefault(_with_fix(str(error)), []).append(job.path.name)
             progress(done, len(jobs))
     return [f"Did not write {', '.join(names)}: {why}" for why, names in failures.items()]
+
+
+def _with_fix(failure: str) -> str:
+    """An edited copy of an earlier release's notebook may call a method that is gone."""
+    if not (missing := _MISSING_METHOD.search(failure)):
+        return failure
+    return (
+        f"{failure}\nThis version of Roundbook has no `{missing['owner']}.{missing['method']}`. "
+        "Remove that call, or rename your notebook, run `harness init .` to get today's, and "
+        "copy your edits into it."
+    )
 
 
 def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str]:
     """What a report rests on, by content, so that it is still current in a fresh clone."""
     store = book.store
     plugins = [store.root / name for name in book.settings.plugins]
-    common = _digest([*_package_files(), *plugins, store.root / FIGURES])
-
-    @cache
-    def of_card(card: str, round: str | None = None) -> str:
-        if not round:
-            return _digest([find_child(store.folder / card, "card.md")])
-        return _digest(find_child(store.round_folder(card, round), name) for name in _STORED)
+    common = [fingerprints.of_package(), fingerprints.of_files([*plugins, store.root / FIGURES])]
+    of_folder = cache(fingerprints.of_folder)
 
     def fingerprint(source: Path, parameters: Mapping[str, object]) -> str:
         rounds, cards, cells = store.rounds(), store.card_names(), cells_of(source)
         # A bundled notebook reads the rounds that it is about. One that was changed may read any.
         # A private page blanks the system prompts of every round.
-        reads_all = "private" in parameters or not _is_bundled(source)
+        reads_all = "private" in parameters or not is_bundled(source)
         if not reads_all and (named := _rounds_read(book, parameters)):
             rounds = named
             cards = [card for round in rounds for card in store.cards_in(round)]
-        read = [(card, of_card(card), [(r, of_card(card, r)) for r in rounds]) for card in cards]
-        told = json.dumps([common, book.settings.timezone, cells, parameters, read])
-        return hashlib.sha256(told.encode()).hexdigest()[:24]
+        folders = [store.folder / card for card in cards]
+        folders += (store.round_folder(card, round) for card in cards for round in rounds)
+        read = [cards, rounds, *map(of_folder, folders)]
+        return fingerprints.of_value([common, book.settings.timezone, cells, parameters, read])
 
     return fingerprint
 
@@ -159,19 +159,3 @@ def _rounds_read(book: Gradebook, parameters: Mapping[str, Any]) -> list[str]:
     if round := parameters.get("round"):
         return [baseline_of(book, round) or round, round]
     return list(parameters.get("rounds", ()))
-
-
-def _package_files() -> list[Path]:
-    """Every source and data file of the package, in an order that is the same on any system."""
-    places = sorted(path.relative_to(_PACKAGE).parts for path in _PACKAGE.rglob("[!.]*.*"))
-    return [_PACKAGE.joinpath(*parts) for parts in places if _NOT_SOURCES.isdisjoint(parts)]
-
-
-def _digest(paths: Iterable[Path]) -> str:
-    """Blind to the line ends that git may give a checkout."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with suppress(OSError):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-        digest.update(b"\0")
-    return digest.hexdigest()

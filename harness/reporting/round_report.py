@@ -8,21 +8,21 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
+from harness.analysis.baseline import baseline_of
 from harness.analysis.comparison import Comparison, compare_rounds
 from harness.analysis.private import PrivateBook
 from harness.analysis.tally import Tally
 from harness.analysis.wordings import rewording
 from harness.backends.embedded.weights import MODEL
 from harness.errors import InputError
-from harness.grading.accuracy import JudgeFigure, judge_figures
+from harness.grading.accuracy import JudgeFigure, agreement, judge_figures
 from harness.grading.gradebook import Gradebook
-from harness.grading.result import Result, agreement
+from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.figures import counted
 from harness.reporting.causes import Cause, change_table, leading_causes
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.scores import CardScore
-from harness.reporting.subjects import baseline_of
 from harness.reporting.transcripts import Shown, by_card
 
 _UNFOLDED_CARDS = 5  # This many cards show their answers, and so does each that clearly moved.

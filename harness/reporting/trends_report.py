@@ -16,20 +16,22 @@ from harness.analysis.private import PrivateBook
 from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.analysis.telling import named
 from harness.analysis.trend import Trend
-from harness.analysis.wordings import rewording
+from harness.analysis.wordings import demand, rewording
 from harness.errors import InputError
+from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook
-from harness.grading.result import Result, agreement
+from harness.grading.result import Result
+from harness.records.cards.rubric import Line
 from harness.records.figures import counted
 from harness.reporting import charts
 from harness.reporting.causes import Cause, clear_causes
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.round_report import from_small_model, is_example, judges_of
+from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import usual_miss
 
 _MOST_CAUSES = 24
 _MOST_FINDINGS = 3  # The opening tells of this many clear steps, the latest first.
-_PHONE_WIDTH = 3.7  # inches
 
 
 class TrendsReport:
@@ -62,7 +64,7 @@ class TrendsReport:
         return f"<TrendsReport: {self._trend.sentence}>"
 
     def _repr_html_(self) -> tuple[str, dict[str, Any]]:
-        return self.chart()._repr_html_()
+        return self.summary()._repr_html_()
 
     def only(self, *cards: str) -> "TrendsReport":
         """The same report on some of the cards."""
@@ -121,7 +123,7 @@ class TrendsReport:
 
     @property
     def _steps(self) -> list[Comparison]:
-        """Each step in time against the one before, the latest first."""
+        """Each step in time against its baseline, the latest first."""
         found = (self._trend.comparisons.get(round) for round in reversed(self._trend.history))
         return [comparison for comparison in found if comparison and comparison.compared]
 
@@ -150,15 +152,6 @@ class TrendsReport:
         """Each card that clearly moved, with its line, and its answers before and after."""
         shown, beyond = self._causes[:_MOST_CAUSES], self._causes[_MOST_CAUSES:]
         return Section(piece("trends.moved", shown, len(beyond), self._tidy))
-
-    def chart(self) -> Section:
-        """The score with its interval, as `charts.trend` draws it, and its `caption`."""
-        widths = charts.WIDTH / max(1, len(self._series)), _PHONE_WIDTH
-        images = [
-            [charts.trend_image(title, points, width) for width in widths]
-            for title, points in self._series.items()
-        ]
-        return Section(piece("trends.chart", images) + self.caption().html)
 
     def caption(self) -> Section:
         """What the trend's chart shows and leaves out."""
@@ -201,39 +194,35 @@ class TrendsReport:
         return Section(piece("trends.rounds", points, labels, trend.comparisons, rewordings))
 
     def cards(self) -> Section:
-        """A heat map of each card's mean in each round, as graded."""
-        grid = {
-            name: {round: (Tally([result]), result.wording) for round, result in row.items()}
+        """A table of each card's mean in each round, as graded."""
+        rows = [
+            (name, {round: CardScore(result) for round, result in row.items()})
             for name, row in self._trend.as_graded.items()
-        }
-        return Section(piece("trends.cards", list(self._rounds), grid))
+        ]
+        return Section(piece("trends.cards", list(self._rounds), rows))
 
     @cached_property
-    def _lines(self) -> dict[str, dict[str, dict[str, LineTally]]]:
-        """Tallies by card, line and round, under one wording."""
-        cards: dict[str, dict[str, dict[str, LineTally]]] = {}
-        for name, row in self._trend.levelled.items():
-            for round, result in row.items():
-                for line, tally in line_tallies(result).items():
-                    cards.setdefault(name, {}).setdefault(line, {})[round] = tally
-        return cards
+    def _lines(self) -> dict[tuple[str, Line], dict[str, LineTally]]:
+        """For each card and line, its tallies by round, under one wording."""
+        found: dict[tuple[str, Line], dict[str, LineTally]] = {}
+        for result in self._levelled:
+            for tally in line_tallies(result).values():
+                found.setdefault((result.card.name, tally.line), {})[result.round] = tally
+        return found
 
     def lines(self) -> Section:
-        """A heat map of how often each line was met in each round, under one wording."""
-        return Section(piece("trends.lines", list(self._rounds), self._lines))
+        """A table of how often each line was met in each round, under one wording."""
+        rows = [(f"{name}: {demand(line)}", row) for (name, line), row in self._lines.items()]
+        return Section(piece("trends.lines", list(self._rounds), rows))
 
     def failures(self, limit: int = 8) -> Section:
         """The lines that cost the most points, each with its latest example; flags and errors."""
-        lost = {
-            (name, line): sum(tally.lost for tally in rounds.values())
-            for name, lines in self._lines.items()
-            for line, rounds in lines.items()
-        }
+        lost = {key: sum(tally.lost for tally in row.values()) for key, row in self._lines.items()}
         worst = []
         for name, line in sorted(filter(lost.get, lost), key=lambda key: -lost[key])[:limit]:
-            rounds = self._lines[name][line]
+            rounds = self._lines[name, line]
             latest = [round for round, tally in rounds.items() if tally.lost][-1]
-            miss = usual_miss(self._trend.levelled[name][latest], line)
+            miss = usual_miss(self._trend.levelled[name][latest], line.id)
             worst.append((lost[name, line] / sum(lost.values()), list(rounds.values()), miss))
         others: dict[str, Counter[str]] = {}
         for result in self._results:

@@ -77,7 +77,8 @@ def test_an_override_stands_beside_the_machines_points_through_a_re_score(comman
     assert (line["points"], line["by"], line["why"]) == (-2, "person", "rude")
     assert line["machine"]["points"] == 0
     assert totals()["a"] == 3
-    assert Workspace().agreement() == {"check": (0, 1)}
+    checks = Workspace().agreement().check
+    assert (checks.agree, checks.of) == (0, 1)
 
 
 def test_an_override_on_a_line_that_changes_is_set_aside_and_comes_back(command):

@@ -8,13 +8,13 @@ from capital import edit
 
 from harness.grading import standing
 from harness.grading.gradebook import Gradebook
+from harness.records import fingerprints
 
 
 @pytest.fixture
 def opened(tmp_path, monkeypatch, command):
     """The rounds that have been read since the cache was filled."""
     capital.make(tmp_path, monkeypatch)
-    monkeypatch.setattr(standing, "SETTLED_AFTER", -1)
     command("score")
     rounds, score_card = [], Gradebook.score_card
 
@@ -64,7 +64,7 @@ def test_a_plugins_check_is_run_again_whatever_it_reads(opened, command):
 
 def test_a_new_zone_or_version_empties_it(opened, command, monkeypatch, tmp_path):
     command("score", "--timezone", "Asia/Tokyo")
-    monkeypatch.setattr(standing, "_PACKAGE", tmp_path / "rounds")
+    monkeypatch.setattr(fingerprints, "_PACKAGE", tmp_path / "rounds")
     command("score", "--timezone", "Asia/Tokyo")
     assert opened == ["v1"] * 2
 
@@ -76,10 +76,3 @@ def test_a_damaged_cache_is_ignored(opened, command, damage):
     before = command("score").out
     standing.CACHE.write_text(damage(standing.CACHE.read_text()))
     assert (command("score").out, opened) == (before, ["v1"])
-
-
-def test_a_file_that_was_just_saved_is_not_trusted_to_its_stamp(opened, command, monkeypatch):
-    monkeypatch.setattr(standing, "SETTLED_AFTER", 3600)
-    command("score")
-    command("score")
-    assert opened == ["v1", "v1"]

@@ -3,7 +3,18 @@
 import re
 
 import pytest
-from rounds_for_reports import CARD, DATED, RIGHT, STRICTER, UNBOUND, WRONG, Read, Scratch, sample
+from rounds_for_reports import (
+    CARD,
+    DATED,
+    RIGHT,
+    STRICTER,
+    UNBOUND,
+    WRONG,
+    Read,
+    Scratch,
+    described,
+    sample,
+)
 
 from harness import InputError
 from harness.analysis.frames import most_moved
@@ -147,7 +158,7 @@ def test_no_figure_is_printed_that_was_filled_in_from_another_round(scratch):
     trends = scratch.open().trends()
     assert "v3 scores 10.0 out of 10" in repr(trends)
     assert re.search(r"v3 10.0 / 10 .* without 1 card", Read(trends.rounds()).text)
-    assert "v3: some cards were not graded." in trends.chart().html
+    assert "v3: some cards were not graded." in described(trends)[0]
 
 
 def test_pending_lines_give_ranges_and_the_comparison_says_what_it_rests_on(scratch):

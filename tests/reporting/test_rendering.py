@@ -23,6 +23,7 @@ from rounds_for_reports import (
 
 from harness import InputError, ReportError, Workspace
 from harness.grading.accuracy import Accuracy, store_figure
+from harness.records import fingerprints
 from harness.reporting import render
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -149,7 +150,7 @@ def test_a_change_to_any_file_of_the_package_makes_a_report_again(
     clone, monkeypatch, tmp_path, name
 ):
     package = shutil.copytree(ROOT / "harness", tmp_path / "package")
-    monkeypatch.setattr(render, "_PACKAGE", package)
+    monkeypatch.setattr(fingerprints, "_PACKAGE", package)
     (package / "__pycache__").mkdir(exist_ok=True)
     (package / "__pycache__/new.pyc").write_bytes(b"bytecode")
     assert stale(clone, monkeypatch) == []

@@ -19,6 +19,7 @@ from rounds_for_reports import (
     WRONG,
     Read,
     Scratch,
+    described,
     sample,
 )
 
@@ -31,7 +32,8 @@ from harness.reporting.html import without_folders
 from harness.reporting.transcripts import Part
 
 ROUND = ("verdict", "changes", "scores", "needs_person", "transcripts", "setup")
-TRENDS = ("summary", "chart", "moved", "rounds", "cards", "lines", "failures", "costs", "coverage")
+TRENDS = ("summary", "caption", "moved", "rounds", "cards", "lines", "failures", "costs")
+TRENDS += ("coverage",)
 
 
 @pytest.fixture
@@ -218,7 +220,7 @@ def hostile(scratch):
 def test_hostile_text_stays_text_in_every_section(scratch):
     hostile(scratch)
     page = Read(round_html(scratch) + trends_html(scratch))
-    assert ("script" in page.tags, page.tags.count("img")) == (False, 1)  # the chart
+    assert ("script" in page.tags, page.tags.count("img")) == (False, 0)
     assert page.text.count(HOSTILE) > 8
     assert r"Canberran \x1b[0m \ud800" in page.text
 
@@ -286,12 +288,12 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
     scratch.record("v2", [RIGHT] * 4, system=DATED, note="Asked for brevity.")
     scratch.card("unasked", CARD.replace("easy", "hard"))
     trends = scratch.open().trends()
-    alts = re.findall('alt="([^"]*)"', trends.chart().html)
+    alts = described(trends)
     assert re.match(r"As graded: .* v1: 7.5 of 10, from .* v2 \(new wording\): 8.0", alts[0])
     assert re.match("All under the wording “strict”: .* v1: 6.0 of 10, from .* v2: 8.0", alts[1])
     assert "Asked for brevity. system prompt new wording" in Read(trends.rounds()).text
-    assert "capital /10 7.5 8.0" in Read(trends.cards()).text
-    lines = "Canberra. 3/4 4/4 Takes no more than one word. 0/4 0/4 Avoids “Names Sydney.” 3/4 4/4"
+    assert "capital 7.5/10first 8.0/10strict" in Read(trends.cards()).text
+    lines = "Canberra. 3/4 4/4 capital: Takes no more than one word. 0/4 0/4 capital: Avoids “Names"
     assert lines in Read(trends.lines()).text
     assert re.search("one word.* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
     assert "v1 1.50 1.50 40 7" in Read(trends.costs()).text

@@ -101,3 +101,17 @@ class Read(HTMLParser):
 
     def handle_data(self, data):
         self._text.append("" if self.lasttag == "style" else data)
+
+
+def described(trends):
+    """The alt text of each of the trend's charts."""
+    from matplotlib.figure import Figure
+
+    from harness.reporting import charts
+
+    texts = []
+    for title, points in trends.score_frames().items():
+        chart = Figure()
+        charts.trend(points, chart.add_subplot()).set_title(title, loc="left")
+        texts.append(charts.description(chart))
+    return texts

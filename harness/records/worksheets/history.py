@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from harness.records.worksheets import markdown as md
+from harness.records.worksheets import migration
 
 # The kinds of event.
 RESCORE = "rescore"
@@ -55,10 +56,6 @@ def events_in(history: str) -> list[Event]:
             continue  # A person's note that only looks like one of our headings.
         title = md.unescape(found["title"].strip())
         reason = md.unescape((found["reason"] or "").strip())
-        events.append(Event(at, found["kind"] or _released_kind(title), title, reason))
+        kind = found["kind"] or (RESCORE if migration.is_rescore(title) else PERSON)
+        events.append(Event(at, kind, title, reason))
     return events
-
-
-def _released_kind(title: str) -> str:
-    """The first release wrote no kind, and had just two kinds of title."""
-    return RESCORE if title.startswith("re-scored") else PERSON

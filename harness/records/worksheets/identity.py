@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from harness.records.cards.rubric import Line, Wording
 from harness.records.transcripts.sample import Sample
-from harness.records.worksheets.reader import asked_at_another_time
+from harness.records.worksheets import migration
 from harness.records.worksheets.worksheet import EXCERPT_LENGTH, Entry, SetAside, Worksheet
 
 # The id of a sample that came with none: a hash of its text, and a number for a twin.
@@ -61,12 +61,7 @@ def _is_about(entry: Entry, sample: Sample) -> bool:
         return False
     if entry.digest:
         return entry.digest == sample_digest(sample)
-    # The first release stored no digest, only the time and the start of the answer.
-    if asked_at_another_time(entry, sample):
-        return False
-    if len(entry.answer) > EXCERPT_LENGTH:
-        return _squeezed(sample.answer).startswith(_squeezed(entry.answer[:EXCERPT_LENGTH]))
-    return _squeezed(sample.answer) == _squeezed(entry.answer)
+    return migration.is_about(sample, entry.truth, entry.answer, EXCERPT_LENGTH)
 
 
 def _squeezed(text: str) -> str:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from harness.errors import InputError, located
 from harness.records.cards.rubric import Line, Wording, parse_points, parse_wording
 from harness.records.files import check_version, line_at
-from harness.records.times import stamp, zone
-from harness.records.transcripts.sample import Sample
+from harness.records.times import zone
 from harness.records.worksheets import markdown as md
+from harness.records.worksheets import migration
 from harness.records.worksheets.grade import Mark
 from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet
@@ -49,10 +49,6 @@ _OWN = re.compile(r"^<!-- own\s(?P<json>\{[^>]*)-->[ \t]*$", re.M)
 _SUMMARY = re.compile(r"^Under the wording .*?: (?P<summary>.*)\.$", re.M)
 _FACT = re.compile(r"[-*+] +(?P<name>Total|Truth|Answer):(?P<value>.*)")
 _PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
-# The first release put the judge's name in brackets at the end of its reason.
-_RELEASED_JUDGE = re.compile(r" \((?P<name>[^()]+)\)\Z")
-# It kept a sample's time and zone only in this sentence.
-_RELEASED_TRUTH = re.compile(r"asked at (?P<instant>\S+), which is .* in (?P<zone>\S+)")
 
 _NO_POINTS = ("", "pending", "-", "–", "—")
 _MOST_PIECES = 60  # into which a formatter is taken to have wrapped one row
@@ -151,21 +147,11 @@ def stored_summary(text: str) -> str:
 
 def stored_zone(entry: Entry) -> str | None:
     """The zone that a sample was graded in, if the worksheet holds one."""
-    name = entry.zone
-    if not name and (released := _RELEASED_TRUTH.fullmatch(entry.truth)):
-        name = released["zone"]
+    name = entry.zone or migration.zone_in(entry.truth)
     try:
         return zone(name).key if name else None
     except InputError:
         return None
-
-
-def asked_at_another_time(entry: Entry, sample: Sample) -> bool:
-    """Whether an entry from the first release shows that it is not about this sample."""
-    released = _RELEASED_TRUTH.fullmatch(entry.truth)
-    if not (released and sample.asked_at):
-        return False
-    return released["instant"] != stamp(sample.asked_at.replace(microsecond=0))
 
 
 def _take_wording(text: str, path: Path) -> tuple[Wording, str]:
@@ -302,7 +288,7 @@ def _add_entry(sheet: Worksheet, sample: str, section: _Section, path: Path) -> 
 
 def _shows_its_total(shown: str | None, entry: Entry, wording: Wording) -> bool:
     total = total_cell(entry, wording)
-    if shown == "pending":  # The first release wrote no range, which is no reason to rewrite.
+    if shown == migration.PENDING_TOTAL:  # A missing range is no reason to rewrite the file.
         return total.startswith("pending") or not entry.person
     return shown == total
 
@@ -359,12 +345,10 @@ def _mark(points: float | None, by_cell: str, why_cell: str, evidence_cell: str)
     unsure = "unsure" in words
     if not words.startswith("judge"):
         return Mark(points, "person" if words == "person" else "check", unsure, why, evidence)
-    judge = "".join(md.uncode(by_cell))
-    if not judge and (released := _RELEASED_JUDGE.search(why)):
-        judge = released["name"]
+    judge = "".join(md.uncode(by_cell)) or migration.judge_in(why)
     stated = _PROBABILITY.search(words)
     probability = float(stated["number"]) if stated else None
-    return Mark(points, "judge", unsure, why, evidence, judge or None, probability)
+    return Mark(points, "judge", unsure, why, evidence, judge, probability)
 
 
 def _read_aside(rows: list[_Row], path: Path) -> tuple[list[SetAside], str]:

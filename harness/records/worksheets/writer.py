@@ -143,7 +143,7 @@ def _by_cell(mark: Mark) -> str:
         parts.append("unsure")
     if mark.probability is not None:
         parts.append(f"p={mark.probability}")
-    # A reason from the first release ends in the judge's name, and its row is left as it was.
+    # A row whose reason names the judge is left as it was.
     if mark.judge and not mark.why.endswith(f" ({mark.judge})"):
         parts.append(md.code([mark.judge]))
     return ", ".join(parts)
