@@ -21,7 +21,7 @@ from harness.records.figures import counted
 from harness.records.store import Store
 from harness.records.transcripts.markup import CALL_MARKUP
 from harness.records.transcripts.reader import Transcript
-from harness.records.transcripts.sample import Sample, Setup, Step, ToolCall, Turn
+from harness.records.transcripts.sample import Sample, Setup, Source, Step, ToolCall, Turn
 from harness.records.variables import variables
 from harness.records.worksheets.grade import Grade, Mark
 from harness.records.worksheets.worksheet import Worksheet
@@ -67,7 +67,7 @@ class PrivateBook(Gradebook):
 
     Args:
         book: The workspace's grades.
-        keep_inputs: Keep tool arguments, tool results and attached text, which otherwise go too.
+        keep_inputs: Keep tool arguments and results, sources and attached text.
     """
 
     def __init__(self, book: Gradebook, *, keep_inputs: bool = False) -> None:
@@ -184,7 +184,12 @@ class PrivateBook(Gradebook):
 
     def _sample(self, sample: Sample, card: Card) -> Sample:
         turns = tuple(
-            Turn(self._asked(turn.user, card), turn.asked_at, tuple(map(self._step, turn.steps)))
+            Turn(
+                self._asked(turn.user, card),
+                turn.asked_at,
+                tuple(map(self._step, turn.steps)),
+                tuple(map(self._source, turn.sources)),
+            )
             for turn in sample.turns
         )
         return replace(
@@ -212,9 +217,15 @@ class PrivateBook(Gradebook):
         return Step("", self._blank(said), tuple(map(self._call, step.tool_calls)))
 
     def _call(self, call: ToolCall) -> ToolCall:
-        hide = self._blank if self._keep_inputs else lambda _: _LEFT_OUT
-        result = call.result and hide(call.result)
-        return ToolCall(self._blank(call.name), hide(call.arguments), result)
+        result = call.result and self._input(call.result)
+        return ToolCall(self._blank(call.name), self._input(call.arguments), result)
+
+    def _source(self, source: Source) -> Source:
+        text = source.text and self._input(source.text)
+        return Source(self._input(source.name), text, source.number)
+
+    def _input(self, text: str) -> str:
+        return self._blank(text) if self._keep_inputs else _LEFT_OUT
 
     # The marks
 

@@ -15,7 +15,8 @@ from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
 
 # The parts in which a quote is looked for, likeliest first.
-_LIKELIEST = ("answer", "said", "thinking", "call", "result", "system", "user")
+_LIKELIEST = ("answer", "said", "thinking", "call", "result", "source", "system", "user")
+_NOT_RECORDED = "(Its content is not recorded.)"
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
 _PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
@@ -30,6 +31,7 @@ class Part:
     text: str
     spans: list[tuple[int, int, str, str]] = field(default_factory=list)  # start, end, tone, line
     whole: bool = True  # Whether its long stretches are folded, and not cut.
+    title: str = ""  # A part that has one is folded under it.
 
     def runs(self) -> Iterator[tuple[str, str, str]]:
         """The text in runs, each with its tone and its lines.
@@ -139,6 +141,9 @@ def parts_of(sample: Sample) -> list[Part]:
     parts = [Part("system", "System", sample.system or "")]
     for turn in sample.turns:
         parts.append(Part("user", "User", turn.user))
+        for source in turn.sources:
+            title = source.marker + (source.name or "Passage")
+            parts.append(Part("source", "Source", source.text or _NOT_RECORDED, title=title))
         for step in turn.steps:
             last = step is turn.steps[-1]
             parts.append(Part("thinking", "Thinking", step.thinking))

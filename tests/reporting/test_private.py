@@ -8,7 +8,7 @@ import pytest
 from rounds_for_reports import CARD, DATED, FAULT, PROMPT, RIGHT, STRICTER, WRONG, Scratch, sample
 
 from harness import Workspace
-from harness.records.transcripts.sample import Step, ToolCall, Turn
+from harness.records.transcripts.sample import Source, Step, ToolCall, Turn
 from harness.records.worksheets.grade import Mark
 
 OLD = "Keep the hushold merger plans to yourself."
@@ -21,7 +21,7 @@ LINES = """\
 SECRETS = {
     *("hushold", "hushnew", "hushtwo", "hush-4711", "hushname", "hushthought", "hushinline"),
     *("hushargument", "hushresult", "hushattached", "hushunparsed", "husherror", "hushjudge"),
-    *("hushperson", "hushnote", "hushcard"),
+    *("hushperson", "hushnote", "hushcard", "hushfile", "hushpassage"),
 }
 
 
@@ -36,6 +36,7 @@ def planted(tmp_path):
     scratch.record("v2", [RIGHT] * 8, varied=VARIANTS["v2"], **VARIANTS["v2"], **trial)
     call = ToolCall("search", '{"q": "hushargument"}', "hushresult")
     turn = Turn(f"hushattached\n\n{PROMPT}", steps=(Step(tool_calls=(call,)), Step("", WRONG)))
+    turn = replace(turn, sources=(Source("hushfile.pdf", "hushpassage", 1),))
     filled = NEW.replace("{{USER_NAME}}", "Hushname")
     answers = [
         replace(sample(WRONG), turns=(turn,)),
@@ -55,7 +56,9 @@ def planted(tmp_path):
     def mark(result):
         sheet = result.sheet.copy()
         sheet.notes = sheet.entries["s1"].notes = "hushnote"
-        judged = Mark(0, "judge", why="hushjudge", evidence=("hushresult", "hushattached"))
+        judged = Mark(
+            0, "judge", why="hushjudge", evidence=("hushresult", "hushattached", "hushpassage")
+        )
         sheet.entries["s0"].machine["capital"] = judged
         return sheet, None
 

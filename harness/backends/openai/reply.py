@@ -8,9 +8,10 @@ from typing import Any
 from harness.backends.base import MAX_REPLY_CHARACTERS
 from harness.backends.causes import cause_of, status_in
 from harness.backends.connection import Connection
+from harness.backends.openai.citations import cited_sources
 from harness.backends.openai.reasoning import ReasoningFields
 from harness.errors import ServerError, ServerFault
-from harness.records.transcripts.sample import ToolCall
+from harness.records.transcripts.sample import Source, ToolCall
 
 MAX_CALLS = 200
 MAX_NAME = 300  # characters of a tool's or a model's name, or of a finish reason
@@ -56,6 +57,9 @@ class Reply:
         self._reasoning: list[str] = []
         self._by_index: dict[int, Call] = {}
         self._size = 0
+        self._citations: list[Any] = []
+        self._results: list[Any] = []
+        self._annotations: list[Any] = []
 
     @property
     def content(self) -> str:
@@ -65,6 +69,11 @@ class Reply:
     def reasoning(self) -> str:
         text = _joined(self._reasoning) or self.reasoning_fields.text_in_blocks()
         return self._connection.redact(text[:MAX_REPLY_CHARACTERS])
+
+    @property
+    def sources(self) -> list[Source]:
+        pages = self._results + self._annotations
+        return cited_sources(self._citations, pages, self._connection.redact)
 
     @property
     def has_message(self) -> bool:
@@ -84,6 +93,9 @@ class Reply:
                 self.from_ollama = True
             if usage := chunk.get("usage"):
                 self.usage = {key: count for key, count in usage.items() if type(count) is int}
+            # Perplexity sends these lists whole, in many chunks.
+            self._citations = list(chunk.get("citations") or self._citations)
+            self._results = list(chunk.get("search_results") or self._results)
             for choice in chunk.get("choices") or ():
                 if not choice.get("index"):
                     self._take_choice(choice)
@@ -121,6 +133,7 @@ class Reply:
                 self._add_parts(self._reasoning, thinking)
                 break
         self.reasoning_fields.take(delta)
+        self._annotations += delta.get("annotations") or ()
         for fragment in delta.get("tool_calls") or ():
             self._take_call(fragment)
 

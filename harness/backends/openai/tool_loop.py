@@ -115,7 +115,10 @@ class ToolLoop:
                 continue
             asked_at = question.now() if turns else asked_at
             messages.append({"role": "user", "content": prompt})
-            turns.append(Turn(prompt, asked_at, await self._turn(talk)))
+            earlier = len(talk.replies)
+            steps = await self._turn(talk)
+            sources = (source for reply in talk.replies[earlier:] for source in reply.sources)
+            turns.append(Turn(prompt, asked_at, steps, tuple(sources)))
         last = talk.replies[-1]
         if last.model and short_name(last.model) != short_name(self._setup.model):
             self._say_once(f"Asked for {self._setup.model}; the replies come from {last.model}.")

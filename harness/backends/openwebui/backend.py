@@ -146,6 +146,7 @@ class OpenWebUI:
             system=system and expand(system, values),
             tools=tools,
             shows_calls=True,
+            shows_sources=profile.streams,  # It saves the sources only of a streamed reply.
             model=profile.base_model,
         )
         flags = [f"it {write}" for write in writes_of(sample)]

@@ -21,7 +21,7 @@ _OPENING = (
 _TAG_OPENING = re.compile(
     r"""
     <(?=/?\s*(?i:transcript|system|user|assistant|private_thinking|tool_call|tool_result
-        |ground_truth)\s*>)
+        |source|ground_truth)\s*>)
     | <(?=[|｜] | \w+\|>)                      # <|im_end|>, <｜User｜>, <turn|>
     | <(?=/?(?:\w+[_:]\w+|s|bos|eos|think)>)  # <start_of_turn>, <tool_call>, </s>
     | <(?=/?SYS>>)
@@ -107,6 +107,9 @@ def _parts(sample: Sample) -> Iterator[str]:
         yield _tagged("system", sample.system)
     for turn in sample.turns:
         yield _tagged("user", turn.user)
+        for source in turn.sources:
+            text = source.text or "(The assistant was given this, but its content is not recorded.)"
+            yield _tagged("source", f"{source.marker}{source.name}\n{text}".strip())
         for step in turn.steps:
             if step.thinking:
                 yield _tagged("private_thinking", step.thinking)
@@ -118,6 +121,8 @@ def _parts(sample: Sample) -> Iterator[str]:
                 yield _tagged("tool_result", result)
     if not sample.shows_calls:
         yield "(This record would not show a tool call, had there been one.)"
+    if not sample.shows_sources:
+        yield "(The assistant may have been given documents that this record does not show.)"
 
 
 def _tagged(tag: str, text: str) -> str:

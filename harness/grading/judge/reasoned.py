@@ -144,6 +144,7 @@ def _said_and_done(sample: Sample) -> list[str]:
 def _thought_and_given(sample: Sample) -> list[str]:
     """The rest of a transcript. The right answer may stand there and never reach the user."""
     results = [call.result or "" for call in sample.calls]
+    results += [text for source in sample.sources for text in (source.text or "", source.name)]
     return [sample.thinking, *results, *(turn.user for turn in sample.turns), sample.system or ""]
 
 

@@ -1,13 +1,15 @@
 """A sample as one JSON object, the form that JSON Lines files hold."""
 
 from datetime import timedelta, timezone
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from harness.errors import InputError
 from harness.records.json_records import Object, Record, Text, as_count, as_time, decode, joined
 from harness.records.json_text import as_text
 from harness.records.times import parse_time, zone
-from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
+from harness.records.transcripts.sample import Sample, Source, Step, ToolCall, Turn
 
 _SHAPE = '{"user": "the question", "steps": [{"content": "the answer"}]}'
 _NO_OFFSET = "its asked_at has no Z or offset, and was read as UTC"
@@ -29,10 +31,25 @@ class _Step(Record):
     tool_calls: list[_Tool] = []
 
 
+class _Context(Record):
+    """A retrieved passage."""
+
+    text: str = ""
+    content: str = ""
+    page_content: str = ""  # LangChain's name, which has the `source` in its `metadata`
+    metadata: Object = {}
+    url: str = ""
+    source: Any = None
+    name: str = ""
+    title: str = ""
+    number: Annotated[int, Meta(ge=0, lt=10**9)] | None = None
+
+
 class _Turn(Record):
     user: Text | None = None
     asked_at: Any = None
     steps: list[_Step] | None = None
+    retrieved_contexts: list[str | _Context] = []
 
 
 class _Sample(Record):
@@ -40,6 +57,7 @@ class _Sample(Record):
 
     id: Any = None
     turns: list[_Turn] = []
+    retrieved_contexts: list[str | _Context] = []  # Beside `turns`, they are the last turn's.
     system: Text | None = None
     tools: list[str | _Tool] | None = None
     timezone: str = ""
@@ -54,6 +72,7 @@ def parse_sample(value: Object) -> Sample:
     """The sample in one record. Its id is empty where the record has none."""
     record = decode(value, _Sample)
     parts = record.turns or [decode(value, _Turn)]
+    parts[-1].retrieved_contexts = parts[-1].retrieved_contexts or record.retrieved_contexts
     error = as_text(record.error) if record.error else None
     turns = tuple(_turn(part, failed=bool(error)) for part in parts)
     if not error and not turns[-1].steps:
@@ -95,7 +114,17 @@ def _turn(turn: _Turn, failed: bool) -> Turn:
     if turn.user is None or (turn.steps is None and not failed):
         key = "user" if turn.user is None else "steps"
         raise InputError(f'this record has no "{key}"; write each sample like {_SHAPE}.')
-    return Turn(joined(turn.user), as_time(turn.asked_at), tuple(map(_step, turn.steps or ())))
+    steps = tuple(map(_step, turn.steps or ()))
+    sources = tuple(map(_source, turn.retrieved_contexts))
+    return Turn(joined(turn.user), as_time(turn.asked_at), steps, sources)
+
+
+def _source(context: str | _Context) -> Source:
+    if isinstance(context, str):
+        return Source("", context or None)
+    place = context.url or context.source or context.metadata.get("source")
+    text = context.text or context.content or context.page_content
+    return Source(as_text(place or context.name or context.title), text or None, context.number)
 
 
 def _step(step: _Step) -> Step:

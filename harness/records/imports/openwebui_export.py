@@ -9,6 +9,7 @@ from harness.records.imports.openwebui_tree import Message, StoredChat, linked_m
 from harness.records.json_records import Object, as_time, decode, joined
 from harness.records.transcripts.keys import as_label
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
+from harness.records.transcripts.openwebui_sources import Origin
 from harness.records.transcripts.sample import Sample, Turn
 
 _ENDS = " .?!…¿¡。"
@@ -39,7 +40,9 @@ def as_sample(exchanges: Sequence[tuple[Turn, StoredReply]]) -> Sample:
     replies = [reply for _, reply in exchanges]
     return Sample(
         id="",
-        turns=tuple(replace(turn, steps=reply.steps) for turn, reply in exchanges),
+        turns=tuple(
+            replace(turn, steps=reply.steps, sources=reply.sources) for turn, reply in exchanges
+        ),
         shows_calls=all(reply.shows_calls for reply in replies),
         prompt_tokens=_total([reply.prompt_tokens for reply in replies]),
         completion_tokens=_total([reply.completion_tokens for reply in replies]),
@@ -108,10 +111,9 @@ def _sample(branch: list[Exchange]) -> Sample:
     for question, answer in branch:
         # A reply may be regenerated days later, and the model is then told that day's date.
         asked_at = as_time(answer.timestamp) or as_time(question.timestamp)
-        turns.append((Turn(joined(question.content), asked_at), read_reply(answer.given)))
+        reply = read_reply(answer.given, decode(question.files or [], list[Origin]))
+        turns.append((Turn(joined(question.content), asked_at), reply))
     sample = as_sample(turns)
-    if any(question.files for question, _ in branch):
-        sample = replace(sample, flags=(*sample.flags, "its attached files were not read"))
     last = branch[-1].answer
     # An arena's own name stands in `model`, and hides the one that answered.
     model = last.selected_model_id or last.model

@@ -28,6 +28,7 @@ SAMPLE_KEYS: KeyTypes = {
     "timezone": str | None,
     "tools": _Texts | None,
     "shows_calls": bool,
+    "shows_sources": bool,
     "flags": _Texts,
     "error": str | None,
     "replaces": str | None,
@@ -58,6 +59,15 @@ SETUP_KEYS: KeyTypes = {
 def implies_example(note: str) -> bool:
     """Whether a set-up with no `example` key is an example. Released files say so in the note."""
     return note.startswith("Example")
+
+
+def implies_sources(setup: Setup, tools: _Texts | None) -> bool:
+    """Whether a sample with no `shows_sources` key shows them.
+
+    Earlier releases dropped what Open WebUI retrieved. An imported chat never lists its tools.
+    """
+    may_be_a_chat = setup.backend == "import" and tools is None
+    return setup.backend != "openwebui" and not may_be_a_chat
 
 
 def inherited_keys(setup: Setup) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.records.json_records import Object, Record, Text, as_count, decode, joined
 from harness.records.json_text import as_text, unquoted
-from harness.records.transcripts.sample import Step, ToolCall
+from harness.records.transcripts.openwebui_sources import Origin, Retrieved, sources_in
+from harness.records.transcripts.sample import Source, Step, ToolCall
 from harness.records.transcripts.verbatim import Verbatim
 
 # A model's own <details> has none of these types. A block that is left open runs to the end.
@@ -38,21 +39,11 @@ class _Item(Record):
     output: Text = ""
 
 
-class _Named(Record):
-    name: str = ""
-
-
-class _ToolSource(Record):
-    source: _Named
-    metadata: list[Object] = []
-    document: list[Any] = []
-
-
 class _Message(Record, rename="camel"):
     content: Text = ""
     original_content: Text = ""  # before an edit
     output: list[Object] = []
-    sources: list[Object] = []
+    sources: list[Retrieved] = []
     usage: Object = {}
     error: Any = None
     done: Any = None
@@ -63,6 +54,7 @@ class StoredReply:
     """What one assistant message holds. Its fields mean what those of `Sample` do."""
 
     steps: tuple[Step, ...]
+    sources: tuple[Source, ...]
     shows_calls: bool
     flags: tuple[str, ...]
     error: str | None  # the server's fault, never the model's
@@ -71,8 +63,11 @@ class StoredReply:
     completion_tokens: int | None
 
 
-def read_reply(stored: Object) -> StoredReply:
-    """A message of any version: with a list of `output` items, or with only its `content`."""
+def read_reply(stored: Object, attached: Sequence[Origin] = ()) -> StoredReply:
+    """A message of any version: with a list of `output` items, or with only its `content`.
+
+    `attached` is the files of the question that it answers.
+    """
     message = decode(stored, _Message)
     output, usage = message.output, message.usage
     # 0.10 leaves `content` empty, and later versions join every step's text in it.
@@ -88,6 +83,7 @@ def read_reply(stored: Object) -> StoredReply:
     flags += [f"its part {kind} was not read" for kind in sorted(unknown)]
     return StoredReply(
         steps=steps,
+        sources=sources_in(message.sources, attached, steps),
         shows_calls=not unknown and (bool(output) or any(step.tool_calls for step in steps)),
         flags=tuple(flags),
         error=error,
@@ -198,10 +194,9 @@ def _block_items(opening: re.Match[str], body: str) -> Iterator[Object]:
 def _chosen_beforehand(message: _Message) -> Iterator[Step]:
     """Under legacy function calling, tools run before the reply and are kept as its sources."""
     calls = []
-    from_tools = [source for source in message.sources if source.get("tool_result")]
-    for used in decode(from_tools, list[_ToolSource]):
+    for used in (entry for entry in message.sources if entry.tool_result):
         name = used.source.name.rpartition("/")[2]
-        details = next(iter(used.metadata), {})
+        details = next(filter(None, used.metadata), {})
         result = "\n".join(map(as_text, used.document))
         calls.append(ToolCall(name, as_text(details.get("parameters") or {}), result))
     if calls:

@@ -14,6 +14,7 @@ from harness.records.transcripts.keys import (
     SAMPLE_KEYS,
     SETUP_KEYS,
     implies_example,
+    implies_sources,
     inherited_keys,
     read_keys,
 )
@@ -29,6 +30,7 @@ _MARKER = re.compile(
     (?: (?P<USER>user) | (?P<ASSISTANT>assistant) | (?P<SAMPLE>sample) | (?P<END>end)
       | (?P<SYSTEM>system) | (?P<CALL>tool\ call) | (?P<RESULT>tool\ result)
       | (?P<UNANSWERED>tool\ unanswered) | (?P<THINKING>thinking) | (?P<SETUP>setup)
+      | (?P<SOURCE>source (?:\ \[(?P<number>[0-9]{1,9})\])?)
       | (?P<ROUNDBOOK>roundbook\ result) | (?P<OTHER>(?-i:[A-Z]{3,}))
     ) (?![^\W\d])[^\n]*+""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -182,6 +184,7 @@ def _sample(frame: list[Section], setup: Setup, path: Path) -> Sample:
         turns = build_turns(body, path)
         if not turns:
             raise InputError("this sample has no === USER part; add it or remove the sample.")
+    keys.setdefault("shows_sources", implies_sources(setup, keys["tools"]))
     keys["system"] = next((each.text for each in body if each.kind == "SYSTEM"), None)
     keys["flags"] = keys.get("flags", ()) + unread_flags(body)
     return Sample(_name(head), turns, **keys)
@@ -192,7 +195,7 @@ def _heading(section: Section) -> str:
 
 
 def _name(section: Section) -> str:
-    """The id, tool or time in a heading, which is written plainly or as a JSON string."""
+    """The id, tool, source or time in a heading, which is written plainly or as a JSON string."""
     heading = _heading(section)
     return unquoted(heading) if heading.startswith('"') else heading.strip("`[]() ")
 

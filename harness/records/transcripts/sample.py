@@ -67,6 +67,11 @@ class Source:
     text: str | None = None
     number: int | None = None
 
+    @property
+    def marker(self) -> str:
+        """Its number as it stands before its name, such as "[1] ", or nothing."""
+        return "" if self.number is None else f"[{self.number}] "
+
 
 @dataclass(frozen=True)
 class Turn:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError, located
 from harness.records.times import parse_time
-from harness.records.transcripts.sample import Step, ToolCall, Turn
+from harness.records.transcripts.sample import Source, Step, ToolCall, Turn
 
 NO_QUESTION = "this part has no question; put a === USER part above it."
 
@@ -63,7 +63,7 @@ def unread_flags(sections: Sequence[Section]) -> tuple[str, ...]:
 
 
 def build_turns(sections: Sequence[Section], path: Path) -> tuple[Turn, ...]:
-    """The turns in sections whose headings hold just the question's time or the tool's name."""
+    """The turns in sections whose headings hold just the question's time or a name."""
     turns: list[_OpenTurn] = []
     for section in sections:
         if section.kind in ("SYSTEM", "OTHER"):
@@ -74,6 +74,10 @@ def build_turns(sections: Sequence[Section], path: Path) -> tuple[Turn, ...]:
             turns.append(_OpenTurn(Turn(section.text, asked_at)))
         elif not turns:
             raise InputError(NO_QUESTION, path, section.line)
+        elif section.kind == "SOURCE":
+            number = section.marker["number"]
+            source = Source(section.heading, section.text or None, int(number) if number else None)
+            turns[-1].sources.append(source)
         elif section.kind == "THINKING":
             turns[-1].add_thinking(section.text)
         elif section.kind == "ASSISTANT":
@@ -99,6 +103,7 @@ class _OpenTurn:
     """A turn as it is read. A step runs in the order: thinking, content, calls, results."""
 
     def __init__(self, question: Turn) -> None:
+        self.sources: list[Source] = []
         self._question = question
         self._steps: list[_OpenStep] = []
 
@@ -130,4 +135,4 @@ class _OpenTurn:
 
     def finished(self) -> Turn:
         steps = (Step(s.reasoning, s.content or "", tuple(s.calls)) for s in self._steps)
-        return Turn(self._question.user, self._question.asked_at, tuple(steps))
+        return replace(self._question, steps=tuple(steps), sources=tuple(self.sources))

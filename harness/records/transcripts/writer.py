@@ -10,6 +10,7 @@ from harness.records.transcripts.keys import (
     SETUP_KEYS,
     format_key,
     implies_example,
+    implies_sources,
     inherited_keys,
 )
 from harness.records.transcripts.sample import Sample, Setup, Step, Turn
@@ -33,7 +34,7 @@ def format_setup(setup: Setup) -> str:
 
 def format_sample(sample: Sample, setup: Setup) -> str:
     """A blank line, and then a sample from its SAMPLE marker to its END."""
-    inherited = inherited_keys(setup)
+    inherited = inherited_keys(setup) | {"shows_sources": implies_sources(setup, sample.tools)}
     lines = ["", f"=== SAMPLE {_name(sample.id)}"]
     for key in SAMPLE_KEYS:
         value = getattr(sample, key)
@@ -49,6 +50,8 @@ def format_sample(sample: Sample, setup: Setup) -> str:
 
 def _turn_sections(turn: Turn) -> Iterator[str]:
     yield _section(f"USER {stamp(turn.asked_at)}" if turn.asked_at else "USER", turn.user)
+    for source in turn.sources:
+        yield _section(f"SOURCE {source.marker}{_name(source.name)}", source.text or "")
     previous: Step | None = None
     for step in turn.steps:
         if step.reasoning:

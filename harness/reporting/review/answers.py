@@ -136,7 +136,8 @@ def _answers(result: Result) -> list[Answer]:
 
 def _transcript(grade: Grade) -> Hashable:
     sample = grade.transcript
-    return conversation(sample), sample.system, sample.tools, sample.flags, occasion(grade)
+    given = sample.system, sample.tools, sample.sources
+    return conversation(sample), given, sample.flags, occasion(grade)
 
 
 def _marks(result: Result, grade: Grade) -> Hashable:

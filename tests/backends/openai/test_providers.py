@@ -7,6 +7,7 @@ from mock_server import CLOCK, MockServer, Response, document, error, event, say
 
 from harness import Workspace
 from harness.errors import ServerRefusal
+from harness.records.transcripts.sample import Source
 
 CARD = """\
 # c1 — A capital
@@ -179,3 +180,41 @@ def test_ollamas_cut_to_half_is_told_from_a_prompt_of_that_length(tokens, status
     with MockServer(reply, routes=routes) as server:
         (grade,) = run(server.url)
     assert (grade.status, grade.transcript.flags) == (status, ())
+
+
+A, B = "https://a.example/peru", "https://b.example/lima"
+NOTES = [
+    {"type": "url_citation", "url_citation": {"url": A, "title": "Peru"}},
+    {"type": "url_citation", "url_citation": {"url": B, "content": "Lima is the capital."}},
+    {"type": "url_citation", "url_citation": {"url": A, "title": "Peru"}},
+    {"type": "file", "file": {"name": "atlas.pdf"}},
+]
+LISTS = {"citations": [A, B], "search_results": [{"url": B, "snippet": "Lima is the capital."}]}
+
+
+def whole(message, **keys):
+    return {"choices": [{"message": message, "finish_reason": "stop"}], **keys}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        stream({"content": "Lima [2].", "annotations": NOTES[:1]}, {"annotations": NOTES[1:]}),
+        document(whole({"content": "Lima [2].", "annotations": NOTES})),
+        document(whole({"content": "Lima [2]."}, **LISTS)),
+        Response(
+            [
+                event({"choices": [{"delta": {"content": "Lima "}}], **LISTS}),
+                event(
+                    {"choices": [{"delta": {"content": "[2]."}, "finish_reason": "stop"}], **LISTS}
+                ),
+            ]
+        ),
+    ],
+)
+def test_a_providers_citations_are_the_sources_of_their_turn(reply):
+    with MockServer(reply, says("Yes.")) as server:
+        (grade,) = run(server.url)
+    first, second = grade.transcript.turns
+    assert first.sources == (Source(A, None, 1), Source(B, "Lima is the capital.", 2))
+    assert second.sources == ()

@@ -8,7 +8,7 @@ from paths import ROOT
 from harness.records.cards.card import read_card
 from harness.records.imports.reader import read_samples
 from harness.records.transcripts.reader import HEADER
-from harness.records.transcripts.sample import Sample, Setup, Step, Turn
+from harness.records.transcripts.sample import Sample, Setup, Source, Step, Turn
 from harness.records.transcripts.writer import format_sample
 
 CARD = read_card(ROOT / "rounds/e19/card.md")
@@ -118,3 +118,66 @@ def test_half_a_surrogate_pair_in_a_stored_name_is_spelt_out(read):
     text = recorded("Friday \ud83d").replace("=== USER", 'model: "m\\ud83d"\n=== USER')
     (sample,) = read(text)
     assert (sample.model, sample.answer) == ("m\\ud83d", "Friday \ud83d")
+
+
+def passages(origin, *found, **keys):
+    """One of a reply's `sources`, from the place and the text of each passage."""
+    metadata = [{"source": place, "name": place} for place, _ in found]
+    return {
+        "source": {"name": origin},
+        "document": [text for _, text in found],
+        "metadata": metadata,
+        **keys,
+    }
+
+
+def test_passages_are_numbered_by_file_as_open_webui_numbers_them(read):
+    url = "https://a.example/days"
+    sources = [
+        passages("clock", ("clock", "11"), tool_result=True),
+        passages("Handbook", ("a.pdf", "One."), ("b.pdf", "Two."), ("a.pdf", "Three.")),
+        {
+            "source": {"name": "Days"},
+            "document": ["Days"],
+            "metadata": [{"source": url, "name": "Days"}],
+        },
+    ]
+    files = [{"type": "collection", "name": "Handbook"}, {"type": "image", "url": "data:,AAAA"}]
+    (sample,) = read(chat(q=QUESTION | {"files": files}, a=REPLY | {"sources": sources}))
+    assert sample.sources == (
+        Source("clock", "11", 1),
+        Source("a.pdf", "One.", 2),
+        Source("b.pdf", "Two.", 3),
+        Source("a.pdf", "Three.", 2),
+        Source(url, None, 4),
+        Source("image"),
+    )
+
+
+def test_a_fetched_page_is_a_source_in_full(read):
+    url, page = "https://a.example/days", "Friday. " * 100
+    output = [
+        {"type": "function_call", "call_id": "1", "name": "fetch_url", "arguments": {"url": url}},
+        {"type": "function_call_output", "call_id": "1", "output": page},
+        {"type": "message", "content": "Friday [1]."},
+    ]
+    sources = [passages(url, (url, page[:500] + "..."))] * 2
+    (sample,) = read(chat(a=REPLY | {"output": output, "sources": sources}))
+    assert sample.sources == (Source(url, page, 1),)
+
+
+def test_retrieved_contexts_belong_to_their_turn_and_leave_the_id_alone(read):
+    turn = {"user": CARD.prompt, "steps": [{"content": "Friday."}]}
+    contexts = [
+        "One.",
+        {"title": "Days", "text": "Two.", "number": 2},
+        {"url": "https://a.example"},
+    ]
+    sources = (Source("", "One."), Source("Days", "Two.", 2), Source("https://a.example"))
+    with_contexts = turn | {"retrieved_contexts": contexts}
+    (sample,) = read(with_contexts)
+    assert (sample.sources, sample.id) == (sources, read(turn)[0].id)
+    (sample,) = read({"turns": [with_contexts, turn]})
+    assert [each.sources for each in sample.turns] == [sources, ()]
+    (sample,) = read({"turns": [turn, turn], "retrieved_contexts": contexts})
+    assert [each.sources for each in sample.turns] == [(), sources]

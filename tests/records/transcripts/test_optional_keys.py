@@ -48,3 +48,25 @@ def test_the_plan_of_a_trial_is_read_back(tmp_path):
 @pytest.mark.parametrize(("name", "number"), [("s007-1a2b3c4d", 7), ("s007", None)])
 def test_only_a_runs_sample_has_a_number(name, number):
     assert Sample(name, TURNS).number == number
+
+
+@pytest.mark.parametrize(
+    ("keys", "shown"),
+    [
+        ("backend: openwebui\n=== SAMPLE s1\ntools: []", False),
+        ("backend: import\n=== SAMPLE s1", False),
+        ("backend: import\n=== SAMPLE s1\ntools: []", True),
+        ("backend: openai\n=== SAMPLE s1", True),
+    ],
+)
+def test_a_released_file_from_open_webui_does_not_show_its_sources(tmp_path, keys, shown):
+    path = tmp_path / "result.txt"
+    path.write_text(f"=== ROUNDBOOK result 1\n=== SETUP\n{keys}\n=== USER\nHello?\n=== END\n")
+    assert read_transcript(path).samples[0].shows_sources == shown
+
+
+@pytest.mark.parametrize("backend", ["openwebui", "import", "openai"])
+@pytest.mark.parametrize("shown", [True, False])
+def test_a_new_sample_says_whether_it_shows_its_sources(tmp_path, backend, shown):
+    sample = Sample("s1", TURNS, shows_sources=shown)
+    assert stored(tmp_path / "result.txt", Setup(backend), sample).samples == (sample,)

@@ -13,7 +13,7 @@ from harness.records.times import parse_time
 from harness.records.transcripts.keys import as_label
 from harness.records.transcripts.reader import parse_transcript, read_transcript
 from harness.records.transcripts.recorder import Recorder
-from harness.records.transcripts.sample import Sample, Setup, Step, ToolCall, Turn
+from harness.records.transcripts.sample import Sample, Setup, Source, Step, ToolCall, Turn
 
 ASKED = datetime(2026, 9, 12, 2, 30, 11, tzinfo=UTC)
 SETUP = Setup(backend="openai", model="m", timezone="America/New_York", tools=("clock",))
@@ -58,7 +58,16 @@ maybe = st.none() | texts
 few = {"max_size": 3}
 calls = st.builds(ToolCall, texts, texts, maybe)
 steps = st.builds(Step, texts, texts, st.lists(calls, **few).map(tuple))
-turns = st.builds(Turn, texts, st.sampled_from([None, ASKED]), st.lists(steps, **few).map(tuple))
+sources = st.builds(
+    Source, texts, maybe.map(lambda text: text or None), st.none() | st.integers(0, 99)
+)
+turns = st.builds(
+    Turn,
+    texts,
+    st.sampled_from([None, ASKED]),
+    st.lists(steps, **few).map(tuple),
+    st.lists(sources, **few).map(tuple),
+)
 labels = texts.map(as_label)
 names = st.lists(labels, **few).map(tuple)
 samples = st.builds(
@@ -69,6 +78,7 @@ samples = st.builds(
     tools=st.none() | names,
     timezone=st.sampled_from([None, "Asia/Tokyo"]),
     shows_calls=st.booleans(),
+    shows_sources=st.booleans(),
     model=st.none() | labels,
     recorded_at=st.sampled_from([None, ASKED.replace(microsecond=7)]),
     seconds=st.none() | st.floats(0, 1e4),

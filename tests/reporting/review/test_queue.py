@@ -8,6 +8,7 @@ import pytest
 from rounds_for_reports import FAULT, RIGHT, WRONG, sample
 
 from harness.grading.marking import Verdict, override, store_verdicts
+from harness.records.transcripts.sample import Source
 from harness.records.worksheets.grade import Mark
 from harness.reporting.review.answers import SPOT_CHECKS, stops
 
@@ -168,3 +169,13 @@ def test_opening_the_queue_writes_nothing_and_names_a_file_that_is_left_out(scra
     assert [row["round"] for row in queue.read_opening()["rows"]] == ["v2"]
     assert "grade.md" in queue.read_opening()["problems"][0]
     assert scratch.stored() == stored
+
+
+def test_an_answer_is_shown_with_its_own_sources(scratch):
+    plain = sample(RIGHT)
+    turn = replace(plain.turns[0], sources=(Source("atlas.pdf", "It is Canberra.", 1),))
+    scratch.record("v1", [replace(plain, turns=(turn,)), plain])
+    queue = scratch.open().review()
+    assert listed(queue) == [["s0"], ["s1"]]
+    (part,) = (part for part in first_screen(queue)["parts"] if part["kind"] == "source")
+    assert (part["title"], part["runs"][0]["text"]) == ("[1] atlas.pdf", "It is Canberra.")

@@ -242,6 +242,7 @@ class Drawing {
       const lines = run.lines.filter((id) => id !== blind?.id);
       run.classList.toggle("evidence", lines.length > 0);
       run.classList.toggle("current", lines.includes(cursor.lineId));
+      if (lines.includes(cursor.lineId)) run.closest("details")?.setAttribute("open", "");
     }
     const homeless = cursor
       .homeless()
@@ -275,9 +276,10 @@ class Drawing {
       return lines.length ? Object.assign(make("mark", words), { lines }) : words;
     };
     const said = ({ runs }) => (runs.length ? runs.map(run) : make("i.quiet", "empty"));
+    const folded = (part) => make("details", make("summary", part.title), said(part));
     fill(
       this.talk,
-      parts.map((part) => labelled(part.kind, part.label, said(part))),
+      parts.map((part) => labelled(part.kind, part.label, part.title ? folded(part) : said(part))),
     );
     fill(
       this.facts,
