@@ -97,7 +97,8 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
     try:
         moved = book.under(old, new.wording)
     except InputError as error:
-        problem = f"{old.round} cannot be graded under {new.wording.id} ({error})"
+        why = book.store.from_root(str(error))
+        problem = f"{old.round} cannot be graded under {new.wording.id} ({why})"
         raise NotComparable(problem) from None
     if old.wording.hash != new.wording.hash:
         notes += _rewording_notes(book, old, moved)

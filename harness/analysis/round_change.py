@@ -243,9 +243,16 @@ def _movement(name: str, card: CardChange, lines: Mapping[str, LineChange]) -> M
     clear = [change for change in changes if change.moved]
     if not clear:
         return None
-    verdict = clear[0].verdict
-    fell = verdict == "worse"
-    same_way = [item for item in by_change if item.change.difference * clear[0].difference > 0]
+    return traced(name, card, lines, clear[0])
+
+
+def traced(
+    name: str, card: CardChange, lines: Mapping[str, LineChange], change: Change
+) -> Movement:
+    """A change in the card or in one of its lines, with the line and the grades that show it."""
+    verdict = change.verdict if change.moved else "unclear"
+    fell = change.difference < 0
+    same_way = [item for item in lines.values() if item.change.difference * change.difference > 0]
     if not same_way:
         return Movement(name, verdict, None, list(card.earlier.grades), list(card.result.grades))
     most = max(same_way, key=lambda item: (item.change.moved, abs(item.change.difference)))

@@ -69,6 +69,10 @@ class Store:
         problem = "no rounds/ folder here or above; make a workspace with `harness init DIR`."
         raise InputError(problem, start.resolve())
 
+    def from_root(self, message: str) -> str:
+        """A message with the workspace's files named from its root, as a report shows them."""
+        return message.replace(f"{self.root}{os.sep}", "")
+
     def card_names(self) -> list[str]:
         """Every folder with a card or a round in it."""
         folders = self._card_folders()

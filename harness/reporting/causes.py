@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.round_change import CardChange, LineChange, Movement
+from harness.analysis.round_change import CardChange, LineChange, Movement, traced
 from harness.grading.result import Result
 from harness.reporting.transcripts import Row, Shown, typical_first, usual_miss
 
@@ -59,25 +59,8 @@ def leading_causes(comparison: Comparison) -> list[Cause]:
     if not any(differences.values()):
         return []
     name = max(differences, key=lambda name: abs(differences[name]))
-    return [_cause(comparison, _unclear_movement(comparison, name))]
-
-
-def _unclear_movement(comparison: Comparison, name: str) -> Movement:
     card = comparison.cards[name]
-    way = card.change.difference
-    line = max(comparison.lines[name].values(), key=lambda item: item.change.difference * way)
-    if line.change.difference * way <= 0:
-        return Movement(name, "unclear", None, [*card.earlier.grades], [*card.result.grades])
-    line_id = line.after.line.id
-    lower, higher = (card.result, card.earlier) if way < 0 else (card.earlier, card.result)
-    sides = []
-    for result, extreme in ((lower, min), (higher, max)):
-        marked = [(grade, grade.lines[line_id].points) for grade in result.grades if grade.lines]
-        wanted = extreme(points for _, points in marked if points is not None)
-        sides.append([grade for grade, points in marked if points == wanted])
-    low, high = sides
-    before, after = (high, low) if way < 0 else (low, high)
-    return Movement(name, "unclear", line.after.line, before, after)
+    return [_cause(comparison, traced(name, card, comparison.lines[name], card.change))]
 
 
 def _cause(comparison: Comparison, movement: Movement) -> Cause:

@@ -15,8 +15,8 @@ from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.figures import counted
 from harness.reporting.causes import Cause, clear_causes
-from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.round_report import asked_on, from_small_model, is_example, judges_of
+from harness.reporting.html import Section, piece
+from harness.reporting.notices import asked_on, notices
 from harness.reporting.subjects import rounds_to_compare
 from harness.reporting.transcripts import Shown, distinct, typical_first, within_room
 
@@ -61,14 +61,7 @@ class CompareReport:
             "size": counted(sum(len(result.grades) for result in self._results), "sample"),
         }
         html = piece(
-            "compare.verdict",
-            about=about,
-            ranking=self.ranking,
-            small=[round for round, each in self._by_round.items() if from_small_model(each)],
-            example=is_example(self._results),
-            judges=judges_of(self._book, self._results),
-            problems=[self._tidy(problem) for problem in self._book.problems],
-            private=self.private,
+            "compare.verdict", about, self.ranking, notices(self._book, self._results, self.private)
         )
         return Section(html, about)
 
@@ -103,12 +96,12 @@ class CompareReport:
         for shown in within_room(each for name in names for each in self._examples(name)):
             answers.setdefault((shown.grade.card, shown.grade.round), []).append(shown)
         cards = [(name, tallies[name], moved.get(name, [])) for name in names]
-        return Section(piece("compare.answers", self.rounds, cards, answers, self._tidy))
+        return Section(piece("compare.answers", self.rounds, cards, answers))
 
     def setups(self) -> Section:
         """How each round's set-up differs from the baseline's, and what was left out."""
         baseline = setups.facts(self._by_round[self.ranking.baseline])
-        return Section(piece("compare.setups", self.ranking, baseline, self._tidy))
+        return Section(piece("compare.setups", self.ranking, baseline))
 
     def _examples(self, card: str) -> list[Shown]:
         """In each round, the card's most typical answer and its worst other one."""
@@ -123,9 +116,6 @@ class CompareReport:
     def _in_order(self, frame: DataFrame) -> DataFrame:
         """The frame, with its rounds sorting as they were given."""
         return frame.assign(round=frame["round"].cat.set_categories(self.rounds))
-
-    def _tidy(self, message: str) -> str:
-        return without_folders(message, self._book.store.root)
 
 
 def _span(tallies: dict[str, Tally]) -> float:

@@ -1,7 +1,6 @@
 """Showing cards, samples, grades and comparisons in Jupyter."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -13,31 +12,27 @@ from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
 from harness.reporting.causes import change_table, leading_causes
-from harness.reporting.html import Section, piece, without_folders
+from harness.reporting.html import Section, piece
 from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import Shown, by_card, parts_of
-
-
-def _tidy(message: str) -> str:
-    return without_folders(message, Path.cwd())
 
 
 def _result(result: Result) -> str:
     cards, beyond = by_card([result], limit=20)
     scores = piece("round.scores", [CardScore(result)], judges=[], linked=False)
-    return scores + piece("round.transcripts", cards, beyond, unfolded=1, tidy=_tidy)
+    return scores + piece("round.transcripts", cards, beyond, unfolded=1)
 
 
 def _comparison(comparison: Comparison) -> str:
     leading = leading_causes(comparison)
     table = change_table(comparison)
-    return piece("round.comparison", comparison, leading, table, _tidy)
+    return piece("round.comparison", comparison, leading, table)
 
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     Card: lambda card: piece("parts.card", card),
-    Sample: lambda sample: piece("parts.conversation", parts_of(sample), _tidy(sample.error or "")),
-    Grade: lambda grade: piece("parts.sample", Shown(grade), True, _tidy),
+    Sample: lambda sample: piece("parts.conversation", parts_of(sample), sample.error),
+    Grade: lambda grade: piece("parts.sample", Shown(grade), True),
     Result: _result,
     Comparison: _comparison,
     Ranking: lambda ranking: piece("compare.standings", ranking),

@@ -1,7 +1,6 @@
 """Pieces of HTML for notebooks and reports. Every value is escaped here, at the source."""
 
 import difflib
-import os
 import re
 from dataclasses import dataclass, field
 from functools import cache
@@ -48,9 +47,9 @@ def piece(name: str, /, *arguments: Any, **named: Any) -> str:
     return str(getattr(module, macro)(*arguments, **named))
 
 
-def without_folders(message: str, root: Path) -> str:
-    """A message with the workspace's files named from its root, and other files by name alone."""
-    return _FOLDERS.sub("", message.replace(f"{root}{os.sep}", ""))
+def without_folders(message: str) -> str:
+    """A message with each absolute path cut down to the file's name."""
+    return _FOLDERS.sub("", message)
 
 
 def clipped(text: str, limit: int) -> str:
@@ -108,6 +107,7 @@ def _environment() -> Environment:
         scale=scale,
         points=lambda points: f"{points:g}".replace("-", "−"),
         clipped=clipped,
+        without_folders=without_folders,
         coded=_coded,
         demand=demand,
     )

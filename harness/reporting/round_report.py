@@ -1,7 +1,6 @@
 """One round's report. Each method is a section that a notebook cell shows."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,42 +12,19 @@ from harness.analysis.comparison import Comparison, compare_rounds
 from harness.analysis.private import PrivateBook
 from harness.analysis.tally import Tally
 from harness.analysis.wordings import rewording
-from harness.backends.embedded.weights import MODEL
 from harness.errors import InputError
-from harness.grading.accuracy import JudgeFigure, agreement, judge_figures
+from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.figures import counted
 from harness.reporting.causes import Cause, change_table, leading_causes
 from harness.reporting.html import Section, piece, without_folders
+from harness.reporting.notices import asked_on, from_small_model, is_example, judges_of, notices
 from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import Shown, by_card
 
 _UNFOLDED_CARDS = 5  # This many cards show their answers, and so does each that clearly moved.
-
-
-def from_small_model(results: Sequence[Result]) -> bool:
-    return any(r.setup.backend == "embedded" and r.setup.model == MODEL for r in results)
-
-
-def is_example(results: Sequence[Result]) -> bool:
-    """Whether these are among the rounds that come with Roundbook."""
-    return bool(results) and all(result.setup.example for result in results)
-
-
-def asked_on(results: Sequence[Result]) -> str:
-    """The UTC days on which the samples were really recorded."""
-    samples = [sample for result in results for sample in result.transcript.samples]
-    days = sorted({f"{when:%Y-%m-%d}" for s in samples if (when := s.recorded_at or s.asked_at)})
-    return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
-
-
-def judges_of(book: Gradebook, results: Sequence[Result]) -> list[JudgeFigure]:
-    """What is known of each judge that had a part in the results."""
-    with book.noting_problems():
-        return judge_figures(book.store.root, results)
-    return []
 
 
 class RoundReport:
@@ -138,9 +114,7 @@ class RoundReport:
             comparison=comparison,
             moved=[cause for cause in self._causes if cause.verdict != "unclear"],
             waiting=waiting,
-            judges=judges_of(self._book, self.results),
-            problems=[self._tidy(problem) for problem in self._book.problems],
-            private=self.private,
+            notices=notices(self._book, self.results, self.private),
         )
         return Section(html, about)
 
@@ -159,7 +133,6 @@ class RoundReport:
             leading=self._causes,
             table=change_table(comparison),
             rewordings=list(filter(None, rewordings)),
-            tidy=self._tidy,
         )
         return Section(html)
 
@@ -189,7 +162,7 @@ class RoundReport:
             "round.needs_person",
             round=self.round,
             waiting=waiting,
-            errors=Counter(map(self._tidy, errors)).most_common(),
+            errors=Counter(map(without_folders, errors)).most_common(),
             flags=Counter(flag for g in grades for flag in g.transcript.flags).most_common(),
             drift=[(r.card.name, item) for r in self.results for item in self._book.drift(r)],
             warnings=[(r.card.name, text) for r in self.results for text in self._warnings(r)],
@@ -205,7 +178,7 @@ class RoundReport:
         moved = [cause.name for cause in self._causes]
         cards, beyond = by_card(results, limit, leading=moved)
         unfolded = max(_UNFOLDED_CARDS, len(moved))
-        return Section(piece("round.transcripts", cards, beyond, unfolded, self._tidy))
+        return Section(piece("round.transcripts", cards, beyond, unfolded))
 
     def setup(self) -> Section:
         """How the round was asked."""
@@ -217,6 +190,3 @@ class RoundReport:
             times = counted(result.rescores, "time")
             found.append(f"Re-scored {times}; grade.md keeps the old grades.")
         return found
-
-    def _tidy(self, message: str) -> str:
-        return without_folders(message, self._book.store.root)

@@ -25,8 +25,8 @@ from harness.records.cards.rubric import Line
 from harness.records.figures import counted
 from harness.reporting import charts
 from harness.reporting.causes import Cause, clear_causes
-from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.round_report import from_small_model, is_example, judges_of
+from harness.reporting.html import Section, piece
+from harness.reporting.notices import notices
 from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import usual_miss
 
@@ -107,17 +107,13 @@ class TrendsReport:
         trend = self._trend
         slide = trend.slide.sentence if trend.slide else ""
         about = {"title": "Trends", "summary": trend.sentence, "slide": slide}
-        small = [round for round, results in self._rounds.items() if from_small_model(results)]
         html = piece(
             "trends.summary",
             trend=trend,
             findings=self._findings(),
             moved=self._causes[:_MOST_CAUSES],
             tally=Tally(self._results),
-            small=small,
-            example=is_example([result for round in small for result in self._rounds[round]]),
-            judges=judges_of(self._book, self._results),
-            problems=[self._tidy(problem) for problem in self._book.problems],
+            notices=notices(self._book, self._results),
         )
         return Section(html, about)
 
@@ -151,7 +147,7 @@ class TrendsReport:
     def moved(self) -> Section:
         """Each card that clearly moved, with its line, and its answers before and after."""
         shown, beyond = self._causes[:_MOST_CAUSES], self._causes[_MOST_CAUSES:]
-        return Section(piece("trends.moved", shown, len(beyond), self._tidy))
+        return Section(piece("trends.moved", shown, len(beyond)))
 
     def caption(self) -> Section:
         """What the trend's chart shows and leaves out."""
@@ -251,9 +247,6 @@ class TrendsReport:
             for domain, row in sorted(cells.items())
         }
         return Section(piece("trends.coverage", list(levels), grid))
-
-    def _tidy(self, message: str) -> str:
-        return without_folders(message, self._book.store.root)
 
 
 def _finding(comparison: Comparison) -> str:

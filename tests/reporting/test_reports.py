@@ -148,10 +148,10 @@ def test_a_round_with_no_readable_file_still_has_a_report(scratch):
     assert "No round has a score yet." in trends_html(scratch)
 
 
-def test_folders_are_cut_from_paths_but_not_from_addresses(tmp_path):
+def test_folders_are_cut_from_paths_but_not_from_addresses():
     message = r"'C:\Users\ada\m.gguf' and/or ~/x/y.bin failed at http://localhost:8080/v1/chat"
     tidy = "'m.gguf' and/or y.bin failed at http://localhost:8080/v1/chat"
-    assert without_folders(message, tmp_path) == tidy
+    assert without_folders(message) == tidy
 
 
 def test_private_sections_hold_no_thinking_and_no_system_prompt(scratch):

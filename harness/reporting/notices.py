@@ -1,0 +1,49 @@
+"""What a report says about where its answers and grades come from."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from harness.backends.embedded.weights import MODEL
+from harness.grading.accuracy import JudgeFigure, judge_figures
+from harness.grading.gradebook import Gradebook
+from harness.grading.result import Result
+from harness.reporting.html import piece
+
+
+def notices(book: Gradebook, results: Sequence[Result], private: bool = False) -> Markup:
+    """Under a report's verdict: the files left out, the judges, the built-in model and privacy."""
+    small = [result for result in results if from_small_model([result])]
+    html = piece(
+        "parts.notices",
+        judged_by=judges_of(book, results),  # first, since it may find a problem
+        problems=[book.store.from_root(each) for each in book.problems],
+        small=list(dict.fromkeys(result.round for result in small)),
+        all_small=len(small) == len(results),
+        example=is_example(small),
+        private=private,
+    )
+    return Markup(html)
+
+
+def from_small_model(results: Sequence[Result]) -> bool:
+    return any(r.setup.backend == "embedded" and r.setup.model == MODEL for r in results)
+
+
+def is_example(results: Sequence[Result]) -> bool:
+    """Whether these are among the rounds that come with Roundbook."""
+    return bool(results) and all(result.setup.example for result in results)
+
+
+def asked_on(results: Sequence[Result]) -> str:
+    """The UTC days on which the samples were really recorded."""
+    samples = [sample for result in results for sample in result.transcript.samples]
+    days = sorted({f"{when:%Y-%m-%d}" for s in samples if (when := s.recorded_at or s.asked_at)})
+    return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+
+
+def judges_of(book: Gradebook, results: Sequence[Result]) -> list[JudgeFigure]:
+    """What is known of each judge that had a part in the results."""
+    with book.noting_problems():
+        return judge_figures(book.store.root, results)
+    return []
