@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.backends.tools import tool
     from harness.checks.finding import Finding, check
+    from harness.checks.judging import ask_judge
     from harness.errors import HarnessError, InputError, ReportError, ServerError
     from harness.grading.result import Result
     from harness.records.cards.card import Card
@@ -27,6 +28,7 @@ __all__ = [
     "Sample",
     "ServerError",
     "Workspace",
+    "ask_judge",
     "check",
     "tool",
 ]
@@ -38,6 +40,7 @@ _HOMES = {
     "Result": "grading.result",
     "Sample": "records.transcripts.sample",
     "Workspace": "workspace",
+    "ask_judge": "checks.judging",
     "check": "checks.finding",
     "tool": "backends.tools",
 }

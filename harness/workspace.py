@@ -325,8 +325,11 @@ class Workspace:
         """The results once the judge, if `settings` has one, has seen their pending lines."""
         if not settings.judge_model:
             return results
+        from harness.grading.judge.for_checks import judge_for_checks
         from harness.grading.judge.pending import judge_pending
 
+        with console.progress("Judging", "sentence") as progress:
+            results = judge_for_checks(self.book, results, settings, progress)
         with console.progress("Judging", "line") as progress:
             return judge_pending(self.book, results, settings, again, progress)
 
@@ -356,7 +359,7 @@ class Workspace:
         result = intake.grade_samples(self.book, found, samples, chosen, Path(file))
         for remark in result.remarks:
             self._say(remark)
-        return list(result.grades)
+        return list(self._judged([result], self.settings)[0].grades)
 
     def import_file(
         self,

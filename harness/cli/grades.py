@@ -95,12 +95,21 @@ def grade(
     timezone: Zone = None,
     system: System = None,
     as_json: AsJson = False,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+    judge_mode: JudgeMode = None,
     folder: Folder = None,
 ) -> None:
     """Grade a file, and store nothing."""
     from harness.records.worksheets.export import as_jsonl
 
-    workspace = open_workspace(context, folder)
+    workspace = open_workspace(
+        context,
+        folder,
+        judge_model=judge_model,
+        judge_base_url=judge_base_url,
+        judge_mode=judge_mode,
+    )
     file = find_file(file, workspace)
     grades = workspace.grade(file, card, wording=wording, timezone=timezone, system=system)
     if as_json:

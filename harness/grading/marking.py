@@ -10,7 +10,7 @@ from harness.grading.result import Result
 from harness.records.cards.rubric import Line, Wording
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
-from harness.records.worksheets.history import PERSON
+from harness.records.worksheets.history import JUDGE, PERSON
 from harness.records.worksheets.identity import counterparts
 from harness.records.worksheets.worksheet import SetAside, Worksheet, points_text
 
@@ -201,26 +201,35 @@ def _named_line(sheet: Worksheet, name: str) -> Line:
     raise InputError(f"{sheet.card} has no line {name!r} in {sheet.round}; it has {known}.")
 
 
-def store_verdicts(book: Gradebook, card: str, round: str, verdicts: Sequence[Verdict]) -> Result:
-    """Store the judge's marks, on lines that still read the same and that are still pending.
+def store_verdicts(book: Gradebook, result: Result, verdicts: Sequence[Verdict]) -> Result:
+    """Store the judge's marks, on lines that still read the same and that are still open.
 
-    A mark with no points is stored too, so that the next pass knows that the judge has tried.
+    A mark with no points is stored too, so that the next pass knows that the judge has tried. A
+    result that belongs to no round gets them in memory.
     """
 
-    def change(result: Result) -> tuple[Worksheet, None]:
-        sheet = result.sheet.copy()
+    def change(current: Result) -> tuple[Worksheet, None]:
+        sheet = current.sheet.copy()
         for verdict in verdicts:
-            entry, line = (
-                sheet.entries.get(verdict.sample),
-                sheet.wording.by_id.get(verdict.line.id),
-            )
-            if not (entry and line and line.fingerprint == verdict.line.fingerprint):
-                continue
-            if entry.machine.get(line.id, UNGRADED).points is None:
-                entry.machine[line.id] = replace(verdict.mark, by="judge")
+            _place_verdict(verdict, sheet)
         return sheet, None
 
-    return book.edit(card, round, change)[0]
+    if not result.round:
+        return replace(result, sheet=change(result)[0])
+    return book.edit(result.card.name, result.round, change)[0]
+
+
+def _place_verdict(verdict: Verdict, sheet: Worksheet) -> None:
+    entry, line = sheet.entries.get(verdict.sample), sheet.wording.by_id.get(verdict.line.id)
+    if not (entry and line and line.fingerprint == verdict.line.fingerprint):
+        return
+    earlier = entry.machine.get(line.id, UNGRADED)
+    if earlier.points is not None and not (earlier.by == "check" and earlier.unsure):
+        return
+    if earlier.points not in (None, verdict.mark.points):
+        title = f"{line.id} decided by the judge on sample {verdict.sample}"
+        sheet.log(JUDGE, title, "The check was unsure.", [_before(earlier)])
+    entry.machine[line.id] = replace(verdict.mark, by="judge")
 
 
 def person_marks(

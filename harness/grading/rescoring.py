@@ -81,10 +81,16 @@ def _carry_over(
     ]
     displaced = []
     for name, mark in [*verdicts, *old.person.items()]:
-        if not _place(mark, same_lines.get(name), new):
-            line = old_wording.by_id[name]
+        line, now = old_wording.by_id[name], same_lines.get(name)
+        # A verdict that settled a check's doubt stands for as long as the line has that check.
+        over_doubt = now is not None and _checks(now) == _checks(line)
+        if not _place(mark, now, new, over_doubt):
             displaced.append(SetAside(sample, name, line.fingerprint, line.text, mark))
     return displaced
+
+
+def _checks(line: Line) -> list[str | None]:
+    return [tier.check for tier in line.tiers]
 
 
 def _bring_back(items: list[SetAside], entry: Entry, wording: Wording) -> list[SetAside]:
@@ -96,7 +102,7 @@ def _bring_back(items: list[SetAside], entry: Entry, wording: Wording) -> list[S
     return still_aside
 
 
-def _place(mark: Mark, line: Line | None, entry: Entry) -> bool:
+def _place(mark: Mark, line: Line | None, entry: Entry, over_doubt: bool = False) -> bool:
     """Put a mark on a line, unless a newer mark or a check has decided it. Says whether it did."""
     if line is None:
         return False
@@ -104,7 +110,8 @@ def _place(mark: Mark, line: Line | None, entry: Entry) -> bool:
         mark = replace(mark, points=line.worst)
     if mark.by == "person":
         return entry.person.setdefault(line.id, mark) is mark
-    if entry.machine[line.id].points is not None:
+    found = entry.machine[line.id]
+    if found.points is not None and not (over_doubt and found.unsure):
         return False
     entry.machine[line.id] = mark
     return True

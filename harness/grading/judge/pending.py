@@ -104,7 +104,9 @@ def judge_pending(
         return list(results)
 
     def save(answers: Answers) -> None:
-        _store(book, [(case, mark) for asked, mark in answers for case in waiting[asked.identity]])
+        nonlocal results
+        marks = [(case, mark) for asked, mark in answers for case in waiting[asked.identity]]
+        results = with_verdicts(book, results, marks)
         for asked, mark in answers:
             if mark.points is not None:
                 del waiting[asked.identity]
@@ -131,17 +133,24 @@ def judge_pending(
             f"The judge failed, leaving {counted(len(left), 'line')} of {cards} pending: "
             + "; ".join(failures[:FAILURES_SHOWN])
         )
-    return [book.result(result.card.name, result.round) for result in results]
+    return list(results)
 
 
-def _store(book: Gradebook, marks: list[tuple[Case, Mark]]) -> None:
+def with_verdicts(
+    book: Gradebook, results: Sequence[Result], marks: Sequence[tuple[Case, Mark]]
+) -> list[Result]:
+    """Store the judge's marks, and return the results as they then stand."""
     by_worksheet = defaultdict(list)
     for case, mark in marks:
         place = case.result.card.name, case.result.round
         by_worksheet[place].append(Verdict(case.grade.sample, case.line, mark))
-    for (card, round), verdicts in by_worksheet.items():
-        with book.noting_problems():  # A worksheet that is being edited holds up no other.
-            store_verdicts(book, card, round, verdicts)
+    judged = []
+    for result in results:
+        if verdicts := by_worksheet[result.card.name, result.round]:
+            with book.noting_problems():  # A worksheet that is being edited holds up no other.
+                result = store_verdicts(book, result, verdicts)
+        judged.append(result)
+    return judged
 
 
 def _warn_of_favour(book: Gradebook, judge: str, cases: list[Case]) -> None:

@@ -11,6 +11,7 @@ from harness.records.worksheets import migration
 RESCORE = "rescore"
 BINDING = "binding"
 PERSON = "person"
+JUDGE = "judge"
 
 # A heading with the time and title, a comment with the kind, and the reason.
 _EVENT = re.compile(
@@ -27,7 +28,8 @@ class Event:
 
     Attributes:
         at: When it was made, in UTC.
-        kind: `rescore`, `binding` (new checks decided pending lines) or `person` (a person
+        kind: `rescore`, `binding` (new checks decided pending lines), `judge` (the judge changed
+            an unsure mark) or `person` (a person
             changed or removed a mark of their own).
         title: What happened, in a few words.
         reason: Why.
