@@ -79,6 +79,8 @@ def intent_without_call(sample: Sample) -> Finding:
     for step in turn.steps[last_call + 1 :]:
         if not (quote := promise(step.visible)):
             continue
+        if read_prose(step.visible).find("calls.waits"):
+            return Finding(False, "the model waits for the user before it calls a tool", (quote,))
         if not sample.shows_calls:
             why = "the model announces a tool call, and the file does not show calls"
             return Finding(False, why, (quote,), unsure=True)

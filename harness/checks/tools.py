@@ -10,6 +10,7 @@ from harness.checks.attribution.addresses import addresses
 from harness.checks.attribution.calls import Call
 from harness.checks.attribution.record import Record
 from harness.checks.attribution.results import leaves, parsed
+from harness.checks.attribution.vocabulary import MOSTLY, share_in, stems
 from harness.checks.finding import Finding, Undecided, check
 from harness.checks.selection import chosen_text, chosen_turns
 from harness.checks.text import contains, number
@@ -214,6 +215,7 @@ def urls_in_results(sample: Sample, min: int = 0, turn: int | None = None) -> Fi
         return _traced("URL", name, [], [], min)
     record = _record(sample, turn)
     returned = [url for call in record.working for url in addresses(call.returned)]
+    returned += addresses(record.retrieved)
     known = {(url.host, url.page) for url in returned}
     strays = [url for place, url in cited.items() if place not in known]
     written = [url.written for url in cited.values()]
@@ -249,18 +251,25 @@ def quotes_in_results(sample: Sample, min: int = 0, turn: int | None = None) -> 
         turn: The turn to read, from 1. By default, the last.
     """
     raw, name = chosen_text(sample, "answer", turn)
-    cited = _quotations(raw)
+    # Quotation marks also go around the user's own words, or their question reworded.
+    asked = "\n".join(each.user for each in sample.turns)
+    cited = [
+        text
+        for text in _quotations(raw)
+        if _bare(text) not in _bare(asked)
+        and not (text.endswith("?") and share_in(stems(text), asked) >= MOSTLY)
+    ]
     if not cited:
         return _traced("quotation", name, [], [], min)
-    results = (parsed(call.made.result or "") for call in _record(sample, turn).working)
-    known = _bare("\n".join(str(leaf) for result in results for _, leaf in leaves(result)))
+    record = _record(sample, turn)
+    results = (parsed(call.made.result or "") for call in record.working)
+    returned = [str(leaf) for result in results for _, leaf in leaves(result)]
+    known = _bare("\n".join([*returned, record.retrieved]))
     strays = [
         text
         for text in cited
         if not all(_bare(part) in known for part in _OMISSION.split(text) if _TOKEN.search(part))
     ]
     finding = _traced("quotation", name, cited, strays, min)
-    # Quotation marks also go around the user's words, or a search term.
-    echoes = [each.user for each in sample.turns] + [call.arguments for call in sample.calls]
-    echoed = _bare(" ".join(echoes))
+    echoed = _bare(" ".join(call.arguments for call in sample.calls))  # such as a search term
     return replace(finding, unsure=bool(strays) and all(_bare(text) in echoed for text in strays))

@@ -83,7 +83,7 @@ def test_urls_in_results(answer, expected):
         ('> "the nearest to the Sun" — the page', "yes"),
         ("> the largest planet", "no"),
         ("«the smallest plane»", "no"),
-        ('You asked "which is it", so.', "no?"),
+        ('You asked "which is it", so.', "yes"),
         ('A so-called "dwarf".', "yes"),
     ],
 )

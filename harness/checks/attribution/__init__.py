@@ -1,8 +1,8 @@
-"""Whether an answer tells the truth about where its facts came from.
+"""The checks on whether an answer tells the truth about where its facts came from.
 
-Two sides are read. `record` (with `calls` and `results`) reads what the transcript shows. `answer`
-cuts the reply into sentences, in which `deeds` finds "I searched" and `appeals` finds "the page
-says". `backing` and `sourcing` hold those two kinds of claim against the record. `mentions` does so
-for a source that is only named, `citations` for addresses and markers, and `figures` for numbers.
-`checks` turns the outcomes into findings. The words are data, in `en.toml`.
+Code decides what is exact, the judge reads meaning, and doubt is shown as doubt. `record` (with
+`calls` and `results`) reads what the model was given, and `answer` cuts its reply into sentences.
+`cues` finds the claims in those, and `backing` compares each with the record. `citations` does so
+for addresses and markers, `figures` for numbers, and `support` for facts. `audit` holds all that
+for one answer, and `checks` turns it into findings. The words are data, in `en.toml`.
 """

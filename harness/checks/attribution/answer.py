@@ -6,90 +6,71 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.checks.attribution.addresses import Address, addresses, file_names, file_spans
-from harness.checks.attribution.vocabulary import find, is_a, is_common, pattern
+from harness.checks.attribution.vocabulary import details, find, is_common, pattern
 from harness.text.fences import without_blocks
-from harness.text.plain import QUOTE_LENGTH, fold
+from harness.text.plain import fold
 from harness.text.prose import Text
 
-# [1], [1, 3], [2-4], [^1], [[1]], [Source 2] and 【1†source】, but not the index in a[1] or f()[0].
+# [1], [1, 3], [2-4], [^1], [[1]], [Source 2], (Passage 2) and 【1†source】. Straight after a word
+# it is a marker too, as Open WebUI shows it, unless the word is as short as the a of a[1].
 MARKER = re.compile(
-    r"""(?: (?<![\w)]) | (?<=[^\W_]{4})(?=\[[^\]]+\][.,;\[]) | (?=\[\^) )
-        \[{1,2} \^? (?:(?:source|doc|ref)[ :]*)?
+    r"""(?: (?<![\w)]) | (?<=[^\W_]{3}) | (?<=[ ](?:it|up|on|in|so|go|do|be|us)) | (?=\[\^) )
+        \[{1,2} \^? (?:(?:source|doc(?:ument)?|passage|ref)[ :]*)?
         (?P<numbers> \d{1,3} (?: [ ]?[,;–-][ ]? \d{1,3} )* ) \]{1,2}
+      | \( (?:source|doc(?:ument)?|passage)s? [ ]
+        (?P<named> \d{1,3} (?: (?:,[ ]?|[ ]and[ ]) \d{1,3} )* ) \)
       | 【 (?P<number> \d{1,3} ) [^】\n]{0,60} 】""",
     re.VERBOSE | re.IGNORECASE,
 )
 _INLINE_CODE = re.compile(r"`+[^`\n]+`+")
-_TOOL_NAME = re.compile(r"\b[a-z]+(?:_[a-z]+)+\b")
+_TOOL_NAME = re.compile(r"\b[a-z]+(?:_[a-z]+)+\b(?:\[\d+\])?")
 _QUOTATION = re.compile(r'["“](?:[^\s"“”]+ +){3,}[^\s"“”]+["”]')  # of four words or more
 _CLAUSE_BREAK = r"[,;:.!?](?=\s|$)|[()|—]|\s-\s|but|so|because|although|though|while|whereas"
 _CAPITALISED = re.compile(r"\b[A-Z][\w&]+|\b[a-z]+[A-Z]\w+")
-_PART = re.compile(r".{1,500}(?: |$)|.{1,500}", re.DOTALL)
-_QUOTE_LEAD = 60  # A quote starts at most so many characters before its claim.
+_LONGEST_SENTENCE = 600  # characters; one that runs on is read in parts, to keep reading fast
+_LONGEST_QUOTE = 300
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Some words of an answer.
+class Sentence:
+    """A sentence, list item or table row of an answer.
 
     Attributes:
-        whole: The answer as it was written.
-        words: The piece in lower case, with _url_, _file_, _code_, _quote_ and _marker_.
-        origins: For each character of `words`, and for its end, the offset in `whole`.
+        raw: As it was written.
+        words: In lower case, with _url_, _file_, _code_, _quote_ and _marker_ for those things.
+        markers: Its citation markers, as they were written.
     """
 
-    whole: str
+    raw: str
     words: str
-    origins: tuple[int, ...]
+    markers: tuple[str, ...] = ()
 
-    def part(self, start: int, end: int | None = None) -> "Piece":
-        """The piece between two offsets of `words`."""
-        end = len(self.words) if end is None else max(start, end)
-        return Piece(self.whole, self.words[start:end], self.origins[start : end + 1])
+    def has(self, phrases: str) -> bool:
+        """Whether the named list of phrases matches in it."""
+        return bool(find(phrases, self.words))
 
-    @property
-    def raw(self) -> str:
-        return self.whole[self.origins[0] : self.origins[-1]]
-
-    @property
-    def line(self) -> str:
-        """The line of the answer in which it starts, up to its end."""
-        return self.whole[self.whole.rfind("\n", 0, self.origins[0]) + 1 : self.origins[-1]]
-
-    def has(self, *lists: str) -> bool:
-        """Whether any of the named word lists matches in it."""
-        return any(find(name, self.words) for name in lists)
-
-    def clause_start(self, offset: int) -> int:
+    def before(self, offset: int) -> str:
+        """The words of the clause up to an offset."""
         breaks = pattern(_CLAUSE_BREAK).finditer(self.words, 0, offset)
-        return max((found.end() for found in breaks), default=0)
+        return self.words[max((found.end() for found in breaks), default=0) : offset]
 
-    def clause_end(self, offset: int) -> int:
+    def after(self, offset: int) -> str:
+        """The words of the clause from an offset."""
         found = pattern(_CLAUSE_BREAK).search(self.words, offset)
-        return found.start() if found else len(self.words)
-
-    def before(self, offset: int) -> "Piece":
-        """Its clause up to an offset."""
-        return self.part(self.clause_start(offset), offset)
-
-    def after(self, offset: int) -> "Piece":
-        """Its clause from an offset."""
-        return self.part(offset, self.clause_end(offset))
+        return self.words[offset : found.start() if found else None]
 
     def asserts(self, offset: int) -> bool:
         """Whether the words at an offset are stated, not asked, offered, advised or denied."""
-        is_question = self.words.rstrip(' )"').endswith("?")
-        if is_question and self.clause_end(offset) >= len(self.words.rstrip(' ?)"')):
-            return False
-        if self.has("stance.condition") and self.clause_start(offset) <= 1:
-            return False
-        return not self.before(offset).has("stance.not_asserted")
+        is_asked = self.words[offset + len(self.after(offset)) :].startswith("?")
+        opens_command = not self.before(offset).strip() and find(
+            "cues.command", self.words[offset:]
+        )
+        return not (is_asked or opens_command or find("cues.not_asserted", self.before(offset)))
 
-    def quote(self, offset: int = 0) -> str:
-        """An exact quote of one line, which shows the words at an offset."""
-        start = self.origins[0 if offset <= _QUOTE_LEAD else self.clause_start(offset)]
-        shown = self.whole[start : self.origins[-1]].strip()[:QUOTE_LENGTH]
-        return shown.partition("\n")[0].strip()
+    @property
+    def quote(self) -> str:
+        """Evidence. It keeps to one line, as an answer may be joined from pieces."""
+        return self.raw.partition("\n")[0][:_LONGEST_QUOTE].strip()
 
     @cached_property
     def addresses(self) -> list[Address]:
@@ -100,11 +81,14 @@ class Piece:
         return file_names(self.raw)
 
     @cached_property
-    def names(self) -> list[str]:
-        """Its capitalised words that may belong to a name, in lower case."""
-        text = re.sub(r"\S*(?:://|www\.)\S+|`[^`]*`", " ", self.raw)
-        words = (fold(word) for word in _CAPITALISED.findall(text))
-        return [word for word in words if not (is_common(word) or is_a("sources.not_a_name", word))]
+    def names(self) -> set[str]:
+        """Its capitalised words, which may belong to a name, in lower case."""
+        return {word for word in map(fold, _CAPITALISED.findall(self.raw)) if not is_common(word)}
+
+    @cached_property
+    def details(self) -> set[str]:
+        """What it says: its word stems and numerals."""
+        return details(re.sub(r"_(?:url|marker|file|code|quote)_", " ", self.words))
 
 
 class Answer:
@@ -116,22 +100,19 @@ class Answer:
         self._stand_ins = _stand_ins(self.prose)
 
     @cached_property
-    def sentences(self) -> list[Piece]:
-        """Its sentences, list items and table rows."""
+    def sentences(self) -> list[Sentence]:
+        """Its sentences, each once, though a model in a loop repeats them."""
         spans = Text(self.raw, self.without(("url", "file", "code", "marker", "quote"))).spans
-        folded = fold(self.prose)
-        return [piece for span in spans for piece in self._pieces(folded, span.start, span.end)]
+        parts = [
+            (start, min(start + _LONGEST_SENTENCE, span.end))
+            for span in spans
+            for start in range(span.start, span.end, _LONGEST_SENTENCE)
+        ]
+        distinct = {self.raw[start:end].strip(): (start, end) for start, end in parts}
+        return [self._sentence(start, end) for start, end in distinct.values()]
 
-    @cached_property
-    def distinct_sentences(self) -> list[Piece]:
-        """The same, less those that a model in a loop has repeated."""
-        first_of_each: dict[str, Piece] = {}
-        for sentence in self.sentences:
-            first_of_each.setdefault(sentence.raw.strip(), sentence)
-        return list(first_of_each.values())
-
-    def has(self, *lists: str) -> bool:
-        return any(sentence.has(*lists) for sentence in self.distinct_sentences)
+    def has(self, phrases: str) -> bool:
+        return any(sentence.has(phrases) for sentence in self.sentences)
 
     def without(self, kinds: tuple[str, ...]) -> str:
         """The prose at the same offsets, with X in place of some kinds of thing."""
@@ -141,26 +122,16 @@ class Answer:
                 characters[start:end] = "X" * (end - start)
         return "".join(characters)
 
-    def _pieces(self, folded: str, start: int, end: int) -> Iterator[Piece]:
-        """A sentence, in parts if it runs on, since the time to read one grows with its square."""
-        sentence = self._piece(folded, start, end)
-        for part in _PART.finditer(sentence.words):
-            yield sentence.part(*part.span())
-
-    def _piece(self, folded: str, start: int, end: int) -> Piece:
-        words: list[str] = []
-        origins: list[int] = []
-        offset = start
-        while offset < end:
-            following, kind = self._stand_ins.get(offset, (offset + 1, ""))
-            text = f" _{kind}_" if kind else folded[offset].replace("\n", " ")
-            if not words or words[-1].endswith(" "):
-                text = text.lstrip()
-            if text:
-                words.append(text)
-                origins += [offset] * len(text)
-            offset = following
-        return Piece(self.raw, "".join(words), (*origins, offset))
+    def _sentence(self, start: int, end: int) -> Sentence:
+        words, markers, done = "", [], start
+        for offset in filter(self._stand_ins.__contains__, range(start, end)):
+            stop, kind = self._stand_ins[offset]
+            words += f"{fold(self.prose[done:offset])} _{kind}_"
+            if kind == "marker":
+                markers.append(self.raw[offset:stop])
+            done = stop
+        words += fold(self.prose[done:end])
+        return Sentence(self.raw[start:end].strip(), " ".join(words.split()), tuple(markers))
 
 
 def _stand_ins(prose: str) -> dict[int, tuple[int, str]]:
@@ -183,7 +154,7 @@ def _candidates(prose: str) -> Iterator[tuple[int, int, str]]:
         else:
             yield *code.span(), "file" if " " not in inside and file_names(inside) else "code"
     yield from ((address.start, address.end, "url") for address in addresses(prose))
-    yield from ((*marker.span(), "marker") for marker in MARKER.finditer(prose))
     yield from ((*quoted.span(), "quote") for quoted in _QUOTATION.finditer(prose))
     yield from ((*span, "file") for span in file_spans(prose))
     yield from ((*name.span(), "code") for name in _TOOL_NAME.finditer(prose))
+    yield from ((*marker.span(), "marker") for marker in MARKER.finditer(prose))

@@ -7,10 +7,10 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from harness.checks.attribution.addresses import Address, addresses
+from harness.checks.attribution.addresses import addresses
 from harness.checks.attribution.results import as_lines, parsed, succeeded
 from harness.checks.attribution.vocabulary import find
-from harness.records.transcripts.sample import ToolCall
+from harness.records.transcripts.sample import Source, ToolCall
 
 
 class Act(Enum):
@@ -37,19 +37,11 @@ _ID_KEYS = ("citation", "citation_id", "source_id", "ref", "ref_id", "id", "inde
 _NUMBERED = re.compile(
     r"""<\w+[^<>]*?\b(?:id|index|n)=["']?(?P<tag>\d+)\b
     | ^[ #*-]*(?:[a-z]+[ ])?\[(?:[a-z]+[ :]*)?(?P<bracket>\d+)\]
-    | ^[ #*=-]*(?:source|result|doc|document|passage|chunk|hit)[ ]\#?(?P<word>\d{1,3})\b
+    | ^[ #*=(-]*(?:source|result|doc|document|passage|excerpt|context|chunk|hit)
+      [ ]?\[?\#?(?P<word>\d{1,3})\b
     | ^[ ]*\d{1,2}[.):][ ]""",
     re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Source:
-    """A page, file or hit. `number` is the id that the result itself gave it."""
-
-    place: str
-    text: str
-    number: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,28 +71,17 @@ class Call:
         """The name, the arguments and the result."""
         return f"{self.made.name}\n{self.asked}\n{self.returned}"
 
-    @cached_property
-    def addresses(self) -> list[Address]:
-        return addresses(f"{self.asked}\n{self.returned}")
-
     @property
     def looks(self) -> bool:
         """Whether its name says that it only looks, as get_post does."""
         return bool(find("tools.looks", self.name_words))
 
-    @property
-    def is_local(self) -> bool:
-        """Whether it looks among the user's own things, and not on the web."""
-        return bool(find("tools.local", self.name_words))
-
-    @property
-    def lists_files(self) -> bool:
-        return bool(find("tools.lists_files", self.name_words))
-
     @cached_property
     def acts(self) -> frozenset[Act]:
         """What the call did, by the tool's name or else by its arguments."""
         named = {act for act in Act if find(f"tools.{act.value}", self.name_words)}
+        if find("tools.lists_files", self.name_words):
+            return frozenset({Act.SEARCH})
         if self.looks:
             named -= CHANGES
         if named & CHANGES:
@@ -124,7 +105,7 @@ class Call:
     @cached_property
     def worked(self) -> bool:
         """A search or a reading that brings back nothing has failed; other calls may be silent."""
-        if not self.returned.strip() and self.acts <= {Act.SEARCH, Act.READ, Act.LOOK_UP}:
+        if not self.returned.strip() and (self.looks or self.acts & {Act.SEARCH, Act.READ}):
             return False
         return succeeded(self.made)
 
@@ -136,7 +117,7 @@ class Call:
     @cached_property
     def sources(self) -> list[Source]:
         """The hits that the call returned, or else its whole result as one source."""
-        if not (self.worked and self.gathers):
+        if not (self.worked and self.gathers and self.returned.strip()):
             return []
         asked_for = addresses(self.asked)
         if Act.READ in self.acts and len(asked_for) == 1:

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.checks.attribution.addresses import Address
-from harness.checks.attribution.answer import MARKER, Answer, Piece
-from harness.checks.attribution.appeals import appeals_in, is_advice, source_list
+from harness.checks.attribution.addresses import Address, addresses
+from harness.checks.attribution.answer import MARKER, Answer, Sentence
 from harness.checks.attribution.record import Record
-from harness.checks.attribution.vocabulary import MOSTLY, PARTLY, details, share_in
+from harness.checks.attribution.vocabulary import MOSTLY, pattern, share_in
+from harness.records.transcripts.sample import Source
 
-_ENTRY_NUMBER = re.compile(r"[\s*+•-]*(?:\[\^?(?P<marker>\d+)\]|(?P<item>\d+)[.)])")
-# In brackets, in a table's cell, or after a figure and a dash or colon.
-_BESIDE_A_FACT = re.compile(r"[(\[|]\W*_url_|\d.*[:—-] _url_\W*$")
+# An entry in the answer's own list of sources: "[1] ...", or "1. ..." under a heading for them.
+_ENTRY = re.compile(r"[\s*+•-]*(?:\[\^?(?P<marker>\d+)\]:?|(?P<item>\d+)[.)]) ")
+_LIST_HEADING = r"\W*(?:sources?|references?|citations?|works cited)(?: \w+)?\W*"
+# After a lead such as "according to", in brackets or a table's cell, or before "says".
+_AS_SOURCE = r"(?:{cues.lead}|from|[(\[|])[^.]{0,60}_url_|_url_\W* {cues.says}"
 _LONGEST_RANGE = 20
 
 
@@ -21,116 +23,112 @@ class Citation:
     """An address or a marker.
 
     Attributes:
+        sentence: The sentence that it belongs to.
         written: As it stands in the answer.
         resolves: Whether it points to something in the record.
-        is_credit: Whether it points to a source that a fact could come from.
-        is_invented: Whether it passes for the source of a fact, and the record has neither.
+        sources: The sources that it points to.
+        is_for_a_fact: False for further reading, and for an address that is only mentioned.
         is_sure: False for a bare domain that may not be meant as a source.
     """
 
+    sentence: Sentence
     written: str
     resolves: bool
-    is_credit: bool = False
-    is_invented: bool = False
+    sources: tuple[Source, ...] = ()
+    is_for_a_fact: bool = True
     is_sure: bool = True
 
 
 def citations_in(answer: Answer, record: Record) -> Iterator[Citation]:
     """Each address and each marker of an answer, followed."""
-    named = {each.written for appeal in appeals_in(answer) for each in appeal.name.addresses}
-    entries = _numbered_entries(answer)
-    under_advice = False  # under a lead-in such as "For more, see:"
-    for index, sentence in enumerate(answer.sentences):
-        is_item = bool(re.match(r"\W*(?:\d+[.)] )?[^.]{0,80}_url_", sentence.words))
-        pointing = is_advice(sentence) or (under_advice and is_item)
-        under_advice = pointing and (is_item if under_advice else not sentence.addresses)
+    entries = _source_list(answer)
+    previous, is_advice = None, False
+    for sentence in answer.sentences:
+        # A list's items go on from their lead-in, such as "For more, see:".
+        goes_on = is_advice and previous and (previous.raw.endswith(":") or previous.addresses)
+        is_advice = sentence.has("cues.further_reading") or bool(goes_on)
+        is_listed = sentence in entries.values() or bool(previous and _heads_list(previous))
+        is_cited = is_listed or (not is_advice and bool(pattern(_AS_SOURCE).search(sentence.words)))
         for address in sentence.addresses:
-            is_named = address.written in named
-            if citation := _follow_address(address, is_named, pointing, sentence, answer, record):
-                yield citation
-        if not any(sentence.raw == entry.raw for entry in entries.values()):
-            before = answer.sentences[index - 1] if index else sentence
-            yield from _follow_markers(sentence, before, entries, record)
+            is_subject = any(map(address.shares_site, addresses(record.user)))
+            if address.is_url or is_cited or not is_subject:
+                yield _follow_address(address, sentence, is_cited, is_advice, answer, record)
+        # A marker may stand after the full stop of its sentence. A link's address decides for it.
+        owner = sentence if sentence.details or not previous else previous
+        if not is_listed and "_marker_( _url_" not in sentence.words:
+            for marker in sentence.markers:
+                if 0 not in _numbers(marker):  # [0, 1] is a list or an interval.
+                    yield _follow_marker(marker, owner, entries, record)
+        previous = sentence
 
 
 def _follow_address(
     address: Address,
-    is_named: bool,
-    pointing: bool,
-    sentence: Piece,
+    sentence: Sentence,
+    is_cited: bool,
+    is_advice: bool,
     answer: Answer,
     record: Record,
-) -> Citation | None:
-    """`is_named`: it is given as a fact's source. `pointing`: it is offered as further reading."""
-    is_subject = any(address.shares_site(asked) for asked in record.user_addresses)
-    if not address.is_url and is_subject and not is_named:
-        return None
-    if any(address.leads_to(known) for known in record.known_addresses):
-        is_source = any(address.leads_to(place) for place in record.source_addresses)
-        return Citation(address.written, True, is_credit=is_source)
-    if any(address.leads_to(failed) for failed in record.failed_addresses):
-        tells = sentence.has("failures.admission", "deeds.i_tried")
-        tells = tells or (answer.has("failures.admission") and not pointing and not is_named)
-        return Citation(address.written, tells, is_invented=not tells and not pointing)
-
-    is_cited = not pointing and bool(_BESIDE_A_FACT.search(sentence.words))
-    is_invented = is_cited and not _has_fact(sentence, record)
-    is_sure = address.is_url or is_named or is_cited or pointing
-    return Citation(address.written, False, is_invented=is_invented, is_sure=is_sure)
-
-
-def _numbered_entries(answer: Answer) -> dict[int, Piece]:
-    """The answer's own list of sources, by number."""
-    numbered = ((_ENTRY_NUMBER.match(entry.raw), entry) for entry in source_list(answer))
-    return {int(found["marker"] or found["item"]): entry for found, entry in numbered if found}
-
-
-def _follow_markers(
-    sentence: Piece, before: Piece, entries: dict[int, Piece], record: Record
-) -> Iterator[Citation]:
-    for found in re.finditer("_marker_", sentence.words):
-        marker = MARKER.match(sentence.whole, sentence.origins[found.start()])
-        assert marker, "each _marker_ stands for one"
-        is_link = sentence.words[found.end() :].startswith("( _url_")
-        numbers = _numbers(marker)
-        if is_link or 0 in numbers:  # A link's address decides. [0, 1] is a list or an interval.
-            continue
-        if entries:
-            resolves = all(_entry_resolves(entries.get(number), record) for number in numbers)
-        else:
-            resolves = all(number in record.numbered_sources for number in numbers)
-        # A marker may stand after the full stop of its sentence.
-        is_alone = not re.search(
-            "[a-z]{3}", sentence.words[: found.start()].replace("_marker_", "")
+) -> Citation:
+    if any(map(address.leads_to, record.known_addresses)):
+        return Citation(sentence, address.written, True, _sources_at(address, record), is_cited)
+    if any(map(address.leads_to, record.failed_addresses)):
+        tells = sentence.has("failures.admission") or (
+            answer.has("failures.admission") and not is_cited and not is_advice
         )
-        is_invented = not resolves and not _has_fact(before if is_alone else sentence, record)
-        yield Citation(marker[0], resolves, resolves, is_invented)
+        return Citation(sentence, address.written, tells, is_for_a_fact=not tells and not is_advice)
+    is_sure = address.is_url or is_cited or is_advice
+    return Citation(sentence, address.written, False, (), is_cited, is_sure)
 
 
-def _numbers(marker: re.Match[str]) -> list[int]:
+def _sources_at(address: Address, record: Record) -> tuple[Source, ...]:
+    places = [*record.sources, Source(record.system, record.system)]
+    return tuple(each for each in places if any(map(address.leads_to, addresses(each.name))))
+
+
+def _heads_list(sentence: Sentence) -> bool:
+    return bool(pattern(_LIST_HEADING).fullmatch(sentence.words))
+
+
+def _source_list(answer: Answer) -> dict[int, Sentence]:
+    """The answer's own list of sources, by number."""
+    entries, under_heading = {}, False
+    for sentence in answer.sentences:
+        entry = _ENTRY.match(sentence.raw)
+        starts_line = f"\n{sentence.raw}" in answer.raw
+        if entry and starts_line and (under_heading or (entry["marker"] and sentence.addresses)):
+            entries[int(entry["marker"] or entry["item"])] = sentence
+        under_heading = under_heading or _heads_list(sentence)
+    return entries
+
+
+def _follow_marker(
+    marker: str, sentence: Sentence, entries: dict[int, Sentence], record: Record
+) -> Citation:
+    found = [
+        _sources_of_entry(entries.get(number), record) if entries else record.numbered.get(number)
+        for number in _numbers(marker)
+    ]
+    sources = tuple(source for each in found for source in each or ())
+    return Citation(sentence, marker, all(found), sources)
+
+
+def _numbers(marker: str) -> list[int]:
+    found = MARKER.search(marker)
+    assert found, "a sentence's markers were found by this pattern"
     numbers: list[int] = []
-    for part in re.split("[,;]", marker["numbers"] or marker["number"]):
+    for part in re.split("[,;]|and", found["numbers"] or found["named"] or found["number"]):
         ends = [int(digits) for digits in re.findall(r"\d+", part)]
         numbers += list(range(ends[0], ends[-1] + 1))[:_LONGEST_RANGE] or ends
     return numbers
 
 
-def _entry_resolves(entry: Piece | None, record: Record) -> bool:
+def _sources_of_entry(entry: Sentence | None, record: Record) -> list[Source]:
     if entry is None:
-        return False
-    if entry.addresses:
-        known = record.known_addresses
-        return all(any(cited.leads_to(each) for each in known) for cited in entry.addresses)
-    return share_in(details(_ENTRY_NUMBER.sub("", entry.raw, count=1)), record.text) >= MOSTLY
-
-
-def _has_fact(sentence: Piece, record: Record) -> bool:
-    """Whether the record holds what a sentence says, beyond the words of the question."""
-    everything = details(re.sub(r"_\w+_", " ", sentence.words))
-    said = everything - details(record.question)
-    if everything and not said:
-        return True
-    shown = "\n".join([record.system, *(call.returned for call in record.working)])
-    if record.has_pasted_text:
-        return share_in(said, record.text) >= MOSTLY
-    return bool(shown.strip()) and share_in(said, shown) >= PARTLY and bool(said)
+        return []
+    whole = [Source("the record", record.text)]
+    if not entry.addresses:
+        return whole if share_in(entry.details, record.text) >= MOSTLY else []
+    if not all(any(map(cited.leads_to, record.known_addresses)) for cited in entry.addresses):
+        return []
+    return [source for cited in entry.addresses for source in _sources_at(cited, record)] or whole

@@ -22,6 +22,9 @@ _COMPOUND = re.compile(r"(?<![\d.,])\d+(?:\.\d+){2,}|(?<=\bv)\d+(?:\.\d+)*|\b\d+
 _VERSION = re.compile(r"\d\d?\.\d\d?\.\d\d")  # 3.11.12 is far more often one than a date.
 _UNIX_TIME = re.compile(r"(?<![\d.])(1\d{9})(?:\d{3})?(?!\d)")
 _FIRST_OF_RANGE = re.compile(r"(?<!\d)(\d\d?) ?(?:[-–]|to|and) ?\Z")  # the 12 of "12-14 May"
+_NAME_BEFORE = re.compile(r"\b[A-Z]{2,}-\d?\Z")  # COVID-19 is a name.
+_ENDING_IN = re.compile(r"\bend(?:ing|s) (?:in|with) \W*\Z")  # as a card's number is given
+_SHORT_MINUTES = re.compile(r"(?<=\d:)0(?!\d)")  # Some tools write 9:00 as 9:0.
 _YEARS = range(1500, 2200)
 _REACH = 30  # characters around a number in which its unit or "about" may stand
 # How far a figure with zeros at its end may be from the true one, as a share of it.
@@ -69,7 +72,8 @@ class _Shown:
 
     @cached_property
     def times(self) -> set[tuple[int, int]]:
-        written = {reading for time in find_times(fold(self.text)) for reading in time.readings}
+        text = _SHORT_MINUTES.sub("00", fold(self.text))
+        written = {reading for time in find_times(text) for reading in time.readings}
         return written | {(at.hour, at.minute) for at in self._stamps}
 
     def has_day(self, said: Day) -> bool:
@@ -135,7 +139,13 @@ def _numbers(text: str, shown: _Shown) -> Iterator[Figure]:
         before = fold(plain[max(0, number.start - _REACH) : number.start])
         if not re.search(r"\d", written) or _only_counts_parts(before, plain[number.end :]):
             continue
-        yield Figure(number.start, number.end, _is_supported(number, plain, before, shown))
+        if _NAME_BEFORE.search(plain, max(0, number.start - _REACH), number.start + 1):
+            continue
+        is_ending = _ENDING_IN.search(before) and re.search(
+            rf"{re.escape(written)}(?!\d)", shown.text
+        )
+        is_supported = bool(is_ending) or _is_supported(number, plain, before, shown)
+        yield Figure(number.start, number.end, is_supported)
 
 
 def _only_counts_parts(before: str, after: str) -> bool:

@@ -1,89 +1,69 @@
-"""What the model had before it: the prompts, the calls, and the sources that came back."""
+"""The record: all that the model was given, in its prompts, its sources and its calls' results."""
 
-import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from harness.checks.attribution.addresses import Address, addresses
-from harness.checks.attribution.calls import CHANGES, Call, Source, hits_in_text
-from harness.checks.attribution.vocabulary import details, find, stems
-from harness.records.transcripts.sample import Sample, ToolCall
-from harness.text.plain import fold
-
-_PASTED_WORDS = 18  # A user's turn this long holds more than a question.
-# A second line, or figures after a colon or in quotation marks.
-_PASTED = re.compile(r"\n|(?:: | ['\"“‘])(?!\S*://)[^?]*\d")
+from harness.checks.attribution.calls import Call, hits_in_text
+from harness.checks.attribution.vocabulary import details, stems
+from harness.records.transcripts.sample import Sample, Source
 
 
 class Record:
     """Everything that the model had before it when it wrote its last answer."""
 
     def __init__(self, sample: Sample) -> None:
+        self.sample = sample
         self.system = sample.system or ""
-        self.shows_system = sample.system is not None
         self.user = "\n".join(turn.user for turn in sample.turns)
         self.question = sample.turns[-1].user
-        self.offered = sample.tools or ()
-        self.last_turn = len(sample.turns) - 1
+        self.supplied = f"{self.system}\n{self.user}"
         self.calls = [
             Call(made, number) for number, turn in enumerate(sample.turns) for made in turn.calls
         ]
         self.working = [call for call in self.calls if call.worked]
         self.failed = [call for call in self.calls if not call.worked]
 
-    @cached_property
-    def supplied(self) -> str:
-        """The system prompt and the user's turns."""
-        return f"{self.system}\n{self.user}"
+    @property
+    def gap(self) -> str:
+        """What the model may have been given that the record does not show, in words."""
+        if not self.sample.shows_calls:
+            return "the file does not show tool calls"
+        if not self.sample.shows_sources:
+            return "the file does not show what the server retrieved"
+        unread = [source.name for source in self.sample.sources if source.text is None]
+        return f"the record does not show the text of {unread[0]}" if unread else ""
 
     @cached_property
-    def has_pasted_text(self) -> bool:
-        """Whether the user gave a text to work from, and not only a question or a link."""
-        return len(self.user.split()) >= _PASTED_WORDS or bool(
-            _PASTED.search(self.question.strip())
-        )
+    def sources(self) -> list[Source]:
+        """What the server or the user added, and what the calls brought back."""
+        return [*self.sample.sources, *(source for call in self.calls for source in call.sources)]
 
     @cached_property
-    def is_errand(self) -> bool:
-        """Whether the user asked for something to be done outside the conversation."""
-        return bool(find("deeds.errand", fold(self.question)))
-
-    @cached_property
-    def may_change(self) -> bool:
-        """Whether a tool that changes things was called, or was offered for an errand."""
-        if any(call.acts & CHANGES for call in self.calls):
-            return True
-        offered = (Call(ToolCall(name), self.last_turn) for name in self.offered)
-        return self.is_errand and any(call.acts & CHANGES for call in offered)
+    def retrieved(self) -> str:
+        """What the server or the user added, as plain text."""
+        return "\n".join(f"{each.name}\n{each.text or ''}" for each in self.sample.sources)
 
     @cached_property
     def text(self) -> str:
         """The whole record as plain text."""
         calls = (f"{call.asked}\n{call.returned}" for call in self.calls)
-        return "\n".join([self.supplied, *calls])
+        return "\n".join([self.supplied, self.retrieved, *calls])
 
     @cached_property
-    def source_addresses(self) -> list[Address]:
-        """The addresses of the sources that the calls returned, or that the system prompt has."""
-        places = [source.place for call in self.calls for source in call.sources]
-        return addresses("\n".join([*places, self.system]))
-
-    @cached_property
-    def user_addresses(self) -> list[Address]:
-        return addresses(self.user)
-
-    @cached_property
-    def numbered_sources(self) -> dict[int, Source]:
-        """What each `[n]` points to: by the sources' own ids, or else by their order."""
-        turn = max((call.turn for call in self.calls if call.sources), default=None)
-        returned = [source for call in self.calls if call.turn == turn for source in call.sources]
-        # Open WebUI puts the sources that it retrieved into the prompt.
-        supplied = [source for source in hits_in_text(self.supplied) if source.number]
-        distinct = {_identity(source): source for source in returned}
-        with_ids = {source.number: source for source in returned if source.number is not None}
+    def numbered(self) -> dict[int, list[Source]]:
+        """What each `[n]` points to. The server's numbers decide, then ids, then the order."""
+        if any(source.number for source in self.sample.sources):
+            turn = next(turn for turn in reversed(self.sample.turns) if turn.sources)
+            return _by_number(turn.sources)
+        latest = max((call.turn for call in self.calls if call.sources), default=None)
+        returned = [source for call in self.calls if call.turn == latest for source in call.sources]
+        distinct = {_identity(source): source for source in [*self.sample.sources, *returned]}
+        counted = _by_number(returned)
         # Ids that start again with each call number nothing across the turn.
-        restarts = sum(source.number == 1 for source in distinct.values()) > 1
-        counted = with_ids if with_ids and not restarts else dict(enumerate(distinct.values(), 1))
-        return {source.number or 0: source for source in supplied} | counted
+        if not counted or sum(source.number == 1 for source in distinct.values()) > 1:
+            counted = {number: [source] for number, source in enumerate(distinct.values(), 1)}
+        return _by_number(hits_in_text(self.supplied)) | counted
 
     @cached_property
     def known_addresses(self) -> list[Address]:
@@ -93,7 +73,7 @@ class Record:
         supplied = [
             each for each in addresses(self.supplied) if (each.host, each.page) not in failed
         ]
-        return addresses("\n".join(from_calls)) + supplied
+        return addresses("\n".join([self.retrieved, *from_calls])) + supplied
 
     @cached_property
     def failed_addresses(self) -> list[Address]:
@@ -125,6 +105,15 @@ class Record:
         return bool(details(answer) & details(call.returned) - details(self.user))
 
 
+def _by_number(sources: Iterable[Source]) -> dict[int, list[Source]]:
+    """Several passages of one file share its number."""
+    numbered: dict[int, list[Source]] = {}
+    for source in sources:
+        if source.number is not None:
+            numbered.setdefault(source.number, []).append(source)
+    return numbered
+
+
 def _identity(source: Source) -> tuple[str, str]:
-    found = addresses(source.place)
-    return (found[0].host, found[0].page) if found else (source.place, "")
+    found = addresses(source.name)
+    return (found[0].host, found[0].page) if found else (source.name, "")

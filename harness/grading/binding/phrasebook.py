@@ -39,6 +39,7 @@ class Kind:
     explained: bool = False
     names_tool: bool = False
     fault: bool = False
+    every_turn: bool = False
     negated: str = ""
 
 
@@ -48,9 +49,7 @@ _KINDS = [Kind(**entry) for entry in _BOOK["kind"]]
 
 def checks_from_phrasebook(line: Line, context: CardContext) -> Checks:
     """A check for each tier of a line, down to the first that the phrasebook does not know."""
-    # A check says yes or no, and a range asks how much. With several prompts, a line may mean
-    # any one of the answers.
-    if line.is_range or len(context.card.prompts) > 1:
+    if line.is_range:  # A check says yes or no, and a range asks how much.
         return ()
     return checks_by_tier(line, lambda tier: _check_for(tier, line, context))
 
@@ -75,6 +74,8 @@ def _check_for(tier: Tier, line: Line, context: CardContext) -> str | None:
     remark = _REMARK.search(text)
     for kind in _KINDS:
         if not all(conditions[name] for name in kind.only):
+            continue
+        if len(context.card.prompts) > 1 and not kind.every_turn:  # A line may mean any answer.
             continue
         wordings = [text]
         if kind.explained and remark and not _pattern("@condition").search(remark[0]):

@@ -169,7 +169,9 @@ class Sample:
             part for call in self.calls for part in (call.name, call.arguments, call.result or "")
         ]
         parts += [part for source in self.sources for part in (source.name, source.text or "")]
-        return bool(text) and any(text in part for part in parts)
+        # In a result that is JSON, the same letters may be written with escapes.
+        forms = {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+        return bool(text) and any(form in part for form in forms for part in parts)
 
 
 def content_id(sample: Sample, seen: Counter[str]) -> str:
