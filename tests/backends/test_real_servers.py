@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -21,6 +22,7 @@ from harness.backends.openwebui.built_ins import OTHER_GROUPS
 from harness.records.transcripts.reader import read_transcript
 
 CARD = ROOT / "rounds/e19/card.md"
+HANDBOOK = {"leave.txt": "New staff get 27 days of leave.", "pay.txt": "Pay comes on the 25th."}
 CLOCK = "get_current_timestamp"
 SYSTEM = "Today is {{CURRENT_WEEKDAY}}, {{CURRENT_DATE}} ({{CURRENT_TIMEZONE}})."
 
@@ -122,11 +124,13 @@ class WebUI:
     def api(self, method, path, body=None):
         return self.client.request(method, f"/api/v1/{path}", json=body).raise_for_status().json()
 
-    def add_model(self, name, base, meta):
+    def add_model(self, name, base, meta, params=None):
         """A model row that every account may use."""
         everyone = {"principal_type": "user", "principal_id": "*", "permission": "read"}
-        row = {"id": name, "name": name, "base_model_id": base, "params": {}, "meta": meta}
-        self.api("POST", "models/create", row | {"access_grants": [everyone]})
+        row = {"id": name, "name": name, "base_model_id": base, "meta": meta}
+        self.api(
+            "POST", "models/create", row | {"params": params or {}, "access_grants": [everyone]}
+        )
         self.client.get("/api/models")  # This renews its list of models.
 
     @contextmanager
@@ -195,6 +199,44 @@ def test_open_webui_runs_its_clock_and_replays_the_chat(folder, webui, zone):
     assert contents[0] == sample.system == "You are helpful.\nBe brief."
     assert result in contents
     assert "Say thanks." in contents
+
+
+@pytest.fixture
+def handbook(webui):
+    """A knowledge base of two files. Open WebUI reads them whole, so it needs no embeddings."""
+    settings = "retrieval/config/update"
+    webui.api("POST", settings, {"BYPASS_EMBEDDING_AND_RETRIEVAL": True})
+    base = webui.api("POST", "knowledge/create", {"name": "Handbook", "description": ""})
+    for name, text in HANDBOOK.items():
+        upload = webui.client.post(
+            "/api/v1/files/?process_in_background=false",
+            files={"file": (name, text.encode(), "text/plain")},
+        )
+        file_id = upload.raise_for_status().json()["id"]
+        webui.api("POST", f"knowledge/{base['id']}/file/add", {"file_id": file_id})
+    yield {"id": base["id"], "name": "Handbook", "type": "collection"}
+    webui.api("DELETE", f"knowledge/{base['id']}/delete")
+    webui.api("POST", settings, {"BYPASS_EMBEDDING_AND_RETRIEVAL": False})
+
+
+@pytest.mark.parametrize("streams", [True, False])
+def test_a_knowledge_base_in_open_webui(folder, webui, handbook, streams):
+    # Under legacy function calling it always retrieves, and does not wait for the model to ask.
+    params = {"function_calling": "legacy", "stream_response": streams}
+    webui.add_model(f"librarian-{streams}", "granite", {"knowledge": [handbook]}, params)
+    folder.add_card("c1", "## Prompt\n\nHow many days of leave do new staff get?")
+    flags = (*webui.flags, "--model", f"librarian-{streams}", "--timezone", "UTC")
+    (sample,) = folder.record(*flags, card="c1", samples=1).samples
+
+    prompt = "\n".join(message["content"] for message in webui.sent()[-1]["messages"])
+    sent = re.findall(r'<source id="(\d+)" name=[^>]*>([^<]*)</source>', prompt)
+    assert sorted(text for _, text in sent) == sorted(HANDBOOK.values())
+    assert sample.shows_sources == streams
+    if streams:
+        assert [(str(source.number), source.text) for source in sample.sources] == sent
+        assert {source.name: source.text for source in sample.sources} == HANDBOOK
+    else:
+        assert not sample.sources
 
 
 def test_open_webui_at_a_chosen_time(folder, webui):
