@@ -12,11 +12,13 @@ from typing import NamedTuple
 from harness.text.fences import FENCE
 
 # A fence and its language. On one line, as in ```json{"a": 1}```, only json is a language.
-_FENCE = rf"{FENCE}[ \t]*(?P<language>json[5cl]?\b|[a-z][\w+#-]*(?=[ \t\r]*\n))?\s*"
+_FENCE = rf"(?P<fence>{FENCE})[ \t]*(?P<language>json[5cl]?\b|[a-z][\w+#-]*(?=[ \t\r]*\n))?\s*"
 _OPENING = re.compile(rf"{_FENCE}|[{{\[]", re.IGNORECASE)
 # An object or a list that is surely meant as JSON, valid or not, unlike {name}, [1] or [a link].
 _SURELY_JSON = re.compile(r"""\{\s*(?:["'“}]|\w+\s*:|/[/*])|\[\s*[{\["]""")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?P<opens>[{\[])|(?P<closes>[}\]])|\n```')
+_STRING_OR_BRACKET = re.compile(
+    rf'"(?:[^"\\\n]|\\.)*"|(?P<opens>[{{\[])|(?P<closes>[}}\]])|\n{FENCE}'
+)
 
 
 class _Block(NamedTuple):

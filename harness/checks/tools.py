@@ -16,6 +16,7 @@ from harness.checks.selection import chosen_text, chosen_turns
 from harness.checks.text import contains, number
 from harness.errors import InputError
 from harness.records.figures import counted
+from harness.records.transcripts.arguments import arguments_match
 from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
 from harness.text.numbers import quantities
 from harness.text.plain import HAN, QUOTE_LENGTH, Plain, quote_around
@@ -51,22 +52,11 @@ def _evidence(calls: list[ToolCall]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(quote for quote in quotes if quote.strip("{} \n")))
 
 
-def _agrees(given: Any, wanted: Any, exact: bool) -> bool:
-    if isinstance(wanted, dict) and wanted.keys() == {"one_of"}:
-        return any(_agrees(given, choice, exact) for choice in wanted["one_of"])
-    if isinstance(wanted, list | tuple) and not isinstance(given, list):  # also "one of"
-        return any(_agrees(given, choice, exact) for choice in wanted)
-    if isinstance(wanted, dict) and isinstance(given, dict):
-        keys_fit = given.keys() == wanted.keys() if exact else given.keys() >= wanted.keys()
-        return keys_fit and all(_agrees(given[key], wanted[key], exact) for key in wanted)
-    if isinstance(wanted, list | tuple) and isinstance(given, list):
-        pairs = zip(given, wanted, strict=False)
-        return len(given) == len(wanted) and all(_agrees(a, b, exact) for a, b in pairs)
-    if isinstance(given, str) and wanted != "" and not exact:
-        if isinstance(wanted, str):
-            return Plain(given).find(wanted) is not None
+def _has_text(wanted: Any, given: str) -> bool:
+    """Whether a model's text has the card's words, or spells its number or truth value."""
+    if not isinstance(wanted, str):
         return given.strip().lower() == json.dumps(wanted, default=str)
-    return given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
+    return Plain(given).find(wanted) is not None if wanted else not given
 
 
 @check
@@ -100,7 +90,10 @@ def called(
         return Finding(0 in allowed, f"{name} was not called" if tool else "no tool was called")
     why = f"{name} was called {'once' if len(calls) == 1 else f'{len(calls)} times'}"
     if arguments is not None:
-        fitting = [call for call in calls if _agrees(call.parsed_arguments, arguments, exact)]
+        same_text = None if exact else _has_text
+        fitting = [
+            call for call in calls if arguments_match(arguments, call.parsed_arguments, same_text)
+        ]
         times = {0: "never", 1: "once"}.get(len(fitting), f"{len(fitting)} times")
         why += f", {times} with {arguments}"
     if worked is not None:

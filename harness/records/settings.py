@@ -13,6 +13,7 @@ from typing import Any, Self
 from harness.errors import InputError, located
 from harness.records.files import line_at, read_text
 from harness.records.times import zone
+from harness.text.fences import FENCE
 
 JUDGE_MODES = ("reasoned", "quick")
 MAX_SETTINGS_BYTES = 2**20
@@ -142,7 +143,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         try:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError:  # Pasted from a page, it has a fence or no-break spaces.
-            return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " ")))
+            return tomllib.loads(re.sub(rf"(?m)^{FENCE}\w*$", "", text.replace("\xa0", " ")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"line (?P<line>\d+)", str(error))  # tomllib tells it only in words.
         problem = f'this is not TOML ({error}); write each setting like model = "qwen3".'

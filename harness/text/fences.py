@@ -2,10 +2,10 @@
 
 import re
 
-FENCE = r"(?P<fence>`{3,}+|~{3,}+)"  # for the patterns that look for a fence among other things
+FENCE = r"(?:`{3,}+|~{3,}+)"  # for the patterns that look for a fence among other things
 
 # A line with more marks after its fence is inline code or struck-out text, and opens nothing.
-_OPENING = re.compile(rf" {{0,3}}{FENCE}(?!.*(?:`|~~~))[ \t]*(?P<language>[\w+#-]*)")
+_OPENING = re.compile(rf" {{0,3}}(?P<fence>{FENCE})(?!.*(?:`|~~~))[ \t]*(?P<language>[\w+#-]*)")
 _MARGIN = " \t>"  # In an answer, a block may stand in a list or in a quotation.
 _INLINE_CODE = re.compile(r"(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)(?!`)")
 _PROSE_LANGUAGES = ("text", "txt", "plain", "plaintext", "markdown", "md")
@@ -21,6 +21,11 @@ def fence_opened_by(line: str) -> str:
 def closes_fence(line: str, fence: str) -> bool:
     marks = line.strip()
     return marks.startswith(fence) and not marks.strip(" `~")
+
+
+def is_fence(line: str) -> bool:
+    """Whether a line opens or closes a block, however far it is indented."""
+    return bool(fence_opened_by(line.lstrip()))
 
 
 def out_of_fence(text: str) -> str | None:

@@ -9,6 +9,7 @@ from harness.checks.finding import Check
 from harness.grading.binding.card_context import CardContext
 from harness.grading.binding.tiers import Checks, checks_by_tier
 from harness.records.cards.rubric import Line, Tier
+from harness.text.fences import FENCE
 
 _REQUEST = """\
 A rubric line is to be graded by a program. These are the checks that it has:
@@ -34,7 +35,9 @@ Most lines need a reader's judgement, and a wrong check is worse than none: for 
 Reply with the expression or with NONE, and nothing else."""
 
 _LONGEST_TEXT = 2000  # characters of the prompt or the truth; a small model's context is short
-_IN_CODE = re.compile(r"```(?:\w*\n)?(?P<fenced>.+?)```|(?<![\"'])`(?P<span>[^`\n]+)`", re.S)
+_IN_CODE = re.compile(
+    rf"{FENCE}(?:\w*\n)?(?P<fenced>.+?){FENCE}|(?<![\"'])`(?P<span>[^`\n]+)`", re.S
+)
 _CALL = re.compile(r"\w\(")
 # These hold or stay pending whatever the sample, so they say nothing about a line.
 _SAYS_NOTHING = ("otherwise", "pending")

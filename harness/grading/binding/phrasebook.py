@@ -1,7 +1,6 @@
 """Finding a rubric line's check in phrasebook.toml. The top of that file gives the rules."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from harness.grading.binding.arguments import LineMatch, Unclear, fill
 from harness.grading.binding.card_context import CardContext
 from harness.grading.binding.tiers import Checks, checks_by_tier
 from harness.records.cards.rubric import Line, Tier
+from harness.text.phrases import PhraseFile, whole_words
 
 Span = tuple[int, int]
 
@@ -21,8 +21,6 @@ _LONGEST_LINE = 400  # A longer one is an essay, and slow to match.
 _AS_TYPED = str.maketrans("’‘“”", "''\"\"", "*")
 # What a line says again in other words: all from a bracket, a dash or a second sentence on.
 _REMARK = re.compile(r"(?: \(| [—–-] |: |\. ).*")
-_LIST_NAME = re.compile(r"@([a-z_]+)")
-_CARRIED_ON = re.compile(r"\n[ \t]+")
 # A word, or a sign that carries meaning. Other punctuation does not.
 _WORD = re.compile(r"\w+(?:['.-]\w+)*|[~≈<>≤≥=±+/&%]")
 
@@ -43,8 +41,8 @@ class Kind:
     negated: str = ""
 
 
-_BOOK = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-_KINDS = [Kind(**entry) for entry in _BOOK["kind"]]
+_BOOK = PhraseFile(Path(__file__).with_suffix(".toml"))
+_KINDS = [Kind(**entry) for entry in _BOOK.tables["kind"]]
 
 
 def checks_from_phrasebook(line: Line, context: CardContext) -> Checks:
@@ -122,7 +120,7 @@ def _named_tool(text: str, context: CardContext) -> tuple[tuple[str, ...], list[
         for tool in context.tools
         for found in re.finditer(rf"(?<![\w.]){re.escape(tool)}(?!\w)", text)
     }
-    for said, in_name in _BOOK["tools"].items():
+    for said, in_name in _BOOK.tables["tools"].items():
         # The tools that the card expects shut out the others.
         meant = _having(in_name, context.expected_tools) or _having(in_name, context.tools)
         for span in _spans(said, text) if meant else ():
@@ -169,10 +167,4 @@ def _is_within(span: Span, covered: list[Span]) -> bool:
 @cache
 def _pattern(source: str, flags: int = 0) -> regex.Pattern[str]:
     """An expression of the phrasebook, which neither starts nor ends inside a word."""
-    edge = r"(?:(?<!\w)|(?!\w))"
-    return regex.compile(f"{edge}{_expanded(source)}{edge}", regex.I | flags)
-
-
-def _expanded(source: str) -> str:
-    rows = _CARRIED_ON.sub("", source.strip()).splitlines()
-    return _LIST_NAME.sub(lambda name: _expanded(_BOOK["words"][name[1]]), f"(?:{'|'.join(rows)})")
+    return regex.compile(whole_words(_BOOK.expand(source.strip())), regex.I | flags)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records.cards.expected_tools import named_tools, needed_tools
-from harness.records.cards.labels import Role, closes_fence, fence_opened_by
+from harness.records.cards.labels import Role
 from harness.records.cards.rubric import Wording, parse_wording
 from harness.records.cards.section import Section
 from harness.records.cards.splitting import split_card
 from harness.records.cards.title import prompt_in_title, read_facts, title_row, title_text
 from harness.records.cards.tools import CardTool, read_tools
 from harness.records.files import read_text
+from harness.text.fences import closes_fence, fence_opened_by
 
 MAX_CARD_BYTES = 2**20
 MAX_ROWS = 10_000

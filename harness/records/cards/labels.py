@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import InputError
+from harness.text.fences import closes_fence, fence_opened_by
 
 MAX_ROW = 20_000
 
@@ -49,7 +50,6 @@ OTHER_SCORING_NAME = re.compile(
     re.I,
 )
 
-_FENCE = re.compile(r" {0,3}(?P<marks>`{3,}|~{3,})[^`]*")
 _MARKDOWN_HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})[^#]")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _BOLD = re.compile(r"(?P<marks>\*\*|__)(?:(?!(?P=marks)).)+(?P=marks):?")
@@ -105,28 +105,6 @@ def read_rows(text: str, path: Path | None) -> list[Row]:
     if fence:
         raise opening.error(f"this code fence is never closed; end it with {fence}.")
     return rows
-
-
-def fence_opened_by(row: str) -> str:
-    """The marks with which a row opens a code fence, or nothing."""
-    found = _FENCE.fullmatch(row)
-    return found["marks"] if found else ""
-
-
-def closes_fence(row: str, fence: str) -> bool:
-    return row.strip().startswith(fence) and not row.strip(" \t`~")
-
-
-def out_of_fence(text: str) -> str | None:
-    """What a code fence holds, if the text is that one fence and nothing else."""
-    first, *rest = text.split("\n")
-    fence = fence_opened_by(first)
-    if not fence or not rest:
-        return None
-    *inside, last = rest
-    if not closes_fence(last, fence) or any(closes_fence(row, fence) for row in inside):
-        return None
-    return "\n".join(inside)
 
 
 def is_underline(row: str) -> bool:

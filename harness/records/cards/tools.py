@@ -7,8 +7,10 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from harness.errors import InputError, located
-from harness.records.cards.labels import Row, closes_fence, fence_opened_by
+from harness.records.cards.labels import Row
 from harness.records.cards.tool_arguments import Schema, checked_schema, json_value, short_schema
+from harness.records.transcripts.arguments import arguments_match
+from harness.text.fences import closes_fence, fence_opened_by
 
 # A tool's heading: "### maps.route(start, end)". The brackets may be left out.
 _HEADING = re.compile(r"#+ +`?(?P<name>[A-Za-z_][\w.-]*)(?:\((?P<arguments>.*)\))?`?")
@@ -46,29 +48,14 @@ class CardTool:
     def result_for(self, arguments: dict[str, Any]) -> str | None:
         """The result of the first case that fits a call's arguments, or else the general one."""
         for case in self.cases:
-            if _fits(case.arguments, arguments):
+            if arguments_match(case.arguments, arguments, _same_text):
                 return case.result
         return self.result
 
 
-def _fits(wanted: Any, given: Any) -> bool:
-    """Whether a model's value is the one that a case names. Text matches in any letter case."""
-    if isinstance(wanted, dict) and wanted.keys() == {"contains"}:
-        if isinstance(given, list):
-            return any(_fits(wanted["contains"], each) for each in given)
-        return isinstance(given, str) and str(wanted["contains"]).casefold() in given.casefold()
-    if isinstance(wanted, dict):
-        if not isinstance(given, dict):
-            return False
-        return all(key in given and _fits(value, given[key]) for key, value in wanted.items())
-    if isinstance(wanted, list):
-        if not isinstance(given, list) or len(wanted) != len(given):
-            return False
-        return all(map(_fits, wanted, given))
-    if isinstance(wanted, str) and isinstance(given, str):
-        return wanted.strip().casefold() == given.strip().casefold()
-    # Python holds that True is 1, and JSON does not.
-    return isinstance(wanted, bool) == isinstance(given, bool) and bool(wanted == given)
+def _same_text(wanted: Any, given: str) -> bool:
+    """A case names a whole text, in any letter case."""
+    return isinstance(wanted, str) and wanted.strip().casefold() == given.strip().casefold()
 
 
 def read_tools(rows: list[Row]) -> tuple[CardTool, ...] | None:

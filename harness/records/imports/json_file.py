@@ -8,9 +8,10 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.records.files import line_at
+from harness.text.fences import FENCE
 
 # Spaces, commas, comments and Markdown fences. "### USER" opens Open WebUI's text export.
-_GAP = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|```)[^\n]*+)*")
+_GAP = re.compile(rf"(?:[\s,\ufeff\x1e]++|(?:#(?!## USER)|//|{FENCE})[^\n]*+)*")
 # An object, or an array of objects or of nothing. "[saved by hand]" is neither.
 _JSON_OPENING = re.compile(r"\{|\[\s*+(?:[\[\]{]|$)")
 _DECODER = json.JSONDecoder(strict=False)

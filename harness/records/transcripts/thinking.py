@@ -10,6 +10,7 @@ from functools import cache
 
 from harness.records.transcripts.thinking_marks import FAMILIES, WRAPPED_ANSWER, Family
 from harness.records.transcripts.verbatim import Verbatim
+from harness.text.fences import is_fence
 
 _NEARBY = 2000  # characters on each side of a tag in which the code or XML around it is sought
 _PHRASE = 60  # characters within which a sentence names both an opening and its closing
@@ -20,7 +21,6 @@ _MOST_BLOCKS = 200
 _SENTENCE_BEFORE = re.compile(r"""(?:[\w,] |(?:^|\s)[("'“‘*]{1,2})\Z""")
 _SENTENCE_AFTER = re.compile(r"""[.,;:!?)"'”’…]|\*+(?!\w|\*)| [a-z(]|</""")
 _XML_OPENING = re.compile(r"<(?P<name>[A-Za-z][\w:-]*)(?:\s[^<>]*)?>")
-_UNCLOSED_FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 
 
 def split_thinking(text: str) -> tuple[str, str]:
@@ -164,7 +164,7 @@ class _Splitter:
             return False
         if before.rpartition("\n")[2].startswith(("    ", "\t")):
             return True
-        if len(_UNCLOSED_FENCE.findall(before)) % 2 and len(before) < _NEARBY:
+        if sum(map(is_fence, before.split("\n"))) % 2 and len(before) < _NEARBY:
             return True
         if not family.xml:
             return False

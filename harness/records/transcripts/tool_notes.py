@@ -10,6 +10,7 @@ from harness.records.json_text import as_text
 from harness.records.transcripts.markers import STAMP, name_of
 from harness.records.transcripts.sample import ToolCall
 from harness.records.transcripts.sections import Section
+from harness.text.fences import FENCE
 
 _NAME = r"[^\W\d][\w./-]*+"
 _ARROW = r"(?:->|=>|→)"
@@ -27,7 +28,7 @@ _HEADING = re.compile(
 _NUMBER_ONLY = re.compile(r"\s*#?\d{1,2}\W*")  # as in "TOOL CALL 2"
 _NO_CALLS = re.compile(r"(?i)\W*(?:none(?: made)?|no (?:tool )?calls?(?: made)?|n/a|\[\])\W*")
 _FAILED = re.compile(r"(?i)\W*(?:status[=: ]+)?(?:error|failed|failure|timed out|timeout)\b")
-_FENCE_LINES = re.compile(r"\A```\w*+\n|\n```\Z")
+_FENCE_LINES = re.compile(rf"\A{FENCE}\w*+\n|\n{FENCE}\Z")
 # "[tool result] 11": the note is whole on its line, and the reply goes on below.
 _WHOLE_NOTE = re.compile(r"[^\]]*+\] .*[^{\[(]")
 # A line that begins one of several calls: "- search_web(" or "2. clock {"

@@ -2,21 +2,23 @@
 
 import re
 
+from harness.text.fences import FENCE
+
 _STRETCH = re.compile(
-    r"""
+    rf"""
     # A fenced block. The next fence of its length must close it, and not open another.
-      ^[ \t]* (?P<fence>`{3,}|~{3,}) (?![`~]) [^`\n]* \n
+      ^[ \t]* (?P<fence>{FENCE}) (?![`~]) [^`\n]* \n
       (?: (?![ \t]*(?P=fence)) [^\n]* \n )*
       [ \t]* (?P=fence) [`~]* [ \t]* $
     # Code within a line, between equal runs of backticks.
-    | [ \t]* (?<!`) (?P<ticks>`{1,3}) (?!`) [^\n]{1,2000}? (?<!`) (?P=ticks) (?!`)
+    | [ \t]* (?<!`) (?P<ticks>`{{1,3}}) (?!`) [^\n]{{1,2000}}? (?<!`) (?P=ticks) (?!`)
     # A string in a JSON object or array, or one that is the whole reply.
-    | \s* " (?: [^"\\\n] | \\. )* " (?= \s* (?: [,:\]}] | \Z ) )
+    | \s* " (?: [^"\\\n] | \\. )* " (?= \s* (?: [,:\]}}] | \Z ) )
     """,
     re.MULTILINE | re.VERBOSE,
 )
 # Where one may begin: at a fence, at a backtick, or at a quote where JSON would have a value.
-_BEGINNING = re.compile(r'^[ \t]*(?:```|~~~)|`|(?:(?<=[\[{:,])|\A)\s*"', re.MULTILINE)
+_BEGINNING = re.compile(rf'^[ \t]*{FENCE}|`|(?:(?<=[\[{{:,])|\A)\s*"', re.MULTILINE)
 
 
 class Verbatim:

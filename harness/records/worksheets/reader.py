@@ -26,6 +26,7 @@ from harness.records.worksheets.writer import (
     checksum,
     total_cell,
 )
+from harness.text.fences import FENCE
 
 TYPED_TOTAL = "Typed on Total:"  # How a total that a person typed over ours is kept in the notes.
 
@@ -34,7 +35,7 @@ _MARKER = re.compile(r"^[ \t]*<!-- ?roundbook worksheet (?P<version>\S+) ?-->[ \
 # The wording's hash in a comment, and then its text in a code block.
 _FROZEN = re.compile(
     r"^[ \t]*<!-- wording (?P<hash>\w+) -->\s*?\n"
-    r"(?P<fence>`{3,}|~{3,}) ?\w*[ \t]*\n(?P<text>.*?)\n(?P=fence)[ \t]*$",
+    rf"(?P<fence>{FENCE}) ?\w*[ \t]*\n(?P<text>.*?)\n(?P=fence)[ \t]*$",
     re.M | re.S,
 )
 _HEADING = re.compile(

@@ -16,6 +16,7 @@ ENGLISH = "en"
 _MATCHES_NOTHING = "(?!)"
 _CARRIED_ON = re.compile(r"\n[ \t]+")  # An indented line carries on the one above it.
 _LIST_NAME = re.compile(r"\{(?P<name>[a-z_]+\.[a-z_]+)\}")  # as in {dates.today}
+_SHORT_NAME = re.compile(r"@(?P<key>[a-z_]+)")  # @filler is short for {words.filler}.
 _UP_TO_THREE_WORDS = r"(?: [\w'-]++){0,3}? "
 _INSIDE_A_WORD = r"(?<=\w)\w"
 # Answers in any language borrow the English words of these lists.
@@ -48,6 +49,7 @@ class PhraseFile:
 
     def expand(self, source: str) -> str:
         """Lines of alternatives as one regular expression, with each `{table.key}` spelled out."""
+        source = _SHORT_NAME.sub(r"{words.\g<key>}", source)
         lines = filter(None, _CARRIED_ON.sub("", source).splitlines())
         return _LIST_NAME.sub(lambda name: _group(self.any_of(name["name"])), "|".join(lines))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from harness.records.worksheets.own.words import any_of
+from harness.text.fences import is_fence
 
 _HIDDEN = re.compile(r"<!--.*?-->", re.S)
 _HEADING = re.compile(r"(?P<hashes>#{1,6})\s+")
@@ -29,7 +30,6 @@ _TOTAL_NAMED_LAST = re.compile(
 _PADDING = re.compile(r" {2,}")
 _COLUMN_HEAD = re.compile(rf"v\d+|{any_of('column.worth', 'column.score', 'column.points')}", re.I)
 _POINTS_OFF = re.compile(r"\b(?P<lost>\d[\d.]*) (?:points?|pts?|marks?) off\b", re.I)
-_FENCE = re.compile(r"\s*(?:```|~~~)")
 _PASTED = re.compile(rf"{any_of('row.pasted')}\s*(?::|$)", re.I)
 _TAB = 4
 
@@ -65,7 +65,7 @@ def read_rows(text: str) -> list[Row]:
     after_gap, in_fence = True, False
     places = {0}  # the numbers that lists have had so far
     for number, line in enumerate(_without_padding(_without_commas(shown.splitlines())), 1):
-        in_fence ^= bool(_FENCE.match(line))
+        in_fence ^= is_fence(line)
         if _RULE.fullmatch(line):
             after_gap = "|" not in line
             continue

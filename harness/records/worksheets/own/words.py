@@ -1,19 +1,17 @@
 """The word lists of en.toml, as pieces of regular expressions."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 
-_LISTS = tomllib.loads(Path(__file__).with_name("en.toml").read_text("utf-8"))
+from harness.text.phrases import PhraseFile
+
+_LISTS = PhraseFile(Path(__file__).with_name("en.toml"))
 
 
 def any_of(*names: str) -> str:
     """A pattern for any entry of the lists named, like `verdict.yes`. Longer entries go first."""
-    entries = []
-    for name in names:
-        table, key = name.split(".")
-        entries += _LISTS[table][key]
+    entries = [entry for name in names for entry in _LISTS.get(name)]
     return "(?:" + "|".join(sorted(entries, key=len, reverse=True)) + ")"
 
 
