@@ -17,9 +17,9 @@ from pathlib import Path
 
 from harness import console
 from harness.grading.accuracy import wilson_interval
-from harness.grading.judge.asking import Answers, Judge
-from harness.grading.judge.model import reach_judge
-from harness.grading.judge.question import Question
+from harness.judge.asking import Answers, Judge
+from harness.judge.model import reach_judge
+from harness.judge.question import Question
 from harness.records.cards.rubric import parse_wording
 from harness.records.settings import JUDGE_MODES, Settings, checked
 from harness.records.transcripts.sample import Sample, Step, Turn

@@ -15,11 +15,11 @@ from statistics import fmean
 import numpy as np
 from statistics_simulation import PILED, SUITES, Card, Random, coin, print_head, print_row
 
-from harness.analysis import statistics
-from harness.analysis.scores import Scores
-from harness.analysis.sequential import CardEvidence, SuiteEvidence
 from harness.settling.allocation import SIDES, Ask, next_samples
 from harness.settling.settle import DEFAULT_BUDGET as BUDGET
+from harness.stats import fixed_size
+from harness.stats.scores import Scores
+from harness.stats.sequential import CardEvidence, SuiteEvidence
 
 START = 5  # samples of each card in each round, as `harness run` records by default
 MARGIN = 1.0  # the default, on these cards of 10 points
@@ -55,8 +55,8 @@ def settle(a: Suite, b: Suite, start: int, random: Random, a_is_closed: bool) ->
         )
 
     cards = {name: revealed(name) for name in names}
-    mean_p, card_ps = statistics.suite_p_values([card.pair for card in cards.values()])
-    early_alarm = min(mean_p, *card_ps) <= statistics.ALPHA
+    mean_p, card_ps = fixed_size.suite_p_values([card.pair for card in cards.values()])
+    early_alarm = min(mean_p, *card_ps) <= fixed_size.ALPHA
 
     limits = {Ask(name, "a"): start for name in names if a_is_closed}
     left = BUDGET

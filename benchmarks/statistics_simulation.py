@@ -15,15 +15,15 @@ from statistics import fmean, median
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.change import Change
-from harness.analysis.intervals import estimate
-from harness.analysis.scores import Scores
-from harness.analysis.statistics import (
+from harness.stats.change import Change
+from harness.stats.fixed_size import (
     ALPHA,
     compare,
     compare_each,
     suite_p_values,
 )
+from harness.stats.intervals import estimate
+from harness.stats.scores import Scores
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
 # The Dirichlet itself covers only 83% at worst, so reaching 90% costs some width.

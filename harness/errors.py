@@ -32,7 +32,7 @@ class InputError(HarnessError):
 
 
 class Cause(Enum):
-    """Why a server turned a request down. `backends/causes.py` tells them apart."""
+    """Why a server turned a request down. `backends/error_causes.py` tells them apart."""
 
     KEY = auto()
     MODEL = auto()

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from harness import console
-from harness.backends.table import BACKENDS
+from harness.backends.kinds import BACKENDS
 from harness.errors import HarnessError, InputError
-from harness.grading import intake, marking
+from harness.grading import imported_samples, marking
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
-from harness.grading.standing import Standing, score_changed
+from harness.grading.score_cache import Standing, score_changed
+from harness.importing.chats.reader import read_samples
 from harness.records import trials
 from harness.records.cards.card import Card
-from harness.records.imports.reader import read_samples
 from harness.records.scaffold import make_workspace
 from harness.records.settings import Settings, checked, read_settings, system_prompt
 from harness.records.store import Store, round_name
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
     from harness.analysis.comparison import Comparison
     from harness.analysis.ranking import Ranking
-    from harness.grading.agreement import Agreement
-    from harness.grading.binding.binder import Binding
+    from harness.binding.binder import Binding
+    from harness.judge.agreement import Agreement
     from harness.reporting.compare_report import CompareReport
     from harness.reporting.round_report import RoundReport
     from harness.reporting.trends_report import TrendsReport
@@ -132,9 +132,9 @@ class Workspace:
 
     def check(self) -> list[str]:
         """What to fix in the cards, the stored rounds, the settings, the server and the judge."""
-        from harness.grading.judge.model import check_judge
+        from harness.judge.model import check_judge
+        from harness.running.dry_run import check_run
         from harness.running.preflight import Request
-        from harness.running.rehearsal import check_run
 
         book = Gradebook(self._store, self.settings, lambda _: None, self.book.given_zone)
         found: list[str] = []
@@ -182,10 +182,10 @@ class Workspace:
             **settings: Settings for this run alone, such as `samples` or `judge_model`. A system
                 prompt of "@FILE", here or in `vary`, is read from that file.
         """
-        from harness.grading.judge.model import check_judge
+        from harness.judge.model import check_judge
         from harness.running import variants
+        from harness.running.dry_run import refuse_twins
         from harness.running.preflight import Request
-        from harness.running.rehearsal import refuse_twins
 
         given = _checked(settings)
         if given.get("plugins", self.settings.plugins) != self.settings.plugins:
@@ -222,7 +222,7 @@ class Workspace:
 
         That file is read this late so that an edit counts, and so that its loss stops only a run.
         """
-        from harness.running.target import refuse_unused_server
+        from harness.running.server import refuse_unused_server
 
         own = replace(self.settings, **given)
         # A backend that is given for one run sets the workspace's server aside.
@@ -325,8 +325,8 @@ class Workspace:
         """The results once the judge, if `settings` has one, has seen their pending lines."""
         if not settings.judge_model:
             return results
-        from harness.grading.judge.for_checks import judge_for_checks
-        from harness.grading.judge.pending import judge_pending
+        from harness.judge.for_checks import judge_for_checks
+        from harness.judge.pending import judge_pending
 
         with console.progress("Judging", "sentence") as progress:
             results = judge_for_checks(self.book, results, settings, progress)
@@ -340,7 +340,7 @@ class Workspace:
             *cards: The cards' names. The default is all.
             write: Add the checks to each card.md, and decide those lines where they are pending.
         """
-        from harness.grading.binding.binder import bind
+        from harness.binding.binder import bind
 
         return bind(self.book, cards, write)
 
@@ -356,7 +356,7 @@ class Workspace:
         """Grade the samples in a file, and store nothing. The arguments are `import_file`'s."""
         found, samples = self._read(Path(file), card, timezone, system)
         chosen = found.wording(wording) if wording else None
-        result = intake.grade_samples(self.book, found, samples, chosen, Path(file))
+        result = imported_samples.grade_samples(self.book, found, samples, chosen, Path(file))
         for remark in result.remarks:
             self._say(remark)
         return list(self._judged([result], self.settings)[0].grades)
@@ -385,7 +385,7 @@ class Workspace:
         """
         found, samples = self._read(Path(file), card, timezone, system)
         chosen = found.wording(wording) if wording else None
-        done = intake.add_samples(
+        done = imported_samples.add_samples(
             self.book, found, round_name(round), samples, chosen, Path(file), note
         )
         return replace(done, result=self._judged([done.result], self.settings)[0])
@@ -422,7 +422,7 @@ class Workspace:
 
     def agreement(self) -> Agreement:
         """Compare the checks, and the judge if one is set, with your own marks."""
-        from harness.grading.agreement import measure_agreement
+        from harness.judge.agreement import measure_agreement
 
         with console.progress("Judging", "line") as progress:
             return measure_agreement(self.book, self.settings, progress)

@@ -27,3 +27,30 @@ def test_there_is_no_import_cycle():
     imports = {name: set(imported_by(path)) & MODULES.keys() for name, path in MODULES.items()}
     order = list(TopologicalSorter(imports).static_order())  # A cycle raises, with its modules.
     assert order.index("harness.errors") < order.index("harness.workspace")
+
+
+LAYERS = [
+    {"cli"},
+    {"workspace"},
+    {"settling"},
+    {"reporting"},
+    {"analysis"},
+    {"binding", "judge"},
+    {"grading", "running"},
+    {"checks", "backends", "importing"},
+    {"text", "stats"},
+    {"records"},
+    {"errors", "console"},
+]
+
+
+def test_imports_point_down():
+    depth = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+    inner = {name: name.split(".")[1] for name in MODULES.keys() - {"harness", "harness.__main__"}}
+    upward = [
+        (name, used)
+        for name, part in inner.items()
+        for used in imported_by(MODULES[name])
+        if used in inner and depth[inner[used]] < depth[part]
+    ]
+    assert upward == []

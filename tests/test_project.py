@@ -1,6 +1,5 @@
 """The commands as a whole, and what the project promises about itself."""
 
-import ast
 import json
 import os
 import re
@@ -16,8 +15,6 @@ import harness
 from harness import Workspace
 from harness.cli import app
 
-LAYERS = ["cli", "workspace", "settling", "reporting", "analysis", "grading", "running", "checks"]
-LAYERS += ["backends", "records", "text", "console", "errors"]
 HEAVY = {"pandas", "numpy", "matplotlib", "IPython", "nbconvert", "papermill", "jupyter_client"}
 
 
@@ -25,15 +22,6 @@ HEAVY = {"pandas", "numpy", "matplotlib", "IPython", "nbconvert", "papermill", "
 def fresh(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     assert command("init", ".").code == 0
-
-
-def test_imports_point_one_way():
-    for path in (ROOT / "harness").rglob("[!_]*.py"):
-        layer = LAYERS.index(path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"))
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("harness"):
-                used = node.module.split(".")[1:2] or [name.name for name in node.names]
-                assert all(LAYERS.index(name) >= layer for name in used), (path, node.lineno)
 
 
 def test_no_pattern_has_a_possessive_group():

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from harness.analysis import telling
+from harness.analysis import comparison_text
 from harness.analysis.junit import junit_xml
-from harness.analysis.private import PrivateBook, unredacted
+from harness.analysis.redaction import PrivateBook, unredacted
 from harness.analysis.round_change import RoundChange
 from harness.grading.gradebook import Gradebook
 
@@ -18,25 +18,25 @@ class Comparison(RoundChange):
     @property
     def notes(self) -> list[str]:
         """What a reader should know of how the rounds were made comparable."""
-        return telling.notes(self)
+        return comparison_text.notes(self)
 
     @property
     def sentence(self) -> str:
         """The verdict in one sentence."""
-        return telling.sentence(self)
+        return comparison_text.sentence(self)
 
     @property
     def advice(self) -> str:
         """What would settle an unclear verdict."""
-        return telling.advice(self)
+        return comparison_text.advice(self)
 
     def text(self) -> str:
         """All of it, as `harness compare` prints it."""
-        return telling.text(self, self.advice)
+        return comparison_text.text(self, self.advice)
 
     def to_json(self) -> dict[str, Any]:
         """All of it, as `harness compare --json` prints it."""
-        return telling.as_json(self)
+        return comparison_text.as_json(self)
 
     def to_junit(self) -> str:
         """A test for the suite and one for each card. Worse fails, and left out is skipped."""

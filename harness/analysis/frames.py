@@ -25,9 +25,9 @@ from harness.analysis.columns import (
 from harness.analysis.comparison import Comparison
 from harness.analysis.ranking import Ranking
 from harness.analysis.round_change import CardChange, LineChange
+from harness.analysis.rubric_text import demand
 from harness.analysis.tally import Tally, line_tallies
 from harness.analysis.trend import Grid, Trend
-from harness.analysis.wordings import demand
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line

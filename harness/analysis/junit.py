@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from harness.analysis import telling
+from harness.analysis import comparison_text
 from harness.analysis.round_change import RoundChange
 from harness.console import printable
 
@@ -31,10 +31,10 @@ def junit_xml(comparisons: Sequence[RoundChange]) -> str:
 
 def _cases(comparison: RoundChange) -> list[_Case]:
     whole = _outcome(comparison.verdict) if comparison.compared else "error"
-    summary = telling.text(comparison, telling.advice(comparison))
+    summary = comparison_text.text(comparison, comparison_text.advice(comparison))
     cases = [_Case("suite", "all cards", whole, summary)]
     for name, card in comparison.cards.items():
-        text = "\n".join(telling.card_text(comparison, name))
+        text = "\n".join(comparison_text.card_text(comparison, name))
         cases.append(_Case("cards", name, _outcome(card.change.verdict), text))
     for name, why in comparison.left_out.items():
         cases.append(_Case("cards", name, "skipped", why))

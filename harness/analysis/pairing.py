@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.analysis.basis import Basis, shared_basis
-from harness.analysis.private import unredacted
-from harness.analysis.scores import Pair
-from harness.analysis.sequential import CardEvidence, Side
+from harness.analysis.decided_lines import Basis, shared_basis
+from harness.analysis.redaction import unredacted
 from harness.analysis.tally import Tally, figure, scores_of
-from harness.backends.table import BACKENDS
+from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.figures import counted
+from harness.records.number_format import counted
 from harness.records.store import natural
+from harness.stats.scores import Pair
+from harness.stats.sequential import CardEvidence, Side
 
 
 class NotComparable(Exception):

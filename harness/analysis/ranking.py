@@ -1,17 +1,17 @@
-"""Several rounds against one baseline, under one allowance of false alarms."""
+"""Several rounds compared with one baseline, with p-values corrected for their number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.analysis import setups, telling
+from harness.analysis import comparison_text, setups
 from harness.analysis.comparison import Comparison, compare_rounds
 from harness.analysis.junit import junit_xml
 from harness.analysis.tally import figure, scale
 from harness.console import printable
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
-from harness.records.figures import counted
+from harness.records.number_format import counted
 
 
 @dataclass(frozen=True)
@@ -149,4 +149,4 @@ def _standing(place: Place) -> str:
     verdict: str = comparison.verdict
     if comparison.carried_by:
         verdict += f" on {comparison.carried_by}"
-    return f"{score}, {verdict}; {telling.figures(comparison.shown_change)}"
+    return f"{score}, {verdict}; {comparison_text.figures(comparison.shown_change)}"

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.analysis import sequential, setups, statistics
-from harness.analysis.change import Change, Verdict
+from harness.analysis import setups
 from harness.analysis.pairing import Paired, pair_cards
-from harness.analysis.sequential import CardEvidence, SuiteEvidence
 from harness.analysis.tally import LineTally, Tally, line_tallies
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.settled import Terms, terms_between
 from harness.records.worksheets.grade import Grade
+from harness.stats import fixed_size, sequential
+from harness.stats.change import Change, Verdict
+from harness.stats.sequential import CardEvidence, SuiteEvidence
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class RoundChange:
 
     def _test(self, pairs: Mapping[str, Paired]) -> tuple[Change, dict[str, Change]]:
         if not self.sequential:
-            return statistics.compare({n: pair.scores for n, pair in pairs.items()}, self._among)
+            return fixed_size.compare({n: pair.scores for n, pair in pairs.items()}, self._among)
         cards = {name: pair.evidence for name, pair in pairs.items()}
         if self.terms:
             self.margin = self.terms.margin or sequential.default_margin(cards.values())
@@ -211,7 +212,7 @@ class RoundChange:
             }
             changes = sequential.compare_each(evidence, self._among)
         else:
-            changes = statistics.compare_each(scores, self._among)
+            changes = fixed_size.compare_each(scores, self._among)
         found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
         for (name, line), change in changes.items():
             found[name][line] = LineChange(*tallies[name, line], change)

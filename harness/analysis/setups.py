@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.backends.table import BACKENDS
+from harness.backends.kinds import BACKENDS
 from harness.grading.result import Result
 from harness.records.transcripts.sample import Sample, Setup
 

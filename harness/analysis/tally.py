@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from harness.analysis.basis import Basis, shared_basis
-from harness.analysis.intervals import Estimate, estimate
-from harness.analysis.scores import Scores
+from harness.analysis.decided_lines import Basis, shared_basis
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.figures import rounded
+from harness.records.number_format import rounded
 from harness.records.worksheets.grade import Grade, left_out
+from harness.stats.intervals import Estimate, estimate
+from harness.stats.scores import Scores
 
 _MOST_DECIMALS = 3
 

@@ -8,15 +8,15 @@ from statistics import fmean
 
 from harness.analysis import setups
 from harness.analysis.baseline import baseline_of
-from harness.analysis.basis import Basis, shared_basis
 from harness.analysis.comparison import Comparison
-from harness.analysis.intervals import Estimate, estimate
+from harness.analysis.decided_lines import Basis, shared_basis
 from harness.analysis.pairing import prompt_changed
-from harness.analysis.scores import Scores
-from harness.analysis.slide import Slide, find_slide
+from harness.analysis.slow_decline import Slide, find_slide
 from harness.analysis.tally import Tally, figure, scores_of
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.stats.intervals import Estimate, estimate
+from harness.stats.scores import Scores
 
 Row = dict[str, Result]
 """One card's results by round, oldest first."""

@@ -1,4 +1,4 @@
-"""The seam between the runner and a server: one call is one whole conversation."""
+"""The interface between the runner and a server: one call is one whole conversation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -14,7 +14,7 @@ from typing import Any, Self, TypeVar, cast
 import httpx
 from socksio import SOCKSError
 
-from harness.backends import causes
+from harness.backends import error_causes
 from harness.backends.network import certificate_advice, proxy_for, transport_to
 from harness.errors import Cause, InputError, ServerError, ServerFault, ServerRefusal
 
@@ -192,9 +192,9 @@ class Connection:
         self, status: int | None, detail: Any, headers: Mapping[str, str] | None = None
     ) -> ServerError:
         """The error for what a server said. One that came inside a stream may have no status."""
-        said = self._quote(causes.message_of(detail))
+        said = self._quote(error_causes.message_of(detail))
         quoted = f"HTTP {status}: {said}" if status else f"the server reported: {said}"
-        cause = causes.cause_of(status, detail)
+        cause = error_causes.cause_of(status, detail)
         facts: dict[str, Any] = {"status": status, "cause": cause, "said": said}
         if cause in _FIXES:
             fix = _FIXES[cause].format(variable=self._variable, flag=self.flag)
@@ -204,7 +204,7 @@ class Connection:
             return ServerFault(f"{_FINAL[cause]} ({quoted})", passing=False, **facts)
         if cause is Cause.DAILY_LIMIT:
             return Outage(f"the day's allowance is spent ({quoted})", passing=False, **facts)
-        wait = causes.wait_asked(headers or {}, detail)
+        wait = error_causes.wait_asked(headers or {}, detail)
         if wait and wait > MAX_WAIT:
             return Outage(f"{quoted} (it asks for a wait of {wait:.0f} s)", passing=False, **facts)
         passing = cause is Cause.WAIT or _may_pass(status)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.text.fences import FENCE
+from harness.records.fences import FENCE
 
 # A fence and its language. On one line, as in ```json{"a": 1}```, only json is a language.
 _FENCE = rf"(?P<fence>{FENCE})[ \t]*(?P<language>json[5cl]?\b|[a-z][\w+#-]*(?=[ \t\r]*\n))?\s*"

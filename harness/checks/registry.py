@@ -17,7 +17,7 @@ _MODULES = (
     "harness.checks.text",
     "harness.checks.style",
     "harness.checks.tools",
-    "harness.checks.attribution.checks",
+    "harness.checks.sources.checks",
     "harness.checks.dates.checks",
 )
 

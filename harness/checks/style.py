@@ -1,10 +1,10 @@
 """Checks on how a model writes: its sentences, refusals, promises of calls and leaked markup."""
 
-from harness.checks.attribution.results import succeeded
 from harness.checks.call_mentions import promise
 from harness.checks.finding import Finding, check
 from harness.checks.refusals import find_refusal
 from harness.checks.selection import chosen_text
+from harness.checks.sources.results import succeeded
 from harness.records.transcripts.markup import find_markup
 from harness.records.transcripts.sample import Sample
 from harness.text.fences import without_code

@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from harness.checks.arguments import flat, within
-from harness.checks.attribution.addresses import addresses
-from harness.checks.attribution.calls import Call
-from harness.checks.attribution.record import Record
-from harness.checks.attribution.results import leaves, parsed
-from harness.checks.attribution.vocabulary import MOSTLY, share_in, stems
 from harness.checks.finding import Finding, Undecided, check
 from harness.checks.selection import chosen_text, chosen_turns
+from harness.checks.sources.addresses import addresses
+from harness.checks.sources.calls import Call
+from harness.checks.sources.record import Record
+from harness.checks.sources.results import leaves, parsed
+from harness.checks.sources.vocabulary import MOSTLY, share_in, stems
 from harness.checks.text import contains, number
 from harness.errors import InputError
-from harness.records.figures import counted
+from harness.records.number_format import counted
 from harness.records.transcripts.arguments import arguments_match
 from harness.records.transcripts.sample import Sample, Step, ToolCall, Turn
 from harness.text.numbers import quantities

@@ -18,11 +18,11 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
-from harness.records.figures import counted
+from harness.records.number_format import counted
 
 if TYPE_CHECKING:
     from harness.grading.accuracy import Accuracy
-    from harness.grading.agreement import Agreement, MarkPair
+    from harness.judge.agreement import Agreement, MarkPair
 
 DIFFERENCES_SHOWN = 30
 LONGEST_REASON = 160

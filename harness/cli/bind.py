@@ -9,11 +9,11 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.common import Folder, JudgeModel, JudgeUrl, finish, open_workspace, show
-from harness.records.figures import counted
+from harness.records.number_format import counted
 
 if TYPE_CHECKING:
-    from harness.grading.binding.binder import Binding
-    from harness.grading.binding.proposal import Proposal
+    from harness.binding.binder import Binding
+    from harness.binding.proposal import Proposal
 
 _CONFLICTS_SHOWN = 3
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from harness.grading.standing import Standing
-from harness.records.figures import counted
+from harness.grading.score_cache import Standing
 from harness.records.json_text import quoted
+from harness.records.number_format import counted
 from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.worksheet import points_text
 
@@ -59,9 +59,7 @@ def _standings(found: Sequence[Standing]) -> Iterator[str]:
 
 
 def _changes(standing: Standing) -> Iterator[str]:
-    if standing.new and standing.own_marks:
-        yield f"Read {counted(standing.own_marks, 'mark')} from your own grade.md."
-    elif standing.new:
+    if standing.new:
         yield f"Graded {counted(standing.new, 'new sample')}."
     if not standing.drift:
         return

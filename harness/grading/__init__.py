@@ -1,1 +1,1 @@
-"""Turning transcripts into grades, and keeping them: the scorer, the gradebook and the judge."""
+"""Turning transcripts into grades, and keeping them: the scorer, the gradebook and re-scoring."""

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from harness.errors import InputError
 from harness.grading.result import Result
-from harness.records.figures import rounded
 from harness.records.files import read_text, update_text
+from harness.records.number_format import rounded
 from harness.records.worksheets.grade import UNGRADED, Mark
 
 FIGURES = Path("agreement", "judges.json")  # in the workspace

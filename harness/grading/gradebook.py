@@ -11,7 +11,7 @@ from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import rescoring
 from harness.grading.drift import Drift, differences, log_rescore
-from harness.grading.own_reading import log_reading, with_own_read
+from harness.grading.own_worksheet import log_reading, with_own_read
 from harness.grading.problems import Problems
 from harness.grading.result import Result
 from harness.grading.scorer import Scorer

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from harness.grading import cautions
+from harness.grading import warnings
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
 from harness.records.transcripts.reader import Transcript
@@ -152,11 +152,11 @@ class Result:
     def warnings(self) -> list[str]:
         """Sentences on what could surprise a reader."""
         found = [*self.remarks, *self.own.remarks]
-        found += cautions.of_edited_wording(self.card, self.sheet)
-        found += cautions.of_account_writes(self.transcript.samples)
-        found += cautions.of_worksheet(self.sheet, self.transcript.samples)
+        found += warnings.of_edited_wording(self.card, self.sheet)
+        found += warnings.of_account_writes(self.transcript.samples)
+        found += warnings.of_worksheet(self.sheet, self.transcript.samples)
         if self.own_text is not None:
-            found += cautions.of_own_edited(self.sheet, self.own_text)
+            found += warnings.of_own_edited(self.sheet, self.own_text)
         if self.own_sample and not self.own_sample.error:
-            found += cautions.of_own(self.own, self.grades[0])
+            found += warnings.of_own(self.own, self.grades[0])
         return found

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.errors import InputError, located
+from harness.records.fences import FENCE
 from harness.records.files import line_at, read_text
 from harness.records.times import zone
-from harness.text.fences import FENCE
 
 JUDGE_MODES = ("reasoned", "quick")
 MAX_SETTINGS_BYTES = 2**20

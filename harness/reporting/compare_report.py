@@ -7,17 +7,17 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
-from harness.analysis.private import PrivateBook
 from harness.analysis.ranking import Ranking
+from harness.analysis.redaction import PrivateBook
 from harness.analysis.tally import Tally
 from harness.analysis.trend import Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.figures import counted
-from harness.reporting.causes import Cause, clear_causes
+from harness.records.number_format import counted
+from harness.reporting.default_rounds import rounds_to_compare
+from harness.reporting.explanations import Cause, clear_causes
 from harness.reporting.html import Section, piece
 from harness.reporting.notices import asked_on, notices
-from harness.reporting.subjects import rounds_to_compare
 from harness.reporting.transcripts import Shown, distinct, typical_first, within_room
 
 

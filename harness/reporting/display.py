@@ -11,9 +11,9 @@ from harness.grading.result import Result
 from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
-from harness.reporting.causes import change_table, leading_causes
+from harness.reporting.card_score import CardScore
+from harness.reporting.explanations import change_table, leading_causes
 from harness.reporting.html import Section, piece
-from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import Shown, by_card, parts_of
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from harness.analysis.rubric_text import demand
 from harness.analysis.tally import figure, scale
-from harness.analysis.wordings import demand
 from harness.console import printable
-from harness.records.figures import counted
+from harness.records.number_format import counted
 
 TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))

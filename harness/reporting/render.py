@@ -13,10 +13,10 @@ from harness.grading.gradebook import Gradebook
 from harness.records import fingerprints
 from harness.records.notebooks import cells_of, is_bundled, upgrade_notebooks
 from harness.records.store import bundled
+from harness.reporting.default_rounds import trials_in
 from harness.reporting.outputs import drop_warnings
 from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import refuse_unknown, typed
-from harness.reporting.subjects import trials_in
 
 _MISSING_METHOD = re.compile(r"'(?P<owner>\w+Report)' object has no attribute '(?P<method>\w+)'")
 

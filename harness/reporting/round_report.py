@@ -9,19 +9,19 @@ from pandas import DataFrame
 from harness.analysis import frames, setups
 from harness.analysis.baseline import baseline_of
 from harness.analysis.comparison import Comparison, compare_rounds
-from harness.analysis.private import PrivateBook
+from harness.analysis.redaction import PrivateBook
+from harness.analysis.rubric_text import rewording
 from harness.analysis.tally import Tally
-from harness.analysis.wordings import rewording
 from harness.errors import InputError
 from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.figures import counted
-from harness.reporting.causes import Cause, change_table, leading_causes
+from harness.records.number_format import counted
+from harness.reporting.card_score import CardScore
+from harness.reporting.explanations import Cause, change_table, leading_causes
 from harness.reporting.html import Section, piece, without_folders
 from harness.reporting.notices import asked_on, from_small_model, is_example, judges_of, notices
-from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import Shown, by_card
 
 _UNFOLDED_CARDS = 5  # This many cards show their answers, and so does each that clearly moved.

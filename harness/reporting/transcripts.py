@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median_low
 
-from harness.analysis.wordings import demand
+from harness.analysis.rubric_text import demand
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.transcripts.sample import Sample

@@ -12,22 +12,22 @@ from pandas import DataFrame
 
 from harness.analysis import frames, setups
 from harness.analysis.comparison import Comparison
-from harness.analysis.private import PrivateBook
+from harness.analysis.comparison_text import named
+from harness.analysis.redaction import PrivateBook
+from harness.analysis.rubric_text import demand, rewording
 from harness.analysis.tally import LineTally, Tally, line_tallies
-from harness.analysis.telling import named
 from harness.analysis.trend import Trend
-from harness.analysis.wordings import demand, rewording
 from harness.errors import InputError
 from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.figures import counted
+from harness.records.number_format import counted
 from harness.reporting import charts
-from harness.reporting.causes import Cause, clear_causes
+from harness.reporting.card_score import CardScore
+from harness.reporting.explanations import Cause, clear_causes
 from harness.reporting.html import Section, piece
 from harness.reporting.notices import notices
-from harness.reporting.scores import CardScore
 from harness.reporting.transcripts import usual_miss
 
 _MOST_CAUSES = 24

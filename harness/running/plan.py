@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from harness.backends.base import Question
-from harness.backends.table import BACKENDS
+from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
 from harness.records.cards.card import Card
 from harness.records.store import Store, round_name

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-from harness.backends.table import kind_of
+from harness.backends.kinds import kind_of
 from harness.backends.tools import Toolbox
 from harness.errors import InputError
 from harness.records.cards.card import Card
@@ -14,7 +14,7 @@ from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Setup
 from harness.records.trials import Variant
 from harness.running import plan, setups, variants
-from harness.running.target import Target, allow_fallback
+from harness.running.server import Target, allow_fallback
 
 Say = Callable[[str], None]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.backends.blocking import block_on
 from harness.errors import InputError
-from harness.records.figures import counted
+from harness.records.number_format import counted
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.reader import Transcript
@@ -14,9 +14,9 @@ from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Setup
 from harness.records.trials import Variant
 from harness.running import plan
-from harness.running.batch import Batch, Progress
 from harness.running.preflight import Preflight, Request, Say, work_out
-from harness.running.target import reach
+from harness.running.server import reach
+from harness.running.workers import Batch, Progress
 
 MOST_TROUBLES_LISTED = 10
 

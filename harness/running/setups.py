@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from harness.backends.table import BACKENDS, EMBEDDED, OPENAI, BackendKind, kind_of
+from harness.backends.kinds import BACKENDS, EMBEDDED, OPENAI, BackendKind, kind_of
 from harness.errors import InputError
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
@@ -11,7 +11,7 @@ from harness.records.times import zone
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Setup
 from harness.running import plan
-from harness.running.moments import moments
+from harness.running.clock_times import moments
 
 DEFAULT_SAMPLES = 5
 LONGEST_VALUE_SHOWN = 200

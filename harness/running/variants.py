@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from harness.backends.table import kind_of
+from harness.backends.kinds import kind_of
 from harness.errors import HarnessError, InputError
 from harness.records.settings import Settings
 from harness.records.store import Store

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from harness.analysis.sequential import CardEvidence, Side, SuiteEvidence
+from harness.stats.sequential import CardEvidence, Side, SuiteEvidence
 
 SIDES: tuple[Side, Side] = ("a", "b")
 

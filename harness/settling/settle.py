@@ -8,17 +8,17 @@ from contextlib import ExitStack
 
 from harness.analysis.comparison import compare_rounds
 from harness.analysis.pairing import NotComparable, Paired, gives_copies, pair_card, pair_cards
-from harness.analysis.sequential import Side, SuiteEvidence, default_margin
 from harness.errors import InputError, ServerError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.settled import Terms, record_terms, terms_between
 from harness.records.transcripts.sample import Sample
+from harness.running.extra_samples import OpenRound, reopen
 from harness.running.setups import SetupChanged
-from harness.running.topping_up import OpenRound, reopen
 from harness.settling.allocation import SIDES, Ask, held, next_samples
-from harness.settling.reach import verdicts_in_reach
+from harness.settling.futility import verdicts_in_reach
 from harness.settling.settlement import Settlement, Stop, standing
+from harness.stats.sequential import Side, SuiteEvidence, default_margin
 
 Judge = Callable[[list[Result]], object]
 

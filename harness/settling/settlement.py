@@ -6,13 +6,13 @@ from enum import StrEnum
 from html import escape
 from typing import Any
 
-from harness.analysis import telling
-from harness.analysis.change import Verdict
+from harness.analysis import comparison_text
 from harness.analysis.comparison import Comparison
-from harness.analysis.sequential import ALPHA, SuiteEvidence
 from harness.analysis.tally import figure
 from harness.console import printable
-from harness.records.figures import counted
+from harness.records.number_format import counted
+from harness.stats.change import Verdict
+from harness.stats.sequential import ALPHA, SuiteEvidence
 
 
 class Stop(StrEnum):
@@ -88,7 +88,7 @@ class Settlement:
     def text(self) -> str:
         """All of it, as `harness settle` prints it."""
         ending = printable("\n".join([*self.obstacles, self.cost]))
-        return f"{telling.text(self.comparison, self.advice)}\n\n{ending}"
+        return f"{comparison_text.text(self.comparison, self.advice)}\n\n{ending}"
 
     def to_json(self) -> dict[str, Any]:
         """All of it, as `harness settle --json` prints it."""
@@ -114,7 +114,7 @@ def standing(evidence: SuiteEvidence[str], asked: int, budget: int, seconds: flo
         f"evidence that {leader} changed {change}, that the means are the same {same}"
     )
     if evidence.suspects:
-        line += f"; in doubt: {telling.named(evidence.suspects)}"
+        line += f"; in doubt: {comparison_text.named(evidence.suspects)}"
     return f"{line}."
 
 

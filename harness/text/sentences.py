@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import sentencex
 
-from harness.text.fences import fence_opened_by
+from harness.records.fences import fence_opened_by
 from harness.text.phrases import shared_pattern
 from harness.text.plain import fold
 

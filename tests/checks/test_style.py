@@ -3,7 +3,7 @@
 import pytest
 from findings import said, verdict
 
-from harness.checks.attribution.checks import claims_call
+from harness.checks.sources.checks import claims_call
 from harness.checks.style import declines, intent_without_call, sentences
 from harness.text.fences import without_code
 

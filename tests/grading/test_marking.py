@@ -7,9 +7,9 @@ import pytest
 from capital import CARD, WHY_CHECK, edit, files, sheet, totals
 
 from harness import InputError, Workspace
+from harness.binding.stored_rounds import decide_bound
 from harness.grading import marking
 from harness.grading.marking import MarkChange, Verdict
-from harness.grading.new_checks import decide_bound
 from harness.records.worksheets.grade import Mark
 
 OPEN = "correctness-2"

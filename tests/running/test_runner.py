@@ -33,9 +33,9 @@ from harness.backends.tools import tool
 from harness.errors import InputError, ServerRefusal
 from harness.records.settings import Settings
 from harness.records.times import zone
-from harness.running.moments import moments, traps
+from harness.running.clock_times import moments, traps
+from harness.running.dry_run import check_run
 from harness.running.preflight import Request
-from harness.running.rehearsal import check_run
 
 WEATHER = '## Tools\n\n### weather(city)\n\nThe weather now.\n\n```\n{"sky": "grey"}\n```\n'
 KEY = "sk-test-0123456789"

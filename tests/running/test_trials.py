@@ -7,8 +7,8 @@ import pytest
 from mock_server import MockServer, error, says
 
 from harness import HarnessError, InputError, Workspace
+from harness.running.extra_samples import reopen
 from harness.running.setups import SetupChanged
-from harness.running.topping_up import reopen
 
 CARD = """# capital
 

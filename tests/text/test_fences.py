@@ -1,6 +1,7 @@
 import pytest
 
-from harness.text.fences import fence_opened_by, out_of_fence, without_blocks
+from harness.records.fences import fence_opened_by, out_of_fence
+from harness.text.fences import without_blocks
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from harness.backends.connection import Connection, retrying
 from harness.backends.openai.completions import complete
 from harness.backends.openai.reasoning import is_reasoning_field
 from harness.backends.openai.reply import Reply
-from harness.backends.openai.survey import Survey
+from harness.backends.openai.server_info import Survey
 from harness.backends.openai.truncation import doubts_about_prompt
 from harness.errors import Cause, ServerError, ServerRefusal
 

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from harness.backends.causes import status_in
 from harness.backends.connection import (
     MAX_BODY_BYTES,
     Connection,
@@ -13,6 +12,7 @@ from harness.backends.connection import (
     parse_json,
     too_large,
 )
+from harness.backends.error_causes import status_in
 from harness.backends.openai.reply import Reply
 from harness.errors import Cause, ServerFault
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.backends.base import MAX_REPLY_CHARACTERS
-from harness.backends.causes import cause_of, status_in
 from harness.backends.connection import Connection
+from harness.backends.error_causes import cause_of, status_in
 from harness.backends.openai.citations import cited_sources
 from harness.backends.openai.reasoning import ReasoningFields
 from harness.errors import ServerError, ServerFault

@@ -12,7 +12,7 @@ from harness.backends.base import CUT, MAX_STEPS, Question
 from harness.backends.connection import Connection
 from harness.backends.openai.chat import BAD_REQUEST, Chat
 from harness.backends.openai.reply import Reply
-from harness.backends.openai.survey import short_name, survey
+from harness.backends.openai.server_info import short_name, survey
 from harness.backends.tools import CLOCK, Tool, Toolbox, failure, recorded_name
 from harness.errors import Cause, InputError, ServerFault, ServerRefusal
 from harness.records.cards.card import Card
@@ -107,19 +107,21 @@ class ToolLoop:
         # Even an empty message keeps Ollama from putting in the model's own prompt.
         if system or self._server.own_system:
             messages.append({"role": "system", "content": system})
-        talk = _Talk(connection, question, tools, messages)
+        conversation = _Conversation(connection, question, tools, messages)
         turns: list[Turn] = []
         for prompt in card.prompts:
-            if talk.stopped:
+            if conversation.stopped:
                 turns.append(Turn(prompt))
                 continue
             asked_at = question.now() if turns else asked_at
             messages.append({"role": "user", "content": prompt})
-            earlier = len(talk.replies)
-            steps = await self._turn(talk)
-            sources = (source for reply in talk.replies[earlier:] for source in reply.sources)
+            earlier = len(conversation.replies)
+            steps = await self._turn(conversation)
+            sources = (
+                source for reply in conversation.replies[earlier:] for source in reply.sources
+            )
             turns.append(Turn(prompt, asked_at, steps, tuple(sources)))
-        last = talk.replies[-1]
+        last = conversation.replies[-1]
         if last.model and short_name(last.model) != short_name(self._setup.model):
             self._say_once(f"Asked for {self._setup.model}; the replies come from {last.model}.")
         return Sample(
@@ -128,10 +130,10 @@ class ToolLoop:
             system=system,
             tools=tuple(tools),
             model=last.model or None,
-            prompt_tokens=talk.total("prompt_tokens"),
-            completion_tokens=talk.total("completion_tokens"),
+            prompt_tokens=conversation.total("prompt_tokens"),
+            completion_tokens=conversation.total("completion_tokens"),
             finish_reason=last.finish_reason or None,
-            flags=tuple(talk.flags),
+            flags=tuple(conversation.flags),
         )
 
     def _system_for(self, question: Question, asked_at: datetime) -> str:
@@ -141,24 +143,26 @@ class ToolLoop:
             return self._setup.system or ""
         return expand(self._setup.system or "", question.variables(asked_at))
 
-    async def _turn(self, talk: "_Talk") -> tuple[Step, ...]:
+    async def _turn(self, conversation: "_Conversation") -> tuple[Step, ...]:
         """The model's replies up to its answer. A fault repeats one request, not the turn."""
-        body = _body(talk.question.sampler, talk.messages, talk.tools)
+        body = _body(conversation.question.sampler, conversation.messages, conversation.tools)
         steps: list[Step] = []
-        while not steps or (steps[-1].tool_calls and not talk.stopped):
+        while not steps or (steps[-1].tool_calls and not conversation.stopped):
             try:
-                reply, doubts = await self._request(talk.connection, body, talk.read_last)
+                reply, doubts = await self._request(
+                    conversation.connection, body, conversation.read_last
+                )
             except ServerFault as fault:
                 if fault.cause is not Cause.OVERFLOW or not _is_looping(steps):
                     raise
-                talk.stop("repeated its tool calls until the context was full")
+                conversation.stop("repeated its tool calls until the context was full")
                 break
-            talk.flags += _flags(reply) + doubts
+            conversation.flags += _flags(reply) + doubts
             if reply.calls and reply.finish_reason == "length":
-                talk.stop("its last tool call was cut short, and not run")
+                conversation.stop("its last tool call was cut short, and not run")
             elif reply.calls and len(steps) + 1 == MAX_STEPS:
-                talk.stop(f"stopped after {MAX_STEPS} rounds of tool calls")
-            steps.append(await talk.take(reply))
+                conversation.stop(f"stopped after {MAX_STEPS} rounds of tool calls")
+            steps.append(await conversation.take(reply))
         return tuple(steps)
 
     async def _request(
@@ -213,7 +217,7 @@ def _live_clock(tools: Mapping[str, Tool]) -> str | None:
 
 
 @dataclass
-class _Talk:
+class _Conversation:
     """One conversation as it goes on."""
 
     connection: Connection

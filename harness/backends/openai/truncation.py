@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.backends.connection import Connection
 from harness.backends.openai.reply import Reply
-from harness.backends.openai.survey import field_of, probe, short_name
+from harness.backends.openai.server_info import field_of, probe, short_name
 from harness.errors import Cause, ServerFault
 
 SEEMS_CUT = "Ollama seems to have dropped part of the prompt; raise num_ctx"

@@ -12,8 +12,8 @@ from harness.backends.openwebui.built_ins import CLOCKS, OTHERS, writes_of
 from harness.backends.openwebui.profile import Profile, read_profile
 from harness.backends.openwebui.saved_chat import SavedChat
 from harness.errors import InputError, ServerFault, ServerRefusal
+from harness.importing.chats.openwebui_export import as_sample
 from harness.records.cards.card import Card
-from harness.records.imports.openwebui_export import as_sample
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply
 from harness.records.transcripts.sample import Sample, Setup, Turn

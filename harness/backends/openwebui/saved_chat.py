@@ -14,7 +14,7 @@ from harness.backends.base import MAX_REPLY_CHARACTERS, MAX_STEPS
 from harness.backends.connection import Connection, Outage, retrying
 from harness.backends.openwebui.built_ins import writes_in
 from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
-from harness.records.imports.openwebui_tree import StoredChat
+from harness.importing.chats.openwebui_tree import StoredChat
 from harness.records.json_records import Object, Record, decode
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
-from harness.checks.credits import Credit, credits, marker
 from harness.checks.dates.claims import Claim
 from harness.checks.dates.clocks import CLOCKS, HEADER_TOOL
+from harness.checks.dates.credits import Credit, credits, marker
 from harness.checks.dates.day import Day, WrittenDate
 from harness.checks.dates.facts import DateFacts, facts_of
 from harness.checks.dates.reply import Ambiguity

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from harness.checks.attribution.results import succeeded
+from harness.checks.sources.results import succeeded
 from harness.errors import InputError
 from harness.records.times import parse_time
 from harness.records.transcripts.sample import ToolCall

@@ -13,8 +13,8 @@ from harness.records.cards.section import Section
 from harness.records.cards.splitting import split_card
 from harness.records.cards.title import prompt_in_title, read_facts, title_row, title_text
 from harness.records.cards.tools import CardTool, read_tools
+from harness.records.fences import closes_fence, fence_opened_by
 from harness.records.files import read_text
-from harness.text.fences import closes_fence, fence_opened_by
 
 MAX_CARD_BYTES = 2**20
 MAX_ROWS = 10_000

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import InputError
-from harness.text.fences import closes_fence, fence_opened_by
+from harness.records.fences import closes_fence, fence_opened_by
 
 MAX_ROW = 20_000
 

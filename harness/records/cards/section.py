@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from harness.records.cards.labels import Role, Row, is_underline
-from harness.text.fences import out_of_fence
+from harness.records.fences import out_of_fence
 
 SENT: tuple[Role, ...] = ("prompt", "follow-up", "system", "tools")  # what reaches the model
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from harness.errors import InputError, located
 from harness.records.cards.labels import Row
 from harness.records.cards.tool_arguments import Schema, checked_schema, json_value, short_schema
+from harness.records.fences import closes_fence, fence_opened_by
 from harness.records.transcripts.arguments import arguments_match
-from harness.text.fences import closes_fence, fence_opened_by
 
 # A tool's heading: "### maps.route(start, end)". The brackets may be left out.
 _HEADING = re.compile(r"#+ +`?(?P<name>[A-Za-z_][\w.-]*)(?:\((?P<arguments>.*)\))?`?")

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from harness.records.fences import is_fence
 from harness.records.transcripts.thinking_marks import FAMILIES, WRAPPED_ANSWER, Family
 from harness.records.transcripts.verbatim import Verbatim
-from harness.text.fences import is_fence
 
 _NEARBY = 2000  # characters on each side of a tag in which the code or XML around it is sought
 _PHRASE = 60  # characters within which a sentence names both an opening and its closing

@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from harness.records.fences import FENCE
 from harness.records.json_text import as_text
 from harness.records.transcripts.markers import STAMP, name_of
 from harness.records.transcripts.sample import ToolCall
 from harness.records.transcripts.sections import Section
-from harness.text.fences import FENCE
 
 _NAME = r"[^\W\d][\w./-]*+"
 _ARROW = r"(?:->|=>|→)"

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.text.fences import FENCE
+from harness.records.fences import FENCE
 
 _STRETCH = re.compile(
     rf"""

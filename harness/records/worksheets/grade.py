@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from harness.records.cards.rubric import Wording, whole
-from harness.records.figures import counted, rounded
+from harness.records.number_format import counted, rounded
 from harness.records.transcripts.sample import Sample
 
 Status = Literal["graded", "pending", "error"]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError, located
 from harness.records.cards.rubric import Line, Wording, parse_points, parse_wording
+from harness.records.fences import FENCE
 from harness.records.files import check_version, line_at
 from harness.records.times import zone
 from harness.records.worksheets import markdown as md
@@ -26,7 +27,6 @@ from harness.records.worksheets.writer import (
     checksum,
     total_cell,
 )
-from harness.text.fences import FENCE
 
 TYPED_TOTAL = "Typed on Total:"  # How a total that a person typed over ours is kept in the notes.
 

@@ -46,7 +46,7 @@ def test_other_servers_are_sent_none(tmp_path):
 def test_a_resumed_round_asks_as_it_did(tmp_path, monkeypatch, first):
     bench = Bench(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("harness.backends.openai.survey._ollama_sampler", lambda _: first)
+        patch.setattr("harness.backends.openai.server_info._ollama_sampler", lambda _: first)
         bench.one(routes=ollama(""))
     with MockServer(routes=ollama("temperature      0.5")) as bench.server:
         assert bench.run(bench.server, round="v1", samples=2).recorded == 1

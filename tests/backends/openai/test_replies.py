@@ -29,13 +29,13 @@ from mock_server import (
 from harness.backends import connection
 from harness.backends.base import MAX_REPLY_CHARACTERS
 from harness.backends.blocking import block_on
-from harness.backends.causes import retry_after
 from harness.backends.connection import Connection, Outage
+from harness.backends.error_causes import retry_after
 from harness.backends.openai import completions as openai
 from harness.backends.openai.chat import Chat
 from harness.backends.openai.completions import complete
 from harness.backends.openai.reply import MAX_CALLS
-from harness.backends.openai.survey import Survey
+from harness.backends.openai.server_info import Survey
 from harness.errors import ServerFault, ServerRefusal
 
 HELLO = [{"role": "user", "content": "Hello"}]

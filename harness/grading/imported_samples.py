@@ -1,0 +1,73 @@
+"""Samples from elsewhere: graded as they are, or added to a round."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import InputError, located
+from harness.grading.gradebook import Gradebook, Scored
+from harness.grading.rescoring import graded
+from harness.grading.result import Result
+from harness.records.cards.card import Card
+from harness.records.cards.rubric import Wording
+from harness.records.transcripts.reader import Transcript
+from harness.records.transcripts.recorder import Recorder
+from harness.records.transcripts.sample import Sample, Setup, content_id
+from harness.records.worksheets.worksheet import Worksheet
+
+
+def grade_samples(
+    book: Gradebook, card: Card, samples: Sequence[Sample], wording: Wording | None, source: Path
+) -> Result:
+    """Grades that belong to no round."""
+    remarks: list[str] = []
+    with located(source):
+        sheet = Worksheet(card.name, "", wording or book.fitting(card, samples, remarks))
+        sheet.entries = {s.id: graded(s, sheet.wording, book.scorer) for s in sheet.lacks(samples)}
+    return Result(card, "", Transcript(tuple(samples)), sheet, remarks=tuple(remarks))
+
+
+def add_samples(
+    book: Gradebook,
+    card: Card,
+    round: str,
+    samples: Sequence[Sample],
+    wording: Wording | None,
+    source: Path,
+    note: str,
+) -> Scored:
+    """Store and score those that the round lacks. Samples that cannot be graded store nothing."""
+    store = book.store
+    with store.lock(f"{round}.record", wait=False):
+        stored = {
+            sample.id: sample
+            for sample in book.zoned(card, store.transcript(card.name, round).samples)
+        }
+        for sample in samples:
+            # An earlier release stored the same turns without their sources.
+            if content_id(stored.get(sample.id, sample), Counter()) != content_id(
+                sample, Counter()
+            ):
+                problem = f"{round} already has another sample with the id {sample.id}"
+                raise InputError(f"{problem}; rename it, or import into a new round.", source)
+        sheet = book.stored_sheet(card.name, round)
+        frozen = sheet.wording if sheet else None
+        if new := [sample for sample in samples if sample.id not in stored]:
+            if not frozen and stored:  # They will be scored together.
+                samples = [*stored.values(), *new]
+            trial = grade_samples(book, card, samples, wording or _kept(card, frozen), source)
+            if frozen and trial.wording.id != frozen.id and (wording or not trial.remarks):
+                problem = f"{round} stands under the wording {frozen.id}, not {trial.wording.id}"
+                raise InputError(f"{problem}; use a new round, or --wording {frozen.id}.", source)
+            models = {sample.model or "" for sample in new}
+            setup = Setup("import", model=models.pop() if len(models) == 1 else "", note=note)
+            with Recorder(store.result_path(card.name, round), setup) as recorder:
+                for sample in new:
+                    recorder.add(sample)
+    return book.score_card(card.name, round, wording=None if frozen else wording)
+
+
+def _kept(card: Card, frozen: Wording | None) -> Wording | None:
+    """The round's wording, unless a condition on it lets new samples be tested against it."""
+    tested = frozen and any(w.id == frozen.id and w.fit for w in card.wordings)
+    return None if tested else frozen

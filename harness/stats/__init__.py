@@ -1,0 +1,1 @@
+"""Statistics on scores: intervals, the permutation test and the sequential test."""
