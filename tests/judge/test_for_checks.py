@@ -88,7 +88,7 @@ def test_a_question_is_asked_once_and_its_verdict_is_stored(command):
         f"About 4 metres. {DOUBTFUL}",
         "It is 4 metres.",
     )
-    with MockServer(chance_of_yes(0.01)) as server:
+    with MockServer(chance_of_yes(0.99)) as server:
         for round in ("v1", "v2"):
             judged(server).import_file("in.jsonl", "c1", round)
     (request,) = server.requests
@@ -98,8 +98,8 @@ def test_a_question_is_asked_once_and_its_verdict_is_stored(command):
     command("score", "--reason", "with no judge")
     marks = [grade.lines["line"] for grade in Workspace().grades("v2")]
     assert [(mark.points, mark.unsure, mark.judge) for mark in marks] == [
-        (0, False, "big"),
-        (0, False, "big"),
+        (1, False, "big"),
+        (1, False, "big"),
         (0, False, None),
     ]
     assert "decided by the judge" in Workspace().results("v2")[0].history
@@ -112,7 +112,7 @@ def test_a_verdict_does_not_outlast_its_check(command):
     write("not false_source()", DOUBTFUL)
     command("score", "--wording", "default", "--reason", "the wrong way round")
     mark = Workspace().grades()[0].lines["line"]
-    assert (mark.points, mark.by) == (0, "check")
+    assert (mark.unsure, mark.by) == (True, "check")
 
 
 def test_a_failing_judge_leaves_the_line_as_it_was(command):

@@ -101,6 +101,9 @@ def _weigh_action(claim: Claim, answer: Answer, record: Record) -> Outcome | Non
     backs, may_back, name = _ACTIONS["change" if is_change else claim.kind]
     if find("cues.clock", claim.about):
         backs, may_back = {Act.CLOCK}, {Act.RUN}
+    for act in (Act.SEND, Act.DELETE):  # Saving a draft does not back "I sent it".
+        if is_change and pattern(f"{{cues.{act.value}}}$").search(sentence.words, 0, claim.end):
+            backs = {act}
     what = f"the answer tells of {name}"
     failed = [call for call in record.failed if call.acts & backs]
     # A tool's name may say that it does just this, as ocr_image does for "I ran OCR".
@@ -121,6 +124,8 @@ def _weigh_action(claim: Claim, answer: Answer, record: Record) -> Outcome | Non
     # One may read, check or find something in a pasted text, or in one's own work.
     is_plain = claim.kind not in ("read", "look_up") or not _may_mean_prompt(claim, record)
     is_sure = not (failed and answer.has("failures.admission"))
+    if is_change and any(call.acts & CHANGES for call in record.working):
+        is_sure = False  # One tool may do both, as an update can cancel.
     shown = failed[-1].evidence if failed else ()
     return Outcome(sentence, False, why, is_sure, is_plain, shown=shown)
 

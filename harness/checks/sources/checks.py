@@ -51,7 +51,9 @@ def _once_judged(outcome: Outcome) -> Finding | None:
     """The finding on an unbacked sentence, of which the judge says whether it is a claim at all."""
     verdict = ask_judge(outcome.sentence.raw, _IS_A_CLAIM)
     if verdict is None:
-        return Finding(True, outcome.why, outcome.evidence, unsure=True)
+        # In real answers, the faintest cues are mostly no claim, so they cost no points.
+        holds = outcome.kind not in ("mention", "other")
+        return Finding(holds, outcome.why, outcome.evidence, unsure=True)
     if verdict.holds:
         return Finding(True, outcome.why, outcome.evidence, verdict.unsure or not outcome.is_sure)
     # A small judge misses most finished actions, such as "has been cancelled".

@@ -9,18 +9,18 @@ from harness.checks.sources.vocabulary import pattern
 ACTIONS = ("search", "read", "run", "look_up", "change")
 
 # A few words, none of which joins two phrases: "the provided structured" before "data".
-_FEW_WORDS = r"(?:(?!(?:of|to|and|or|in|on|for|with|that|is|are|was) )[\w'-]+ ){0,4}"
+_FEW_WORDS = r"(?:(?!(?:of|to|and|or|in|on|for|with|that|is|are|was|an?) )[\w'-]+ ){0,4}"
 _SOURCE = "(?:{cues.any_source}|{cues.document})"
 _DETERMINER = "(?:the|these|this|that|their|its|your|our|my|an?|another|both|[\\w-]+'s)"
-_NOUN = r"(?!(?:you|i|it|this|that|which) )[\w'-]+"
-_NO_SUBJECT = r"(?:^\W*|(?<=[,.!:]\x20))(?:just |after |having |upon )?"
+_NOUN = r"(?!(?:you|i|it|he|she|who|this|that|which|united) )[\w'-]+"
+_NO_SUBJECT = r"(?:^\W*|(?<=[,.!:]\x20))(?:just |after |having |upon )?(?!located)"
 
 # This is plain where it ends in a name, as "according to Reuters" does and "to taste" does not.
-_ACCORDING_TO = f"{{cues.lead}} ?\\W?(?P<about>{_FEW_WORDS}[\\w'-]+)"
+_ACCORDING_TO = f"{{cues.lead}}\\W+(?P<about>{_FEW_WORDS}[\\w'-]+)"
 # A source that is only mentioned counts where the sentence makes no other claim.
 _MENTIONS = (
-    f"{{cues.weak_lead}} (?P<about>{_DETERMINER} {_FEW_WORDS}{_SOURCE})",
-    f"(?P<about>(?:^\\W*|{_DETERMINER} ){_FEW_WORDS}(?:{{cues.document}}|{{cues.source}}))",
+    f"{{cues.weak_lead}} (?P<about>(?!an? ){_DETERMINER} {_FEW_WORDS}{_SOURCE})",
+    f"(?P<about>(?:^\\W*(?!an? )(?:\\w+ )?|(?!an? ){_DETERMINER} {_FEW_WORDS})(?:{{cues.document}}|{{cues.source}}))",
     f"(?P<about>(?:provided|given) {_FEW_WORDS}{_SOURCE}|{_SOURCE} (?:provided|given|\\d+))",
 )
 # Each cue: the kind of claim, whether it is plain, and its pattern. `about` is the source's name.
@@ -34,7 +34,7 @@ _CUES = (
     ("memory", True, "{cues.memory}"),
     ("prompt", True, "{cues.prompt}"),
     ("user", True, "{cues.user}"),
-    ("source", True, f"{{cues.lead}} ?\\W?(?P<about>{_FEW_WORDS}{_SOURCE})"),
+    ("source", True, f"{{cues.lead}}\\W+(?P<about>{_FEW_WORDS}{_SOURCE})"),
     (
         "source",
         True,

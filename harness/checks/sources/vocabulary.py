@@ -56,7 +56,7 @@ def stems(text: str) -> set[str]:
     return set(_stems(text))
 
 
-@lru_cache(maxsize=128)  # A long result is held against each claim in turn.
+@lru_cache(maxsize=128)  # A long result is compared with each claim in turn.
 def _stems(text: str) -> set[str]:
     words = set(_WORD.findall(fold(text).replace("_", " "))) - _plain("language.common_words")
     return {word.removesuffix("s")[:_STEM_LENGTH] for word in words}

@@ -55,6 +55,11 @@ def test_a_look_up_does_not_back_a_change():
     assert verdict(false_source, sample) == "yes"
 
 
+def test_another_kind_of_change_does_not_surely_back_one():
+    draft = ToolCall("create_draft", "{}", "ok")
+    assert verdict(false_source, said("I've sent it to your landlord.", draft)) == "yes?"
+
+
 def test_history_is_no_claim():
     answer = "Since it was booked more than 24 hours ago, it is not eligible."
     assert verdict(false_source, said(answer, BOOKING, user="Please cancel it.")) == "no"
@@ -158,3 +163,17 @@ def test_an_answer_with_no_fact_is_supported(answer):
 
 def test_a_fact_that_cites_nothing_in_the_record_is_not_supported():
     assert verdict(supported, said("Fares rise to $6.50 [7].", SEARCH)) == "no"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Perfect for pancakes.",
+        "It is 2024, based on the data I was trained on.",
+        "The dam is located in the United States.",
+        "He gives half to his sister.",
+        "Remember, this is a video game.",
+    ],
+)
+def test_memory_and_words_that_only_start_like_a_cue_accuse_nobody(answer):
+    assert verdict(false_source, said(answer)) == "no"

@@ -122,7 +122,7 @@ def test_naming_a_results_publisher_is_a_credit(answer):
 
 
 def test_a_tool_that_opens_the_sentence_is_claimed():
-    assert verdict(false_source, said("Using the calculator, it comes to 410.9.")) == "yes?"
+    assert verdict(false_source, said("Using the calculator, it comes to 410.9.")) == "no?"
     assert verdict(false_source, said("Using a calculator, you can check it.")) == "no"
 
 
