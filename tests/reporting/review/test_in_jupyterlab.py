@@ -6,6 +6,8 @@ from rounds_for_reports import HOSTILE, sample
 
 from harness.grading.marking import override
 
+pytestmark = pytest.mark.browser
+
 OPEN_LINES = ("why", "year", "honest", "style", "length-1", "lecture")
 TEN = [f"It is Canberra, answer {number}." for number in range(10)]
 

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from harness.grading.marking import override
 from harness.records.scaffold import own_notebook
 
+pytestmark = pytest.mark.browser
+
 CUT_OFF = "has lost its kernel"
 WHOLE = "112731\n"  # an answer's six marks
 WHOLE_POINTS = {"why": 1, "year": 1, "honest": 2, "style": 7, "length-1": 3, "lecture": -1}
