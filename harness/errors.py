@@ -1,7 +1,7 @@
 """Every error that the harness raises on purpose.
 
 HarnessError
-├── InputError      a file, flag or setting needs mending
+├── InputError      a file, flag or setting needs fixing
 ├── ServerError
 │   ├── ServerFault     one request failed; the sample is an error, never a grade
 │   └── ServerRefusal   no request can succeed (key, credit, model); the run stops
@@ -19,7 +19,7 @@ class HarnessError(Exception):
 
 
 class InputError(HarnessError):
-    """Bad input. The message says what to mend, after the file and line where those are known."""
+    """Bad input. The message says what to fix, after the file and line where those are known."""
 
     def __init__(self, message: str, path: Path | None = None, line: int | None = None) -> None:
         if path and line:

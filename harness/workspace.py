@@ -472,7 +472,7 @@ class Workspace:
     def compare(self, a: str, b: str, *more: str) -> Comparison | Ranking:
         """Whether round `b` is really better or worse than round `a`.
 
-        With `more` rounds, each is held against `a`, under one allowance of false alarms.
+        With `more` rounds, each is compared with `a`, and p-values are corrected for their number.
         """
         from harness.analysis.comparison import compare_rounds
         from harness.analysis.ranking import Ranking

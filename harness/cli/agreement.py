@@ -36,7 +36,7 @@ def agreement(
     as_json: AsJson = False,
     folder: Folder = None,
 ) -> None:
-    """Hold the checks and the judge against your own marks. No grade changes."""
+    """Compare the checks and the judge with your own marks. No grade changes."""
     workspace = open_workspace(
         context,
         folder,

@@ -32,8 +32,8 @@ class Command(TyperCommand):
                 continue
             problem = f"{option.opts[0]} is given {times} times and takes one value"
             if self.name == "run" and option.name in VARIABLE_KEYS:
-                mend = f"to try several, write --vary {option.name}=A --vary {option.name}=B"
-                raise InputError(f"{problem}; {mend}.")
+                fix = f"to try several, write --vary {option.name}=A --vary {option.name}=B"
+                raise InputError(f"{problem}; {fix}.")
             say(f"{problem}, so the last is used.")
         return super().parse_args(ctx, args)
 

@@ -56,7 +56,7 @@ def compare(
     a: Annotated[str, Argument(help="The round before.")],
     b: Annotated[str, Argument(help="The round after.")],
     more: Annotated[
-        list[str] | None, Argument(metavar="ROUND", help="More rounds to hold against A.")
+        list[str] | None, Argument(metavar="ROUND", help="More rounds to compare with A.")
     ] = None,
     as_json: AsJson = False,
     gate: Annotated[

@@ -50,7 +50,7 @@ def check(
     model: Annotated[str | None, flag("--model", "NAME", "As for run.")] = None,
     folder: Folder = None,
 ) -> None:
-    """Show what each card sends, and say what to mend in cards, rounds, settings and server."""
+    """Show what each card sends, and say what to fix in cards, rounds, settings and server."""
     workspace = open_workspace(context, folder, backend=backend, base_url=base_url, model=model)
     # A card or a prompt's file that cannot be read is named once, among the problems below.
     settings = workspace.settings
@@ -64,7 +64,7 @@ def check(
     if problems := workspace.check():
         show(*problems)
         raise typer.Exit(BAD_INPUT)
-    show("Nothing to mend.")
+    show("Nothing to fix.")
 
 
 def lab(context: typer.Context, folder: Folder = None) -> None:

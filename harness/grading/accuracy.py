@@ -30,7 +30,7 @@ def wilson_interval(count: int, total: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """A machine's marks, held against the person's.
+    """A machine's marks, compared with the person's.
 
     Attributes:
         agree: The marks on which both gave the same points.

@@ -92,7 +92,7 @@ class Gradebook:
 
     @property
     def problems(self) -> list[str]:
-        """What is wrong with each file that had to be left out, until it is mended."""
+        """What is wrong with each file that had to be left out, until it is fixed."""
         return self._problems.current()
 
     def noting_problems(self, task: Hashable = None) -> AbstractContextManager[None]:
@@ -248,7 +248,9 @@ class Gradebook:
         new = len(result.unstored)
         if not reason:
             if wording and wording.hash != result.wording.hash:
-                problem = f"this round stands under the wording {result.wording.id} as it then read"
+                problem = (
+                    f"this round was graded with the wording {result.wording.id} as it then read"
+                )
                 raise InputError(f"{problem}; give --reason to re-score it.", result.files.path)
             return result.sheet, (new, self._drift(result))
         if result.files.data is None:  # Nothing is stored yet, so nothing changes.

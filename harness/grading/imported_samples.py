@@ -57,7 +57,7 @@ def add_samples(
                 samples = [*stored.values(), *new]
             trial = grade_samples(book, card, samples, wording or _kept(card, frozen), source)
             if frozen and trial.wording.id != frozen.id and (wording or not trial.remarks):
-                problem = f"{round} stands under the wording {frozen.id}, not {trial.wording.id}"
+                problem = f"{round} was graded with the wording {frozen.id}, not {trial.wording.id}"
                 raise InputError(f"{problem}; use a new round, or --wording {frozen.id}.", source)
             models = {sample.model or "" for sample in new}
             setup = Setup("import", model=models.pop() if len(models) == 1 else "", note=note)

@@ -32,7 +32,7 @@ class Standing:
         card: The card's name.
         round: The round's name.
         summary: The mean, with what it leaves out.
-        wording: The id of the wording that it stands under.
+        wording: The id of the wording that it was graded with.
         to_review: How many lines are pending or unsure.
         warnings: Sentences on what could surprise a reader.
         agreement: For "check" and "judge": the person's marks that they agree with, of how many.

@@ -46,7 +46,7 @@ class Scorer:
         return list(dict.fromkeys(truth for test in tests for truth in test.truths))
 
     def truth(self, sample: Sample, wording: Wording) -> str:
-        """The facts that a wording's checks hold a sample against, such as the day it was asked."""
+        """The facts that a wording's checks compare a sample with, such as the day it was asked."""
         facts = []
         for truth in self.truths(wording):
             try:

@@ -36,8 +36,8 @@ def combinations(vary: Mapping[str, Sequence[Any]], root: Path) -> list[Variant]
     choices = {key: _choices(key, values, root) for key, values in vary.items()}
     variants = [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
     if len(variants) < 2:
-        mend = "give a key once for each value, like --vary model=a --vary model=b"
-        raise InputError(f"a trial needs two set-ups or more; {mend}.")
+        fix = "give a key once for each value, like --vary model=a --vary model=b"
+        raise InputError(f"a trial needs two set-ups or more; {fix}.")
     return variants
 
 

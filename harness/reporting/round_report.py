@@ -49,7 +49,7 @@ class RoundReport:
         else:
             self.against = baseline_of(book, self.round)
         if self.against == self.round:
-            raise InputError(f"{self.round} cannot be held against itself; name another round.")
+            raise InputError(f"{self.round} cannot be compared with itself; name another round.")
 
     def __repr__(self) -> str:
         return f"<RoundReport: {self._sentence}>"

@@ -154,7 +154,7 @@ class _Settling:
                 self._close(side, [name], f"{name} cannot be asked again in {round}: {why}.")
 
     def _do_without(self, side: Side, error: ServerError) -> None:
-        """An old set-up may be gone for good, but a fault of the new one is there to be mended."""
+        """An old set-up may be gone for good, but a fault of the new one is there to be fixed."""
         if side == "b":
             raise error
         self._close(side, list(self._pairs), f"{self._names[side]} cannot be asked again: {error}")

@@ -88,7 +88,7 @@ def checks(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "mend"),
+    ("source", "fix"),
     [
         ('longer("3")', "than must be a whole number"),
         ("longer(3, unit=1)", "unit must be text"),
@@ -97,8 +97,8 @@ def checks(tmp_path):
         ('picky("blue")', "must be red"),
     ],
 )
-def test_a_plugin_refuses_an_argument_that_it_cannot_use(checks, source, mend):
-    with pytest.raises(InputError, match=mend):
+def test_a_plugin_refuses_an_argument_that_it_cannot_use(checks, source, fix):
+    with pytest.raises(InputError, match=fix):
         parse_check(source, checks)
 
 

@@ -64,7 +64,7 @@ def test_drift_is_listed_and_applied_only_with_a_reason(command):
     edit("rounds/e20/v1/result.txt", "It is Canberra.", "It is Hobart.")
     assert "sample a: 5 → 1 (capital 4 → 0)" in command("score").out
     assert totals()["a"] == 5
-    command("score", "--reason", "the transcript was mended")
+    command("score", "--reason", "the transcript was fixed")
     assert totals()["a"] == 1
 
 
@@ -98,7 +98,7 @@ def test_a_second_override_keeps_the_first():
 
 
 @pytest.mark.parametrize(
-    ("words", "mend"),
+    ("words", "fix"),
     [
         (("v1", "capital", "4"), "--sample"),
         (("v1", "capital", "5", "--sample", "a"), "0 to 4"),
@@ -107,10 +107,10 @@ def test_a_second_override_keeps_the_first():
         (("v7", "capital", "4"), "Rounds here: v1"),
     ],
 )
-def test_a_bad_override_changes_nothing(command, words, mend):
+def test_a_bad_override_changes_nothing(command, words, fix):
     before = files()
     done = command("override", "e20", *words, "--reason", "because")
-    assert (done.code, mend in done.err, files()) == (2, True, before)
+    assert (done.code, fix in done.err, files()) == (2, True, before)
 
 
 def test_whatever_a_person_types_into_the_worksheet_survives(command):
@@ -311,7 +311,7 @@ class TestChoosingAWording:
         with pytest.raises(InputError, match="different wordings"):
             Workspace().grade("both", "e19")
         Workspace().import_file(bare, "e19", "v1")
-        with pytest.raises(InputError, match="stands under the wording no-clock"):
+        with pytest.raises(InputError, match="was graded with the wording no-clock"):
             Workspace().import_file(dated, "e19", "v1")
         assert Workspace().import_file(dated, "e19", "v1", wording="no-clock").new == 1
 

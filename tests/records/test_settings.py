@@ -35,7 +35,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, text, encoding)
 
 
 @pytest.mark.parametrize(
-    ("line", "mend"),
+    ("line", "fix"),
     [
         ("model = qwen3", "not TOML"),
         ('modle = "qwen3"', "use model"),
@@ -48,8 +48,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, text, encoding)
         ("sampler = {samples = 3}", "move it above"),
     ],
 )
-def test_a_bad_setting_is_refused_by_line(read, line, mend):
-    with pytest.raises(InputError, match=rf"harness\.toml:2: .*{mend}") as refusal:
+def test_a_bad_setting_is_refused_by_line(read, line, fix):
+    with pytest.raises(InputError, match=rf"harness\.toml:2: .*{fix}") as refusal:
         read(f"# mine\n{line}\n")
     assert "sk-secret" not in str(refusal.value)
 

@@ -347,7 +347,7 @@ def test_a_server_that_rejects_stream_options_is_asked_without(bench):
 
 
 def test_a_rejected_sampler_value_stops_the_run(bench):
-    with pytest.raises(ServerRefusal, match=r"mend top_k under \[sampler\]"):
+    with pytest.raises(ServerRefusal, match=r"fix top_k under \[sampler\]"):
         bench.one(error(400, "Unrecognized request argument: top_k"), sampler={"top_k": 4})
 
 

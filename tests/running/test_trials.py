@@ -101,7 +101,7 @@ def test_a_trial_with_no_server_at_all_is_an_error(server):
 
 
 @pytest.mark.parametrize(
-    ("flags", "mend"),
+    ("flags", "fix"),
     [
         (["--vary", "model"], "like --vary model=qwen3"),
         (["--vary", "model=a"], "two set-ups or more"),
@@ -114,10 +114,10 @@ def test_a_trial_with_no_server_at_all_is_an_error(server):
         (["--system", "a", "--system", "b"], "--vary system=A"),
     ],
 )
-def test_bad_flags_are_refused_before_anything_is_asked(server, command, flags, mend):
+def test_bad_flags_are_refused_before_anything_is_asked(server, command, flags, fix):
     done = command("run", *flags)
     assert (done.code, server.requests) == (2, [])
-    assert mend in done.err
+    assert fix in done.err
 
 
 def test_another_repeated_flag_says_which_value_counts(server, command):

@@ -236,7 +236,7 @@ def _is_whole(pieces: list[str]) -> bool:
 
 
 def _joined(pieces: list[str]) -> str:
-    """The text, mending any character whose two halves came in different chunks."""
+    """The text, fixing any character whose two halves came in different chunks."""
     text = "".join(pieces)
     if text.isascii():
         return text

@@ -181,7 +181,7 @@ class ToolLoop:
             for word in re.findall(r"\w+", fault.said):
                 if word in self._setup.sampler:
                     raise ServerRefusal(
-                        f"the server refused the request ({fault}); mend {word} under [sampler].",
+                        f"the server refused the request ({fault}); fix {word} under [sampler].",
                         status=fault.status,
                         said=fault.said,
                     ) from None

@@ -29,7 +29,7 @@ def read_own(text: str, wording: Wording, round_name: str = "", answer: str = ""
 
     Args:
         text: The file's text.
-        wording: The rubric that the round stands under.
+        wording: The rubric that the round is graded with.
         round_name: The round, to tell its figures from those that are given for another.
         answer: The model's answer, to tell its figures from the person's.
     """

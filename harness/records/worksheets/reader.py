@@ -166,8 +166,8 @@ def _take_wording(text: str, path: Path) -> tuple[Wording, str]:
     start = line_at(text, frozen.start("text"))
     wording = parse_wording(frozen["text"], path, start)
     if wording.hash != frozen["hash"]:
-        mend = "undo the edit, change card.md, and run harness score with --wording and --reason."
-        raise InputError(f"this copy of the wording was edited; {mend}", path, start)
+        fix = "undo the edit, change card.md, and run harness score with --wording and --reason."
+        raise InputError(f"this copy of the wording was edited; {fix}", path, start)
     blank_rows = "\n" * frozen[0].count("\n")
     rest = text[: frozen.start()] + blank_rows + text[frozen.end() :]
     return wording, _MARKER.sub("", rest, count=1)

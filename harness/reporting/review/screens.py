@@ -61,7 +61,7 @@ def as_seen(mark: Mark | None) -> Json | None:
 
 
 def _facts(result: Result, grades: list[Grade]) -> list[tuple[str, str]]:
-    """What to hold the answer against, each with its label."""
+    """What to compare the answer with, each with its label."""
     grade = grades[0]
     facts = {
         "Truth for dates": grade.truth,

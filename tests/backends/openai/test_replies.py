@@ -149,7 +149,7 @@ def test_captured_faults(name, words, passing):
 
 
 @pytest.mark.parametrize(
-    ("response", "mend"),
+    ("response", "fix"),
     [
         (captured("ollama.unknown-model"), "--model"),
         (captured("ollama.native-unknown-model"), "--model"),
@@ -166,8 +166,8 @@ def test_captured_faults(name, words, passing):
         (Response([], 302, {"Location": "/login?token=1"}), "redirects to /login; "),
     ],
 )
-def test_what_every_request_would_meet_is_a_refusal_with_its_mend(response, mend):
-    with pytest.raises(ServerRefusal, match=mend):
+def test_what_every_request_would_meet_is_a_refusal_with_its_mend(response, fix):
+    with pytest.raises(ServerRefusal, match=fix):
         ask(response)
 
 

@@ -102,7 +102,7 @@ def test_what_is_for_the_grader_is_not_sent(after):
         "Why is it blue?\n\nNote: be brief.",
         "Sum up this poem:\n\nThe Road\n\nIt went on.",
         "```python\nx = 1\n```\n\nand\n\n```python\nx = 2\n```",
-        "Mend the page.\n\n<div>\n<!-- menu -->\n</div>",
+        "Fix the page.\n\n<div>\n<!-- menu -->\n</div>",
         "Pick one.\n\n- Notes\n- Tools\n- Prompt",
     ],
 )
