@@ -1,4 +1,4 @@
-"""How often a judge agrees with labels, on any server. docs/judge.md has the figures.
+"""How often a judge agrees with labels, on any server. docs/figures.md has the figures.
 
     python benchmarks/judge_accuracy.py FILE... --base-url URL --model NAME --mode quick \\
         --rows 100 --keep verdicts.jsonl

@@ -1,8 +1,8 @@
 """Measure `harness settle` against scores whose true distribution is known.
 
 Each trial's scores are drawn at once, and then revealed as the product's own allocation asks for
-them, until the product's own test has a verdict. Prints the tables on settling in
-docs/statistics.md, and exits with 1 if a figure misses its target.
+them, until the product's own test has a verdict. Prints the tables behind
+docs/figures.md, and exits with 1 if a figure misses its target.
 """
 
 import argparse

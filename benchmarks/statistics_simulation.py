@@ -1,6 +1,6 @@
 """Measure the intervals and verdicts against scores whose true distribution is known.
 
-Prints the tables of docs/statistics.md, and exits with 1 if a figure misses its target.
+Prints the tables behind docs/figures.md, and exits with 1 if a figure misses its target.
 """
 
 import argparse

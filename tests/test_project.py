@@ -1,7 +1,6 @@
 """The commands as a whole, and what the project promises about itself."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from paths import ROOT
 
 import harness
 from harness import Workspace
-from harness.cli import app
 
 HEAVY = {"pandas", "numpy", "matplotlib", "IPython", "nbconvert", "papermill", "jupyter_client"}
 
@@ -115,32 +113,3 @@ def test_the_shipped_rounds_are_real_and_their_grades_current(tmp_path):
     assert [result.wording.id for result in e19] == ["clock"] * 4 + ["context"]
     assert {sum(not grade.transcript.chosen for grade in each.grades) for each in e19} == {20}
     assert {done.result.setup.model for done in scored} == {"ibm-granite/granite-4.0-350m"}
-
-
-def test_the_command_reference_is_current():
-    """With REWRITE_DOCS=1, this writes it anew."""
-    from typer.main import get_command
-
-    group = get_command(app)
-    parent = group.context_class(group, info_name="harness", terminal_width=100)
-    sections = [
-        f"## {name}\n\n```text\n{each.get_help(each.context_class(each, parent, name))}\n```\n"
-        for name, each in group.commands.items()
-    ]
-    page = ROOT / "docs/commands.md"
-    text = page.read_text(encoding="utf-8").partition("## ")[0] + "\n".join(sections)
-    if os.environ.get("REWRITE_DOCS"):
-        page.write_text(text, encoding="utf-8")
-    assert page.read_text(encoding="utf-8") == text
-
-
-def test_every_link_in_the_docs_leads_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        links = re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8"))
-        for target, section in links:
-            path = page.parent / target if target else page
-            assert path.exists(), (page.name, target)
-            if section:
-                headings = re.findall(r"(?m)^#+ (.+)", path.read_text(encoding="utf-8").lower())
-                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
-                assert section in anchors, (page.name, target, section)

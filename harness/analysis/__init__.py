@@ -2,5 +2,5 @@
 
 The statistics work on bare numbers: `scores`, `intervals`, `change`, and the two tests, which are
 `statistics` with `permutation`, and `sequential` with `betting`. The other files bring a
-workspace's results to them; start at `comparison`. docs/statistics.md gives the methods.
+workspace's results to them; start at `comparison`. docs/comparing.md gives the methods.
 """

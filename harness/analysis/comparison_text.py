@@ -179,7 +179,7 @@ def figures(change: Change) -> str:
 
 
 def as_json(comparison: RoundChange) -> dict[str, Any]:
-    """The keys are described in docs/reports.md and docs/statistics.md."""
+    """The keys are described in docs/reports.md and docs/comparing.md."""
     return _change_json(comparison.change) | {
         "a": {"round": comparison.a, **_tally_json(comparison.before)},
         "b": {"round": comparison.b, **_tally_json(comparison.after)},
