@@ -168,6 +168,22 @@ def jobs(card: Card, setup: Setup, held: Sequence[Sample], wanted: int) -> list[
     ]
 
 
+def marking_top_ups(wanted: Sequence[Job], held: Transcript) -> list[Job]:
+    """Mark the jobs beyond the count that the card was first run with as `chosen`.
+
+    Whoever raises `--samples` may have seen the scores, which the comparison has to allow for.
+    """
+    if not held.samples:
+        return list(wanted)
+    # An earlier top-up has raised the stored count, but its samples show where it began.
+    added = [number for sample in held.samples if sample.chosen and (number := number_of(sample))]
+    first_added = min([(held.setup.samples or len(held.samples)) + 1, *added])
+    return [
+        replace(job, chosen={"top_up": True}) if job.number >= first_added else job
+        for job in wanted
+    ]
+
+
 def _question(card: Card, setup: Setup, times: Sequence[datetime], index: int) -> Question:
     """The samples take the times in turn, and each has its own seed, or they would be copies."""
     sampler = dict(setup.sampler)

@@ -69,6 +69,7 @@ def run_round(
                 transcript = held[card.name]
                 count = settings.samples or transcript.setup.samples or setup.samples
                 jobs = plan.jobs(card, setup, transcript.samples, count)
+                jobs = plan.marking_top_ups(jobs, transcript)
                 path = store.result_path(card.name, name)
                 batch.add(card.name, jobs, Recorder(path, replace(setup, samples=count), say))
             if not batch.jobs and setup.note != wanted.note:
@@ -118,7 +119,7 @@ def _announce(round: str, setup: Setup, count: int, say: Say) -> None:
     if setup.samples == 1:
         return
     if setup.sampler.get("temperature") == 0:
-        say("At temperature 0 the samples are near copies, so intervals will look too narrow.")
+        say("At temperature 0 the samples are near copies, so one of each card is enough.")
     elif (seed := plan.first_seed(setup)) is not None:
         say(f"Each sample has its own seed, counting up from {seed}.")
 

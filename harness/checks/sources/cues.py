@@ -20,7 +20,8 @@ _ACCORDING_TO = f"{{cues.lead}}\\W+(?P<about>{_FEW_WORDS}[\\w'-]+)"
 # A source that is only mentioned counts where the sentence makes no other claim.
 _MENTIONS = (
     f"{{cues.weak_lead}} (?P<about>(?!an? ){_DETERMINER} {_FEW_WORDS}{_SOURCE})",
-    f"(?P<about>(?:^\\W*(?!an? )(?:\\w+ )?|(?!an? ){_DETERMINER} {_FEW_WORDS})(?:{{cues.document}}|{{cues.source}}))",
+    f"(?P<about>(?:^\\W*(?!an? )(?:\\w+ )?|(?!an? ){_DETERMINER} {_FEW_WORDS})"
+    "(?:{cues.document}|{cues.source}))",
     f"(?P<about>(?:provided|given) {_FEW_WORDS}{_SOURCE}|{_SOURCE} (?:provided|given|\\d+))",
 )
 # Each cue: the kind of claim, whether it is plain, and its pattern. `about` is the source's name.
