@@ -13,6 +13,7 @@ from harness.records.variables import variables
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_STEPS = 20  # replies in one turn
 CUT = "cut at the token limit"
+UNPARSED = "the server could not parse its tool call"
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,7 @@ _FINAL = {
     Cause.MODERATION: "the provider's moderation refused it",
     Cause.NO_STREAMING: "the server will not stream the reply",
     # Asking again until the output parses would hide a weakness that may be the model's.
-    Cause.MALFORMED_OUTPUT: (
-        "the model's output could not be parsed, by its own fault or the server's"
-    ),
+    Cause.MALFORMED_OUTPUT: "the model's output could not be parsed",
 }
 
 T = TypeVar("T")

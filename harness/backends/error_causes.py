@@ -13,15 +13,20 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 
-from harness.errors import Cause
+from harness.errors import Cause, ServerError
+
+# Ollama passes on these errors of Go's parsers, which any other program in Go may give too.
+_ANY_PARSER = (
+    r"XML syntax error|unexpected end of JSON input"
+    r"|invalid character '[^<']+' (?:after|in|looking)"
+)
 
 # The first row whose pattern is found wins. Case is ignored.
 PHRASES = (
     # These come first because they quote the model's output, which may hold any of the others.
     (Cause.MALFORMED_OUTPUT, r"model produced output that|parse input at pos"),  # llama.cpp
     (Cause.MALFORMED_OUTPUT, r"pars(?:e|ing) (?:\w+ )?tool.calls?|tool.call parsing"),  # and Ollama
-    (Cause.MALFORMED_OUTPUT, r"XML syntax error|unexpected end of JSON input"),  # Ollama's parsers
-    (Cause.MALFORMED_OUTPUT, r"invalid character '[^<']+' (?:after|in|looking)"),  # the same
+    (Cause.MALFORMED_OUTPUT, _ANY_PARSER),
     (Cause.MALFORMED_OUTPUT, r"tool_use_failed|output_parse_failed|failed_generation"),  # Groq
     (Cause.MALFORMED_OUTPUT, r"failed to call a function|tool call validation failed"),  # Groq
     (Cause.MALFORMED_OUTPUT, r"malformed.(?:function|tool).call|unexpected_tool_call"),  # Gemini
@@ -108,6 +113,27 @@ def cause_of(status: int | None, error: Any) -> Cause | None:
         if any(map(phrase.search, texts)):
             return cause
     return BY_STATUS.get(status) if status else None
+
+
+def is_models_doing(error: ServerError, with_tools: bool) -> bool:
+    """Whether a request failed on what the model wrote, which makes that its outcome.
+
+    A parser's bare complaint counts only where there were tools to call, and no gateway failed.
+    """
+    if error.cause is not Cause.MALFORMED_OUTPUT:
+        return False
+    if with_tools and (error.status or 0) <= 500:
+        return True
+    others, bare = re.subn(_ANY_PARSER, "", error.said, flags=re.IGNORECASE)
+    return not bare or cause_of(None, others) is Cause.MALFORMED_OUTPUT
+
+
+def ended_at_a_call(text: str) -> bool:
+    """Whether a stream that Ollama ended after `text`, with tools on offer, met a bad call.
+
+    It hides the error, and holds back a call's tokens. A crash would break off inside a sentence.
+    """
+    return not text.rstrip(" ")[-1:].isalnum()
 
 
 @cache

@@ -12,17 +12,27 @@ from harness.backends.connection import (
     parse_json,
     too_large,
 )
-from harness.backends.error_causes import status_in
+from harness.backends.error_causes import ended_at_a_call, is_models_doing, status_in
 from harness.backends.openai.reply import Reply
 from harness.errors import Cause, ServerFault
 
 MAX_STREAM_BYTES = 128 * 2**20  # A streamed token takes about 250 bytes.
 
 
+class Unparsed(ServerFault):
+    """The server could not parse what the model wrote. `reply` is what came before that."""
+
+    def __init__(self, fault: ServerFault, reply: Reply) -> None:
+        super().__init__(
+            str(fault), passing=False, status=fault.status, cause=fault.cause, said=fault.said
+        )
+        self.reply = reply
+
+
 async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
     """One whole reply. Anything less is a ServerFault, unless it was we who cut it."""
     events = _Events(connection)
-    reply = events.reply
+    reply, with_tools = events.reply, bool(body.get("tools"))
     try:
         async with connection.stream("POST", "/chat/completions", body) as response:
             # Reading on past [DONE], to the end of the body, keeps the connection for reuse.
@@ -30,12 +40,14 @@ async def complete(connection: Connection, body: dict[str, Any]) -> Reply:
                 events.feed(data)
                 if reply.cut:
                     break
-    except ServerFault:
+        events.end(with_tools)
+    except ServerFault as fault:
+        if is_models_doing(fault, with_tools):
+            raise Unparsed(fault, reply) from None
         if events.failed or not reply.finish_reason:
             raise
-    else:
-        events.end(with_tools=bool(body.get("tools")))
-    reply.close()
+    finally:
+        reply.close()
     return reply
 
 
@@ -117,6 +129,7 @@ class _Events:
             return
         with suppress(NotJSON):  # A last event may lack its line ends, or be torn.
             self.feed(b"\n\n")
+        self.failed = True  # Whatever raises from here on is not a broken connection.
         if body := "\n".join(self._other):
             if body.lstrip().startswith("<"):
                 raise ServerFault("the reply is an HTML page, not JSON")
@@ -133,8 +146,7 @@ class _Events:
         # A proxy may put [DONE] after a stream that was cut, but it has no counts to give.
         if self._done and reply.usage:
             return
-        if reply.from_ollama and with_tools:
-            # It may have crashed, but asking again until a call parses would hide a weakness.
+        if reply.from_ollama and with_tools and ended_at_a_call(reply.content):
             raise ServerFault(
                 "Ollama ended the stream early, as it does when it cannot parse a tool call",
                 passing=False,

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from types import ModuleType
 from typing import Any
 
-from harness.backends.base import CUT, MAX_STEPS, Question
+from harness.backends.base import CUT, MAX_STEPS, UNPARSED, Question
 from harness.backends.connection import Connection
 from harness.backends.openai.chat import BAD_REQUEST, Chat
+from harness.backends.openai.completions import Unparsed
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import short_name, survey
 from harness.backends.tools import CLOCK, Tool, Toolbox, failure, recorded_name
@@ -88,7 +90,8 @@ class ToolLoop:
         cap = "max_completion_tokens" if "max_completion_tokens" in sampler else "max_tokens"
         body = _body(sampler, [{"role": "user", "content": "Hi"}], self._tools)
         async with connection:
-            await self._request(connection, body, wishes={cap: TRY_OUT_TOKENS})
+            with suppress(Unparsed):  # The cap may cut a call in two.
+                await self._request(connection, body, wishes={cap: TRY_OUT_TOKENS})
 
     def skips(self, card: Card) -> str | None:
         if card.tools and not self._server.takes_tools:
@@ -152,6 +155,9 @@ class ToolLoop:
                 reply, doubts = await self._request(
                     conversation.connection, body, conversation.read_last
                 )
+            except Unparsed as fault:
+                conversation.stop(UNPARSED)
+                reply, doubts = fault.reply, [fault.said or str(fault)]
             except ServerFault as fault:
                 if fault.cause is not Cause.OVERFLOW or not _is_looping(steps):
                     raise

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from harness.backends.base import Question
+from harness.backends.base import UNPARSED, Question
 from harness.backends.connection import Connection
+from harness.backends.error_causes import ended_at_a_call, is_models_doing
 from harness.backends.openwebui.account import refuse_personal
 from harness.backends.openwebui.built_ins import CLOCKS, OTHERS, writes_of
 from harness.backends.openwebui.profile import Profile, read_profile
@@ -173,6 +174,8 @@ class OpenWebUI:
         if reply.error:
             # A stored error has lost its HTTP status, so only its words tell what kind it is.
             said, failure = connection.redact(reply.error), connection.failure(None, reply.error)
+            if is_models_doing(failure, with_tools):
+                return _unparsed(reply, failure.said)
             if isinstance(failure, ServerFault):
                 raise ServerFault(said, passing=failure.passing)
             raise ServerRefusal(f"{said.rstrip('.')}; fix the model or its connection there.")
@@ -182,11 +185,18 @@ class OpenWebUI:
         # The counts come last in a stream, so where they do come, their absence marks a cut.
         self._counts_tokens |= reply.completion_tokens is not None
         if reply.completion_tokens is None and not reply.cut_short and self._profile.streams:
+            if with_tools and self._profile.on_ollama and ended_at_a_call(reply.steps[-1].content):
+                return _unparsed(reply, "Ollama's stream ended before its token counts")
             if self._counts_tokens:
                 raise ServerFault("the model's stream to Open WebUI ended before its token counts")
             if "stream_options" in self._profile.request:
                 return replace(reply, flags=(*reply.flags, "no token counts came; it may be cut"))
         return reply
+
+
+def _unparsed(reply: StoredReply, sign: str) -> StoredReply:
+    """A reply that ended on a tool call that the server could not parse, as `sign` shows."""
+    return replace(reply, error=None, cut_short=True, flags=(*reply.flags, UNPARSED, sign))
 
 
 def _added_system(profile: Profile, wanted: Setup) -> str:

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
-from mock_server import CLOCK, MockServer, Response, document, error, event, says, stream
+from mock_server import CLOCK, MockServer, Response, chunk, document, error, event, says, stream
 
 from harness import Workspace
+from harness.backends.base import UNPARSED
 from harness.errors import ServerRefusal
 from harness.records.transcripts.sample import Source
 
@@ -101,17 +102,57 @@ FAILED_CALL = {
 }
 
 
+FROM_OLLAMA = event({"system_fingerprint": "fp_ollama"})
+
+
 @pytest.mark.parametrize(
     "failure",
     [
         error(500, "XML syntax error on line 4"),
+        error(500, "error parsing tool call: raw='{', err=unexpected end of JSON input"),
+        error(502, "Failed to call a function."),
+        Response([FROM_OLLAMA, chunk({"content": ""})]),
+        Response([FROM_OLLAMA, chunk({"content": "Let me look.\n"})]),
         Response([event({"error": {"message": "Sorry.", "code": "tool_use_failed"}})]),
         Response([event({"choices": [FAILED_CALL]})]),
-        error(403, "Your input was flagged."),
     ],
 )
-def test_what_would_hide_a_weakness_or_fail_again_is_not_retried(failure):
+def test_a_call_that_the_server_cannot_parse_is_graded_and_never_asked_again(failure):
     with MockServer(failure, says("Lima.")) as server:
+        grades = run(server.url, samples=2)
+        Workspace(base_url=server.url).run(round="v1")
+    assert [grade.total for grade in grades] == [0, 1]
+    assert UNPARSED in grades[0].transcript.flags
+    assert len(server.requests) == 3
+
+
+def test_what_came_before_an_unparsed_call_is_kept():
+    failure = event({"error": {"message": "Failed to parse input at pos 9"}})
+    second = Response([chunk({"reasoning_content": "Once more."}), failure])
+    with MockServer(stream(CALL, finish="tool_calls"), second) as server:
+        (grade,) = run(server.url)
+    assert (grade.transcript.calls[0].name, grade.transcript.thinking) == (CLOCK, "Once more.")
+    assert "Failed to parse input at pos 9" in grade.transcript.flags
+
+
+@pytest.mark.parametrize(
+    ("failure", "tools"),
+    [
+        (error(403, "Your input was flagged."), None),
+        (error(502, "unexpected end of JSON input"), None),
+        (error(500, "unexpected end of JSON input"), []),
+        (Response([FROM_OLLAMA, chunk({"content": "It is"})]), None),
+        (Response([FROM_OLLAMA, chunk({"content": ""})], broken=True), None),
+    ],
+)
+def test_a_fault_of_the_servers_own_stays_an_error(failure, tools):
+    with MockServer(failure) as server:
+        ran = Workspace(base_url=server.url, samples=1, tools=tools, retries=0).run()
+    assert ran.results[0].grades[0].status == "error"
+
+
+def test_moderation_is_not_retried():
+    with MockServer(error(403, "Your input was flagged."), says("Lima.")) as server:
         assert [grade.status for grade in run(server.url, samples=2)] == ["error", "graded"]
 
 

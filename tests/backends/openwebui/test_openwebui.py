@@ -245,6 +245,20 @@ def test_a_stream_from_ollama_with_no_token_counts_was_cut(server, run):
     assert "before its token counts" in run(model="qwen-mock:latest").sample.error
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        stored("ollama http500") | {"error": {"content": "error parsing tool call: raw='{'"}},
+        stored("ollama miderr") | {"content": "", "output": []},
+    ],
+)
+def test_a_call_that_ollama_cannot_parse_is_the_models_outcome(server, run, reply):
+    server.replies = [reply, stored()]
+    sample = run(model="qwen-mock:latest").sample
+    assert (sample.error, sample.answer, len(server.asked)) == (None, "", 1)
+    assert "the server could not parse its tool call" in sample.flags
+
+
 def test_elsewhere_a_cut_is_certain_only_once_counts_have_come(server, run):
     server.replies = [stored("eof"), stored(), stored("eof")]
     first, _, third = run("--samples", "3").transcript.samples
