@@ -52,9 +52,9 @@ class Cache:
     def write(self, name: str, inputs: object, kind: type[Value], value: Value) -> None:
         """Keep a value in place of the last. A read-only workspace does without."""
         with suppress(*_UNUSABLE):
-            data = msgpack.encode(value)
+            data = Raw(msgpack.encode(value))
             copy = msgpack.decode(data, type=kind)
-            if copy != value or msgpack.encode(copy) != data:  # 4 must not come back as 4.0.
+            if copy != value or Raw(msgpack.encode(copy)) != data:  # 4 must not come back as 4.0.
                 return
             if not self._folder.exists():
                 self._folder.mkdir(0o700, parents=True)  # The transcripts may be private.
@@ -62,7 +62,7 @@ class Cache:
             path = self._path(name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # It could be a link to another file.
-            path.write_bytes(msgpack.encode((_checksum(inputs, data), Raw(data))))
+            path.write_bytes(msgpack.encode((_checksum(inputs, data), data)))
 
     def keep_only(self, places: Collection[tuple[str, str]]) -> None:
         """Drop the copies of every other card and round, so that what was deleted is gone."""
@@ -74,7 +74,7 @@ class Cache:
         return self._folder / f"{name}.msgpack"
 
 
-def _checksum(inputs: object, data: bytes | Raw) -> bytes:
+def _checksum(inputs: object, data: Raw) -> bytes:
     return hashlib.sha256(msgpack.encode((_code(), inputs, data), enc_hook=os.fspath)).digest()
 
 
