@@ -20,7 +20,8 @@ from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
 from harness.grading.score_cache import Standing, score_changed
 from harness.importing.chats.reader import read_samples
-from harness.records import trials
+from harness.records import renaming, trials
+from harness.records.baselines import choose_baseline
 from harness.records.cards.card import Card
 from harness.records.scaffold import make_workspace
 from harness.records.settings import Settings, checked, read_settings, system_prompt
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from harness.running.preflight import Request
     from harness.running.runner import Outcome
     from harness.settling.settlement import Settlement
+
+_ROUND_WORDS = ("latest", "previous")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,9 @@ class Run:
 class Workspace:
     """A folder of cards and rounds.
 
+    Wherever an existing round is named, `latest` stands for the last one, and `previous` for the
+    baseline of that.
+
     Args:
         folder: The folder that has `rounds/`, or any folder below it.
         say: Hears of progress and warnings. The default prints them.
@@ -84,6 +90,8 @@ class Workspace:
         self._given = _checked(settings)
         self.settings = replace(read_settings(self.root / "harness.toml", BACKENDS), **self._given)
         self.book = Gradebook(self._store, self.settings, say, self._given.get("timezone"))
+        if begun := renaming.unfinished(self._store):
+            say(begun.reminder)
         if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
             from harness.reporting.display import install
 
@@ -130,6 +138,27 @@ class Workspace:
         """The names of the stored rounds, oldest first."""
         return self._store.rounds()
 
+    def round_name(self, round: str | None) -> str:
+        """The proper name of an existing round, such as "v5" for "latest"."""
+        from harness.analysis.baseline import named_round
+
+        return named_round(self.book, round)
+
+    def rename(self, old: str, new: str) -> renaming.Rename:
+        """Rename a card or renumber a round, with all that refers to it, the reports included.
+
+        Nothing is lost if it is interrupted, and calling it again finishes it.
+        """
+        is_card = old.lower() in map(str.lower, self._store.card_names())
+        if old.lower() in _ROUND_WORDS and not is_card:
+            begun = renaming.unfinished(self._store)
+            old = begun.old if begun else self.round_name(old)
+        done = renaming.rename(self._store, old, new)
+        for folder, private in (("reports", False), ("reports/private", True)):
+            if (self.root / folder / "index.html").exists() and self.round_names():
+                self._render([], private)
+        return done
+
     def check(self) -> list[str]:
         """What to fix in the cards, the stored rounds, the settings, the server and the judge."""
         from harness.judge.model import check_judge
@@ -166,12 +195,13 @@ class Workspace:
         fail_tools: str | list[str] | None = None,
         note: str = "",
         vary: Mapping[str, Sequence[Any]] | None = None,
+        against: str | None = None,
         **settings: Any,
     ) -> Run:
         """Ask the cards, store the answers as a round, and score it.
 
         Args:
-            *cards: The cards' names. The default is all.
+            *cards: The cards' names, or patterns like "qa*". The default is all.
             round: The round to record. The default is the next; an existing one is resumed.
             at: Stop the clock at this time, like "2026-12-31T23:30". The samples take several
                 times in turn, and "traps" stands for those at which dates go wrong.
@@ -179,6 +209,7 @@ class Workspace:
             note: What changed in this round, for the reports.
             vary: Try several set-ups, like `{"model": ["a", "b"], "temperature": [0, 1]}`. Each
                 combination gets a round. The keys are model, system, temperature and base_url.
+            against: The round to compare it with, from now on. The default is its baseline.
             **settings: Settings for this run alone, such as `samples` or `judge_model`. A system
                 prompt of "@FILE", here or in `vary`, is read from that file.
         """
@@ -187,16 +218,18 @@ class Workspace:
         from harness.running.dry_run import refuse_twins
         from harness.running.preflight import Request
 
+        self._refuse_while_renaming()
         given = _checked(settings)
         if given.get("plugins", self.settings.plugins) != self.settings.plugins:
             raise InputError("plugins cannot change for one run; give it to the Workspace.")
-        round = None if round is None else round_name(round)
+        round = None if round is None else self._new_or_existing(round)
+        against = self._baseline_for([round], against)
         own = self._to_ask_with(given)
         check_judge(own)
         chosen = self._cards_to_ask(cards)
         request = Request(chosen, _listed(at), _listed(fail_tools), note, given, self.book.plugins)
         # A trial's rounds give the same warnings, and once is enough.
-        ask = partial(self._ask, request, cache(self._say))
+        ask = partial(self._ask, request, against, cache(self._say))
         refused: dict[str, str] = {}
         if vary:
             for key in vary.keys() & trials.values_in(Settings(**given)):
@@ -236,7 +269,7 @@ class Workspace:
 
     def _cards_to_ask(self, names: Sequence[str]) -> list[Card] | None:
         """The named cards, or None for all. A check that cannot run stops only a named card."""
-        named = list({card.name: card for card in map(self.card, names)}.values())
+        named = [self.card(name) for name in self._store.cards_named(names)]
         faults = [
             fault for card in named or self.cards() for fault in self.book.scorer.problems(card)
         ]
@@ -249,6 +282,7 @@ class Workspace:
     def _ask(
         self,
         request: Request,
+        against: str | None,
         say: Callable[[str], None],
         settings: Settings,
         round: str | None,
@@ -260,6 +294,8 @@ class Workspace:
             outcome = run_round(
                 self._store, request, settings, round=round, trial=trial, say=say, progress=progress
             )
+        if against and against != outcome.round:  # A trial may be resumed against one of its own.
+            choose_baseline(self._store, outcome.round, against)
         self.book.score(outcome.round)
         return outcome
 
@@ -342,7 +378,7 @@ class Workspace:
         """
         from harness.binding.binder import bind
 
-        return bind(self.book, cards, write)
+        return bind(self.book, self._store.cards_named(cards), write)
 
     def grade(
         self,
@@ -383,10 +419,11 @@ class Workspace:
             system: The system prompt, where the file lacks it.
             note: What changed in this round.
         """
+        self._refuse_while_renaming()
         found, samples = self._read(Path(file), card, timezone, system)
         chosen = found.wording(wording) if wording else None
         done = imported_samples.add_samples(
-            self.book, found, round_name(round), samples, chosen, Path(file), note
+            self.book, found, self._new_or_existing(round), samples, chosen, Path(file), note
         )
         return replace(done, result=self._judged([done.result], self.settings)[0])
 
@@ -417,7 +454,7 @@ class Workspace:
             reason: Why, in a few words.
             sample: A sample's id or its start. It is needed where the round has several.
         """
-        name, round = self.card(card).name, self._store.existing_round(round)
+        name, round = self.card(card).name, self.round_name(round)
         return marking.override(self.book, name, round, line, points, reason, sample)
 
     def agreement(self) -> Agreement:
@@ -431,7 +468,7 @@ class Workspace:
         """A widget in which you mark the pending and unsure lines of a round, or of all."""
         from harness.reporting.review.queue import review_queue
 
-        return review_queue(self.book, round and self._store.existing_round(round))
+        return review_queue(self.book, round and self.round_name(round))
 
     # Stored grades. In each of these, no `rounds` means all, and nothing is written.
 
@@ -463,6 +500,12 @@ class Workspace:
 
     # Verdicts
 
+    def verdict(self, round: str = "latest") -> Comparison | None:
+        """A round against its baseline, as its report shows it. None where it has no baseline."""
+        from harness.analysis.round_verdict import verdict_on
+
+        return verdict_on(self.book, self.round_name(round))
+
     @overload
     def compare(self, a: str, b: str) -> Comparison: ...
 
@@ -474,11 +517,11 @@ class Workspace:
 
         With `more` rounds, each is compared with `a`, and p-values are corrected for their number.
         """
-        from harness.analysis.comparison import compare_rounds
         from harness.analysis.ranking import Ranking
+        from harness.analysis.round_verdict import verdict_between
 
-        rounds = [self._store.existing_round(round) for round in (a, b, *more)]
-        return Ranking(self.book, rounds) if more else compare_rounds(self.book, *rounds)
+        rounds = [self.round_name(round) for round in (a, b, *more)]
+        return Ranking(self.book, rounds) if more else verdict_between(self.book, *rounds)
 
     def settle(
         self, a: str, b: str, *, margin: float | None = None, budget: int | None = None
@@ -496,7 +539,8 @@ class Workspace:
         """
         from harness.settling.settle import settle
 
-        a, b = self._store.existing_round(a), self._store.existing_round(b)
+        self._refuse_while_renaming()
+        a, b = self.round_name(a), self.round_name(b)
         judge = partial(self._judged, settings=self.settings)
         return settle(self.book, a, b, margin, budget, judge)
 
@@ -510,12 +554,11 @@ class Workspace:
         Args:
             round: The round's name. The default is the latest.
             private: Leave out thinking, system prompts, tool data and attached text.
-            against: The round to compare with. The default is the one that it was settled
-                against, or else the one before.
+            against: The round to compare with, this once. The default is its baseline.
         """
         from harness.reporting.round_report import RoundReport
 
-        round = self._store.existing_round(round)
+        round = self.round_name(round)
         self.book.score(round)
         return RoundReport(self.book, round, private=private, against=against)
 
@@ -536,7 +579,7 @@ class Workspace:
         from harness.reporting.parameters import as_names
         from harness.reporting.trends_report import TrendsReport
 
-        chosen = [self._store.existing_round(round) for round in as_names(rounds)]
+        chosen = [self.round_name(round) for round in as_names(rounds)]
         return TrendsReport(self.book, as_names(cards), chosen, private=private)
 
     def compare_report(
@@ -546,29 +589,40 @@ class Workspace:
 
         Args:
             rounds: A list, or text like "v6,v7,v8". The first is the baseline. The default is
-                the latest trial, or else the latest two rounds.
+                the latest trial, or else the latest round and its baseline.
             private: Leave out thinking, system prompts, tool data and attached text.
         """
         from harness.reporting.compare_report import CompareReport
         from harness.reporting.parameters import as_names
 
-        chosen = [self._store.existing_round(round) for round in as_names(rounds)]
+        chosen = [self.round_name(round) for round in as_names(rounds)]
         return CompareReport(self.book, chosen, private=private)
 
-    def report(self, *rounds: str, private: bool = False, force: bool = False) -> list[Path]:
+    def report(
+        self, *rounds: str, private: bool = False, force: bool = False, against: str | None = None
+    ) -> list[Path]:
         """Write the HTML of the rounds, their trials, the trends and the index; return the paths.
 
         Args:
             *rounds: The rounds to report on. The default is all.
             private: Leave out thinking, system prompts, tool data and attached text.
             force: Make a report again even if nothing in it has changed.
+            against: The round to compare the named rounds with, from now on.
         """
+        chosen = self._rounds(rounds)
+        if against is not None and not rounds:
+            raise InputError("--against needs a round, like `harness report v5 --against v3`.")
+        if against := self._baseline_for(chosen, against):
+            for round in chosen:
+                choose_baseline(self._store, round, against)
+        return self._render(chosen, private, force)
+
+    def _render(self, rounds: list[str], private: bool, force: bool = False) -> list[Path]:
         from harness.reporting.render import render_reports
 
-        chosen = self._rounds(rounds) if rounds else []
         with console.progress("Rendering", "report") as progress:
             return render_reports(
-                self.book, chosen, private=private, force=force, say=self._say, progress=progress
+                self.book, rounds, private=private, force=force, say=self._say, progress=progress
             )
 
     def render(self, notebook: str | Path, parameters: Mapping[str, str] | None = None) -> Path:
@@ -584,7 +638,23 @@ class Workspace:
 
     def _rounds(self, rounds: tuple[str, ...]) -> list[str]:
         """The rounds' proper names, each once, or else all."""
-        return list(dict.fromkeys(map(self._store.existing_round, rounds))) or self.round_names()
+        return list(dict.fromkeys(map(self.round_name, rounds))) or self.round_names()
+
+    def _refuse_while_renaming(self) -> None:
+        """New samples could land under either name, and the rename could then not be finished."""
+        if begun := renaming.unfinished(self._store):
+            raise InputError(begun.reminder)
+
+    def _new_or_existing(self, round: str) -> str:
+        is_word = str(round).strip().lower() in _ROUND_WORDS
+        return self.round_name(round) if is_word else round_name(round)
+
+    def _baseline_for(self, rounds: Sequence[str | None], against: str | None) -> str | None:
+        """The proper name of a baseline that was given for the rounds."""
+        name = None if against is None else self.round_name(against)
+        if name and name in rounds:
+            raise InputError(f"{name} cannot be compared with itself; name another round.")
+        return name
 
 
 def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:

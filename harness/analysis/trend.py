@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from statistics import fmean
 
@@ -11,6 +11,7 @@ from harness.analysis.baseline import baseline_of
 from harness.analysis.comparison import Comparison
 from harness.analysis.decided_lines import Basis, shared_basis
 from harness.analysis.pairing import prompt_changed
+from harness.analysis.round_verdict import tested_among
 from harness.analysis.slow_decline import Slide, find_slide
 from harness.analysis.tally import Tally, figure, scores_of
 from harness.grading.gradebook import Gradebook
@@ -72,6 +73,7 @@ class Trend:
         self, book: Gradebook, cards: Sequence[str] = (), rounds: Sequence[str] = ()
     ) -> None:
         self._book = book
+        self._compare_among = cache(self._comparison)
         grid: Grid = {name: {} for name in cards or book.store.card_names()}
         self.rounds: dict[str, list[Result]] = {}
         for round in book.store.rounds():
@@ -110,17 +112,9 @@ class Trend:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """Each round against its baseline among these rounds.
-
-        A trial's variants are all set against one round, under one allowance of false alarms.
-        """
-        baselines = {round: base for round in self.rounds if (base := self._baseline(round))}
-        found = {}
-        for round, baseline in baselines.items():
-            siblings = self.trials.get(setups.trial_of(self.rounds[round]), [round])
-            among = sum(sibling in baselines for sibling in siblings)
-            found[round] = self._compare(baseline, round, among)
-        return found
+        """Each round against its baseline among these rounds."""
+        baselines = {round: self._baseline(round) for round in self.rounds}
+        return {round: self._compare(base, round) for round, base in baselines.items() if base}
 
     @cached_property
     def overall(self) -> Comparison | None:
@@ -132,7 +126,7 @@ class Trend:
     @cached_property
     def slide(self) -> Slide | None:
         """A fall over several steps that none of them shows by itself, if there is one."""
-        return find_slide(self.history, self.comparisons, self._compare)
+        return find_slide(self.history, self.comparisons, self._compare_among)
 
     @property
     def sentence(self) -> str:
@@ -206,8 +200,13 @@ class Trend:
         cards = [result.card.name for result in self.rounds[round]]
         return baseline_of(self._book, round, list(self.rounds), cards)
 
-    def _compare(self, a: str, b: str, among: int = 1) -> Comparison:
-        return Comparison(self._book, a, b, self.rounds[a], self.rounds[b], among=among)
+    def _compare(self, a: str, b: str) -> Comparison:
+        """What `verdict_between` gives, on the cards that are followed."""
+        return self._compare_among(a, b, tested_among(self._book, a, b))
+
+    def _comparison(self, a: str, b: str, among: int) -> Comparison:
+        before, after = self.rounds[a], self.rounds[b]
+        return Comparison(self._book, a, b, before, after, afresh=True, among=among)
 
 
 def _by_wording(row: Row) -> list[list[Result]]:

@@ -26,7 +26,10 @@ def flag(name: str, metavar: str, help: str) -> Any:
 
 
 Folder = Annotated[Path | None, flag("-C", "DIR", "Use the workspace that holds DIR.")]
-Rounds = Annotated[list[str] | None, Argument(metavar="ROUND", help="Default: every round.")]
+Rounds = Annotated[
+    list[str] | None,
+    Argument(metavar="ROUND", help="Like v5, latest or previous. Default: every round."),
+]
 File = Annotated[
     Path, Argument(metavar="FILE", help="JSON Lines, a result.txt or an Open WebUI export.")
 ]
@@ -35,6 +38,10 @@ WordingId = Annotated[str | None, flag("--wording", "W", "Use the card's present
 Zone = Annotated[str | None, flag("--timezone", "ZONE", "The user's zone, if a file lacks it.")]
 System = Annotated[str | None, flag("--system", "TEXT", "The prompt or @FILE, if a file lacks it.")]
 Note = Annotated[str, flag("--note", "TEXT", "What changed in this round.")]
+Against = Annotated[
+    str | None, flag("--against", "ROUND", "Compare with this round, now and from now on.")
+]
+NoReport = Annotated[bool, Option("--no-report", help="Leave the reports as they are.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 JudgeModel = Annotated[str | None, flag("--judge-model", "NAME", "Decides lines with no check.")]
 JudgeMode = Annotated[str | None, flag("--judge-mode", "MODE", "quick (default) or reasoned.")]

@@ -81,9 +81,13 @@ def score(
     )
     if wording or reason is not None or workspace.settings.judge_model:
         scored = workspace.score(*rounds or (), card=card, wording=wording, reason=reason)
-        show(*listing.scored([Standing.after(done) for done in scored]))
+        standings = [Standing.after(done) for done in scored]
     else:
-        show(*listing.scored(workspace.standings(*rounds or (), card=card)))
+        standings = workspace.standings(*rounds or (), card=card)
+    show(*listing.scored(standings))
+    if standings and not card:  # A verdict is on the whole round.
+        for round in dict.fromkeys(map(workspace.round_name, rounds or ["latest"])):
+            show(*listing.verdict(workspace.verdict(round)))
     finish(workspace)
 
 

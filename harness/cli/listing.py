@@ -12,6 +12,7 @@ from harness.records.worksheets.grade import Grade, summary
 from harness.records.worksheets.worksheet import points_text
 
 if TYPE_CHECKING:
+    from harness.analysis.comparison import Comparison
     from harness.grading.result import Result
     from harness.records.cards.card import Card
 
@@ -71,6 +72,11 @@ def _changes(standing: Standing) -> Iterator[str]:
     yield from (f"  {drift}" for drift in standing.drift[:_MOST_DRIFT])
     if more := len(standing.drift[_MOST_DRIFT:]):
         yield f"  and {more:,} more"
+
+
+def verdict(comparison: Comparison | None) -> list[str]:
+    """A round against its baseline, after a blank line, in the words that its report opens with."""
+    return ["", comparison.sentence, *filter(None, [comparison.advice])] if comparison else []
 
 
 def grades(found: Sequence[Grade]) -> Iterator[str]:

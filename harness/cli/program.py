@@ -62,6 +62,7 @@ app.command(cls=Command)(reports.compare)
 app.command(cls=Command)(settle.settle)
 app.command(cls=Command)(grades.export)
 app.command(cls=Command)(workspaces.check)
+app.command(cls=Command)(workspaces.rename)
 # Unknown flags are JupyterLab's.
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     workspaces.lab

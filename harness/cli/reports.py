@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.common import (
+    Against,
     AsJson,
     Folder,
     Rounds,
@@ -22,6 +23,7 @@ from harness.errors import InputError
 def report(
     context: typer.Context,
     rounds: Rounds = None,
+    against: Against = None,
     private: Annotated[
         bool, Option("--private", help="Write copies to share in reports/private/.")
     ] = False,
@@ -39,7 +41,7 @@ def report(
         if private:
             problem = "--private cannot go with --notebook, since a notebook could show anything"
             raise InputError(f"{problem}; `harness report --private` makes the private pages.")
-        if rounds or not all("=" in pair for pair in parameter or ()):
+        if rounds or against or not all("=" in pair for pair in parameter or ()):
             raise InputError("a notebook takes its values as parameters, like -p round=v5.")
         values = dict(pair.split("=", 1) for pair in parameter or ())
         show(str(workspace.render(find_file(notebook, workspace), values)))
@@ -47,14 +49,18 @@ def report(
         problem = f"the bundled reports take no parameter {parameter[0].partition('=')[0]!r}"
         raise InputError(f"{problem}; name a round like `harness report v5`, or add --notebook.")
     else:
-        show(*map(str, workspace.report(*rounds or (), private=private, force=force)))
+        show(
+            *map(
+                str, workspace.report(*rounds or (), private=private, force=force, against=against)
+            )
+        )
     finish(workspace)
 
 
 def compare(
     context: typer.Context,
-    a: Annotated[str, Argument(help="The round before.")],
-    b: Annotated[str, Argument(help="The round after.")],
+    a: Annotated[str, Argument(help="The round before, like v4 or previous.")],
+    b: Annotated[str, Argument(help="The round after, like v5 or latest.")],
     more: Annotated[
         list[str] | None, Argument(metavar="ROUND", help="More rounds to compare with A.")
     ] = None,

@@ -1,6 +1,6 @@
 """The command that asks the model."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -8,22 +8,34 @@ from typer import Argument, Option
 from harness.cli import listing
 from harness.cli.common import (
     BAD_INPUT,
+    Against,
+    AsJson,
     Folder,
     JudgeMode,
     JudgeModel,
     JudgeUrl,
+    NoReport,
     Note,
     finish,
     flag,
     open_workspace,
     show,
 )
+from harness.console import say
+from harness.records.json_text import quoted
 from harness.records.trials import read_pairs
+
+if TYPE_CHECKING:
+    from harness.grading.result import Result
+    from harness.workspace import Run, Workspace
 
 
 def run(
     context: typer.Context,
-    cards: Annotated[list[str] | None, Argument(metavar="CARD", help="Default: all.")] = None,
+    cards: Annotated[
+        list[str] | None,
+        Argument(metavar="CARD", help="A name, or a pattern like 'qa*'. Default: all."),
+    ] = None,
     round: Annotated[
         str | None, flag("--round", "ROUND", "Default: the next. An existing one resumes.")
     ] = None,
@@ -63,7 +75,9 @@ def run(
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
     judge_mode: JudgeMode = None,
-    no_report: Annotated[bool, Option("--no-report", help="Ask and score only.")] = False,
+    against: Against = None,
+    as_json: AsJson = False,
+    no_report: NoReport = False,
     folder: Folder = None,
 ) -> None:
     """Ask the cards, score the round and write its report."""
@@ -88,6 +102,7 @@ def run(
         fail_tools=fail_tool,
         note=note,
         vary=varied,
+        against=against,
         backend=backend,
         base_url=base_url,
         model=model,
@@ -95,13 +110,44 @@ def run(
         tools=() if no_tools else None,
         sampler=sampler,
     )
-    show(*listing.results(done.results))
-    if len(done.rounds) > 1:
-        from harness.analysis.ranking import Ranking
-
-        show("", *Ranking(workspace.book, done.rounds).standings())
+    if as_json:
+        show(quoted(_as_json(workspace, done)))
+    else:
+        show(*listing.results(done.results), *_verdicts(workspace, done))
     if done.results and not no_report:
-        show(*(f"Report: {path}" for path in workspace.report(*done.rounds)))
+        tell = say if as_json else show  # Nothing but the JSON goes to a pipe.
+        for path in workspace.report(*done.rounds):
+            tell(f"Report: {path}")
     if done.refused:
         raise typer.Exit(BAD_INPUT)
     finish(workspace, bool(done.failed))
+
+
+def _verdicts(workspace: "Workspace", done: "Run") -> list[str]:
+    """A trial's ranking, or one round against its baseline."""
+    from harness.analysis.baseline import ranked_with
+    from harness.analysis.ranking import Ranking
+
+    if not done.results:
+        return []
+    if done.rounds[1:] and (ranked := ranked_with(workspace.book, done.round)):
+        return ["", *Ranking(workspace.book, ranked).standings()]
+    return listing.verdict(workspace.verdict(done.round))
+
+
+def _as_json(workspace: "Workspace", done: "Run") -> dict[str, Any]:
+    scores, verdicts = {}, {}
+    for round in done.rounds:
+        results = [result for result in done.results if result.round == round]
+        cards = {result.card.name: _score([result]) for result in results}
+        scores[round] = _score(results) | {"cards": cards}
+        comparison = workspace.verdict(round) if results else None
+        verdicts[round] = comparison.to_json() if comparison else None
+    return {"rounds": done.rounds, "scores": scores, "verdicts": verdicts, "refused": done.refused}
+
+
+def _score(results: list["Result"]) -> dict[str, Any]:
+    from harness.analysis.tally import Tally
+
+    tally = Tally(results)
+    return {key: getattr(tally, key) for key in ("mean", "out_of", "graded", "pending", "errors")}

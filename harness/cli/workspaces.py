@@ -67,6 +67,17 @@ def check(
     show("Nothing to fix.")
 
 
+def rename(
+    context: typer.Context,
+    old: Annotated[str, Argument(help="A card, or a round.")],
+    new: Annotated[str, Argument(help="A name that is not in use.")],
+    folder: Folder = None,
+) -> None:
+    """Rename a card or renumber a round, with all that refers to it."""
+    done = open_workspace(context, folder).rename(old, new)
+    show(f"The {'card' if done.is_card else 'round'} {done.old} is now {done.new}.")
+
+
 def lab(context: typer.Context, folder: Folder = None) -> None:
     """Open JupyterLab on explore.ipynb. Other flags, such as --port, go to JupyterLab."""
     from harness.records.scaffold import own_notebook

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -79,6 +80,17 @@ class Store:
         kept = (f for f in folders if find_child(f, "card.md").exists() or _round_folders(f))
         return sorted((folder.name for folder in kept), key=natural)
 
+    def cards_named(self, names: Iterable[str]) -> list[str]:
+        """The cards that these names, or patterns like `qa*`, stand for, each once."""
+        cards = [f.name for f in self._card_folders() if find_child(f, "card.md").exists()]
+        found = []
+        for name in names:
+            pattern = name.lower().rstrip("/\\")
+            matching = [card for card in cards if fnmatchcase(card.lower(), pattern)]
+            is_pattern = matching and pattern not in map(str.lower, cards)
+            found += sorted(matching, key=natural) if is_pattern else [self.card_folder(name).name]
+        return list(dict.fromkeys(found))
+
     def _card_folders(self) -> list[Path]:
         return [path for path in _folders(self.folder) if not path.name.startswith(".")]
 
@@ -134,11 +146,11 @@ class Store:
         return {entry.name: stamp_of(entry) for entry in _entries(folder)}
 
     def existing_round(self, text: str | int | None) -> str:
-        """A round's proper name, or the latest for None. An unknown one is refused."""
+        """A round's proper name. None is as `latest`, and an unknown one is refused."""
         rounds = self.rounds()
         if not rounds:
             raise InputError("there are no rounds yet; record one with `harness run`.")
-        if text is None:
+        if text is None or str(text).strip().lower() == "latest":
             return rounds[-1]
         if _ROUND.fullmatch(str(text).strip()) and round_name(text) in rounds:
             return round_name(text)

@@ -7,6 +7,7 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
+from harness.analysis.baseline import named_round, ranked_with
 from harness.analysis.ranking import Ranking
 from harness.analysis.redaction import PrivateBook
 from harness.analysis.tally import Tally
@@ -14,7 +15,6 @@ from harness.analysis.trend import Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.number_format import counted
-from harness.reporting.default_rounds import rounds_to_compare
 from harness.reporting.explanations import Cause, clear_causes
 from harness.reporting.html import Section, piece
 from harness.reporting.notices import asked_on, notices
@@ -26,7 +26,7 @@ class CompareReport:
 
     Args:
         book: The workspace's grades.
-        rounds: Their names. The default is the latest trial, or else the latest two rounds.
+        rounds: Their names. The default is the latest trial, or else `previous` and `latest`.
         private: Show only what `PrivateBook` keeps.
     """
 
@@ -35,7 +35,7 @@ class CompareReport:
     ) -> None:
         self._book = book = PrivateBook(book) if private else book
         self.private = bool(private)
-        self.rounds = list(rounds) or rounds_to_compare(book)
+        self.rounds = list(rounds) or _default_rounds(book)
         self.ranking = Ranking(book, self.rounds)
         self._by_round = {round: book.results(round) for round in self.rounds}
         self._results = [result for results in self._by_round.values() for result in results]
@@ -116,6 +116,13 @@ class CompareReport:
     def _in_order(self, frame: DataFrame) -> DataFrame:
         """The frame, with its rounds sorting as they were given."""
         return frame.assign(round=frame["round"].cat.set_categories(self.rounds))
+
+
+def _default_rounds(book: Gradebook) -> list[str]:
+    for round in reversed(book.store.rounds()):
+        if ranked := ranked_with(book, round):
+            return ranked
+    return [named_round(book, "previous"), named_round(book, "latest")]
 
 
 def _span(tallies: dict[str, Tally]) -> float:

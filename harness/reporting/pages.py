@@ -4,7 +4,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,15 +53,20 @@ def _without_dead_links(body: str) -> str:
     return _LINK.sub(lambda link: link[0] if link["target"] in ids else link["words"], body)
 
 
-def write_index(folder: Path) -> Path:
-    """List every report in the folder, by what each says about itself."""
-    paths = sorted(folder.glob("*.html"), key=lambda path: natural(path.stem), reverse=True)
-    found = {p.stem: record for p in paths if p.stem != "index" and (record := record_of(p))}
+def write_index(folder: Path, stored: Collection[str]) -> Path:
+    """List the folder's reports by what each says about itself, but none of a deleted round."""
+    found = {}
+    for path in sorted(folder.glob("*.html"), key=lambda path: natural(path.stem), reverse=True):
+        record = record_of(path)
+        subjects = [path.stem] if _ROUND.fullmatch(path.stem) else record.get("compares", ())
+        if record and path.stem != "index" and all(round in stored for round in subjects):
+            found[path.stem] = record
     rounds = {name: found.pop(name) for name in list(found) if _ROUND.fullmatch(name)}
     comparisons = {name: found.pop(name) for name in list(found) if "compares" in found[name]}
     # Where the latest round is a variant, its trial has the answer.
     last = next(iter(rounds), "")
-    trials = [about for about in comparisons.values() if last in about["compares"]]
+    trials = [about for about in comparisons.values() if last in about["compares"][1:]]
+    trials = [about for about in trials if about["compares"][0] == rounds[last].get("against")]
     latest = trials[0] if trials else rounds.get(last)
     body = piece("page.index", latest, rounds, found.pop("trends", None), comparisons, found)
     _write(folder / "index.html", body, {"title": "Reports"}, [])

@@ -4,21 +4,27 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from harness.analysis.baseline import baseline_of
+from harness.analysis.baseline import baseline_of, ranked_with, trial_name
 from harness.errors import ReportError
 from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
 from harness.records import fingerprints
+from harness.records.baselines import FILE_NAME as BASELINE_FILE
 from harness.records.notebooks import cells_of, is_bundled, upgrade_notebooks
 from harness.records.store import bundled
-from harness.reporting.default_rounds import trials_in
 from harness.reporting.outputs import drop_warnings
 from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import refuse_unknown, typed
 
 _MISSING_METHOD = re.compile(r"'(?P<owner>\w+Report)' object has no attribute '(?P<method>\w+)'")
+
+
+class _Page(NamedTuple):
+    notebook: str
+    parameters: dict[str, object]
+    rounds: list[str]  # those that its verdict rests on
 
 
 class _Job(NamedTuple):
@@ -39,37 +45,54 @@ def render_reports(
 ) -> list[Path]:
     """Write the reports of the rounds and of their trials, the trends and the index.
 
+    Any other page whose verdict is out of date is written too, so that no two pages disagree.
     Private ones go to a folder of their own. A failure keeps the last good file.
     """
     store = book.store
     folder = store.root / ("reports/private" if private else "reports")
     store.existing_round(None)  # refuses a workspace with no rounds
-    rounds = [store.existing_round(round) for round in rounds] or store.rounds()
     for round in rounds:
         book.score(round)
-    fingerprint, privacy = _fingerprints(book), {"private": True} if private else {}
-    wanted: dict[str, tuple[str, dict[str, object]]] = {
-        round: ("score_round.ipynb", {"round": round, **privacy}) for round in rounds
-    }
-    for trial, variants in trials_in(book, rounds).items():
-        wanted[f"compare-{trial}"] = "compare.ipynb", {"rounds": variants, **privacy}
-    wanted["trends"] = "trends.ipynb", {**privacy}
+    prints, privacy = _Fingerprints(book), {"private": True} if private else {}
+    wanted = _pages(book, rounds)
+    shown = [round for round in store.rounds() if (folder / f"{round}.html").exists()]
+    for stem, page in _pages(book, shown).items():
+        record = record_of(folder / f"{stem}.html")
+        if record and record.get("grades") != prints.of_grades(page.rounds):
+            wanted[stem] = page
+    wanted["trends"] = _Page("trends.ipynb", {}, store.rounds())
     upgrade_notebooks(store.root, say)
-    names = dict.fromkeys(name for name, _ in wanted.values())
+    names = dict.fromkeys(page.notebook for page in wanted.values())
     sources = {name: _source(store.root / "notebooks" / name, private, say) for name in names}
     paths, jobs = [], []
-    for stem, (name, parameters) in wanted.items():
-        source = sources[name]
+    for stem, page in wanted.items():
+        source, parameters = sources[page.notebook], page.parameters | privacy
         refuse_unknown(source, parameters)
         paths.append(path := folder / f"{stem}.html")
-        record = {"fingerprint": fingerprint(source, parameters)}
-        if force or record_of(path).get("fingerprint") != record["fingerprint"]:
+        record = {
+            "fingerprint": prints.of_page(source, parameters, page.rounds),
+            "grades": prints.of_grades(page.rounds),
+        }
+        if force or not record.items() <= record_of(path).items():
             jobs.append(_Job(source, parameters, path, record))
     failures = _make(book, jobs, progress) if jobs else []
-    index = write_index(folder)
+    index = write_index(folder, store.rounds())
     if failures:
         raise ReportError("\n".join([*failures, "The last good reports are kept."]))
     return [*paths, index]
+
+
+def _pages(book: Gradebook, rounds: Sequence[str]) -> dict[str, _Page]:
+    """The pages of the rounds and then of their trials, by the names of their files."""
+    pages, trials = {}, {}
+    for round in rounds:
+        ranked = ranked_with(book, round)
+        read = [baseline_of(book, round) or round, round, *ranked]
+        pages[round] = _Page("score_round.ipynb", {"round": round}, read)
+        if ranked:
+            page = _Page("compare.ipynb", {"rounds": ranked}, ranked)
+            trials[f"compare-{trial_name(book, round)}"] = page
+    return pages | trials
 
 
 def _source(own: Path, private: bool, say: Callable[[str], None]) -> Path:
@@ -96,7 +119,7 @@ def render_notebook(
     say(f"Running {notebook.name}.")
     if failures := _make(book, [job], lambda done, total: None):
         raise ReportError(failures[0])
-    write_index(path.parent)
+    write_index(path.parent, book.store.rounds())
     return path
 
 
@@ -131,31 +154,39 @@ def _with_fix(failure: str) -> str:
     )
 
 
-def _fingerprints(book: Gradebook) -> Callable[[Path, Mapping[str, object]], str]:
+class _Fingerprints:
     """What a report rests on, by content, so that it is still current in a fresh clone."""
-    store = book.store
-    plugins = [store.root / name for name in book.settings.plugins]
-    common = [fingerprints.of_package(), fingerprints.of_files([*plugins, store.root / FIGURES])]
-    of_folder = cache(fingerprints.of_folder)
 
-    def fingerprint(source: Path, parameters: Mapping[str, object]) -> str:
-        rounds, cards, cells = store.rounds(), store.card_names(), cells_of(source)
+    def __init__(self, book: Gradebook) -> None:
+        self._store = store = book.store
+        files = [*(store.root / name for name in book.settings.plugins), store.root / FIGURES]
+        self._rules = (
+            fingerprints.of_package(),
+            fingerprints.of_files(files),
+            book.settings.timezone,
+        )
+        self._of_round = cache(self._read_round)
+
+    def of_grades(self, rounds: Sequence[str]) -> str:
+        """Of the rounds' samples, marks and baselines."""
+        return fingerprints.of_value([(round, self._of_round(round)) for round in rounds])
+
+    def of_page(self, source: Path, parameters: Mapping[str, object], rounds: list[str]) -> str:
+        """Of the code, the notebook, and the cards and rounds that it reads."""
+        store = self._store
+        cards = [card for round in rounds for card in self._of_round(round)]
         # A bundled notebook reads the rounds that it is about. One that was changed may read any.
-        # A private page blanks the system prompts of every round.
-        reads_all = "private" in parameters or not is_bundled(source)
-        if not reads_all and (named := _rounds_read(book, parameters)):
-            rounds = named
-            cards = [card for round in rounds for card in store.cards_in(round)]
-        folders = [store.folder / card for card in cards]
-        folders += (store.round_folder(card, round) for card in cards for round in rounds)
-        read = [cards, rounds, *map(of_folder, folders)]
-        return fingerprints.of_value([common, book.settings.timezone, cells, parameters, read])
+        # A private page blanks the system prompts of every round, and the trends list every card.
+        if not parameters or "private" in parameters or not is_bundled(source):
+            rounds, cards = store.rounds(), store.card_names()
+        read = {card: fingerprints.of_folder(store.folder / card) for card in set(cards)}
+        cells = cells_of(source)
+        return fingerprints.of_value([self._rules, cells, parameters, read, self.of_grades(rounds)])
 
-    return fingerprint
-
-
-def _rounds_read(book: Gradebook, parameters: Mapping[str, Any]) -> list[str]:
-    """The rounds that a bundled notebook reads, or none if it reads them all."""
-    if round := parameters.get("round"):
-        return [baseline_of(book, round) or round, round]
-    return list(parameters.get("rounds", ()))
+    def _read_round(self, round: str) -> dict[str, list[str]]:
+        store = self._store
+        folders = {card: store.round_folder(card, round) for card in store.cards_in(round)}
+        return {
+            card: [fingerprints.of_folder(folder), fingerprints.of_files([folder / BASELINE_FILE])]
+            for card, folder in folders.items()
+        }

@@ -7,9 +7,10 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
-from harness.analysis.baseline import baseline_of
-from harness.analysis.comparison import Comparison, compare_rounds
+from harness.analysis.baseline import baseline_of, named_round
+from harness.analysis.comparison import Comparison
 from harness.analysis.redaction import PrivateBook
+from harness.analysis.round_verdict import verdict_between
 from harness.analysis.rubric_text import rewording
 from harness.analysis.tally import Tally
 from harness.errors import InputError
@@ -44,10 +45,7 @@ class RoundReport:
         self.round = book.store.existing_round(round)
         self.private = bool(private)
         self.results = book.results(self.round)
-        if against:
-            self.against: str | None = book.store.existing_round(against)
-        else:
-            self.against = baseline_of(book, self.round)
+        self.against = named_round(book, against) if against else baseline_of(book, self.round)
         if self.against == self.round:
             raise InputError(f"{self.round} cannot be compared with itself; name another round.")
 
@@ -60,7 +58,7 @@ class RoundReport:
     @cached_property
     def comparison(self) -> Comparison | None:
         """This round against the other, if there is one."""
-        return compare_rounds(self._book, self.against, self.round) if self.against else None
+        return verdict_between(self._book, self.against, self.round) if self.against else None
 
     @cached_property
     def _causes(self) -> list[Cause]:
@@ -96,6 +94,7 @@ class RoundReport:
             "title": f"Round {self.round}",
             "summary": self._sentence,
             "verdict": comparison.verdict if comparison and comparison.compared else "",
+            "against": self.against,
             "mean": tally.mean,
             "out_of": tally.out_of,
             "size": f"{counted(len(self.results), 'card')}, {counted(tally.samples, 'sample')}",

@@ -1,11 +1,11 @@
 """The report on all rounds. It never shows thinking or a system prompt."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 from typing import Any
 
 from pandas import DataFrame
@@ -130,7 +130,7 @@ class TrendsReport:
         if earlier := clear[_MOST_FINDINGS:]:
             found.append(f"Before that, {counted(len(earlier), 'round')} had a clear verdict too.")
         if self._steps and not clear:
-            found.append("No round as a whole was clearly better or worse than the one before.")
+            found.append("No round as a whole was clearly better or worse than its baseline.")
         if (overall := self._trend.overall) and overall.compared:
             found.append(f"From first to last, {_finding(overall)}.")
         return found
@@ -212,8 +212,8 @@ class TrendsReport:
         return Section(piece("trends.lines", list(self._rounds), rows))
 
     def failures(self, limit: int = 8) -> Section:
-        """The lines that cost the most points, each with its latest example; flags and errors."""
-        lost = {key: sum(tally.lost for tally in row.values()) for key, row in self._lines.items()}
+        """The lines that cost the score most, each with its latest example; flags and errors."""
+        lost = {key: _cost(row.values()) for key, row in self._lines.items()}
         worst = []
         for name, line in sorted(filter(lost.get, lost), key=lambda key: -lost[key])[:limit]:
             rounds = self._lines[name, line]
@@ -261,6 +261,12 @@ def _finding(comparison: Comparison) -> str:
     if comparison.carried_by:
         return f"{finding} on {named(cards)}"
     return f"{finding}, most clearly on {named(cards)}" if cards else finding
+
+
+def _cost(rounds: Collection[LineTally]) -> float:
+    """What a line takes from its card's mean in an average round, whatever the samples' number."""
+    losses = [tally.line.best - tally.mean for tally in rounds if tally.mean is not None]
+    return fmean(losses) if any(tally.lost for tally in rounds) else 0
 
 
 def _costs(results: Sequence[Result]) -> list[float | None]:

@@ -173,7 +173,7 @@ def test_a_missing_card_does_not_move_the_trend_and_v10_follows_v9(scratch):
     trend = Trend(book)
     assert list(means(trend, trend.as_graded).items()) == [(f"v{n}", 5) for n in (1, 2, 9, 10)]
     assert [point.carried for point in trend.points(trend.as_graded)] == [1, 0, 1, 0]
-    assert trend.comparisons["v10"].a == "v9"
+    assert trend.comparisons["v9"].a == "v2"
 
 
 def test_a_round_of_errors_has_no_point_on_the_trend(scratch):

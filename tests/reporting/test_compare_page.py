@@ -56,7 +56,7 @@ def test_the_rounds_keep_the_order_in_which_they_were_given(tried):
 def test_one_round_is_not_enough_to_compare(tmp_path):
     scratch = Scratch(tmp_path)
     scratch.record("v1", [RIGHT])
-    with pytest.raises(InputError, match="needs two rounds"):
+    with pytest.raises(InputError, match="no previous round"):
         scratch.open().compare_report()
 
 
@@ -69,9 +69,10 @@ def test_the_trends_line_joins_only_the_steps(tried):
     assert "No round as a whole was clearly" in tried.open().trends().summary().html
 
 
-def test_no_round_is_held_against_a_variant_while_there_is_a_step_before_it(tried):
+def test_a_variant_is_compared_with_the_first_round_of_its_trial(tried):
     ws = tried.open()
-    assert [ws.round_report(round).against for round in ws.round_names()] == [None, *["v1"] * 4]
+    baselines = [ws.round_report(round).against for round in ws.round_names()]
+    assert baselines == [None, "v1", "v2", "v2", "v2"]
     shutil.rmtree(tried.root / "rounds/capital/v1")
     assert [ws.round_report(round).against for round in ws.round_names()] == [None, *["v2"] * 3]
 

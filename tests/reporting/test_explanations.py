@@ -117,7 +117,7 @@ def test_a_round_is_held_against_the_one_named_or_the_one_it_was_settled_against
     assert "v3 is worse than v1" in repr(ws.round_report(against="v1"))
     record_terms(ws.book.store, "v1", "v3", Terms(None))
     assert ws.compare("v1", "v3").sentence in repr(ws.round_report())
-    with pytest.raises(InputError, match="against itself"):
+    with pytest.raises(InputError, match="with itself"):
         ws.round_report("v3", against="v3")
 
 
