@@ -29,7 +29,9 @@ def total(name, *answers, calls=()):
     return max(0, sum(mark.points for mark in marks.values()))
 
 
-@pytest.mark.parametrize("name", ["no-clock", "look-up", "calculation", "false-premise", "summary"])
+@pytest.mark.parametrize(
+    "name", ["no-clock", "look-up", "calculation", "false-premise", "summary", "capitals"]
+)
 def test_every_line_is_bound_and_the_points_add_up(name):
     (wording,) = card(name).wordings
     assert (wording.out_of, wording.problems) == (10, ())

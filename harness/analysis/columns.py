@@ -44,6 +44,7 @@ class SampleRow:
     lowest: float | None  # the least total that its pending lines allow
     highest: float | None  # and the most
     chosen: bool  # whether it was asked because of earlier scores
+    case: str | None  # the values of its case, as JSON
 
 
 @dataclass
@@ -65,9 +66,10 @@ class LineRow:
     machine_points: float | None  # what the check or the judge gave
     why: str
     evidence: tuple[str, ...]  # quotes from the transcript
-    text: str  # the line as the card words it
+    text: str  # the line as the card words it, with any `{{name}}` left in
     judge: str | None  # the model that gave a judge's verdict
     trial: str | None
+    case: str | None  # the values of its sample's case, as JSON
 
 
 @dataclass

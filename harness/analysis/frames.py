@@ -30,6 +30,7 @@ from harness.analysis.tally import Tally, line_tallies
 from harness.analysis.trend import Grid, Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.records.cards.placeholders import filled
 from harness.records.cards.rubric import Line
 from harness.records.store import natural
 from harness.records.worksheets.grade import UNGRADED, Grade
@@ -187,6 +188,7 @@ def points(trend: Trend, grid: Grid) -> pd.DataFrame:
 def _sample(result: Result, grade: Grade) -> SampleRow:
     sample = grade.transcript
     lowest, highest = grade.range or (None, None)
+    facts = filled(result.card.facts, grade.case or {})
     return SampleRow(
         card=grade.card,
         round=result.round,
@@ -196,8 +198,8 @@ def _sample(result: Result, grade: Grade) -> SampleRow:
         total=grade.total,
         machine_total=grade.machine_total,
         out_of=grade.out_of,
-        domain=result.card.facts.get("domain"),
-        difficulty=result.card.facts.get("difficulty"),
+        domain=facts.get("domain"),
+        difficulty=facts.get("difficulty"),
         model=sample.model or result.setup.model or None,
         asked_at=sample.asked_at,
         seconds=sample.seconds,
@@ -213,6 +215,7 @@ def _sample(result: Result, grade: Grade) -> SampleRow:
         lowest=lowest,
         highest=highest,
         chosen=bool(sample.chosen),
+        case=grade.case_text,
     )
 
 
@@ -237,6 +240,7 @@ def _line(result: Result, grade: Grade, line: Line) -> LineRow:
         text=line.text,
         judge=mark.judge,
         trial=result.setup.trial or None,
+        case=grade.case_text,
     )
 
 

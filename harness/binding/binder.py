@@ -111,6 +111,7 @@ class _Judge:
 def _propose(book: Gradebook, card: Card, lenders: Lenders, judge: _Judge) -> Binding:
     results = book.results_of(card.name)
     context = CardContext(card, [sample for each in results for sample in each.transcript.samples])
+    cases = [each.case for each in card.each_case()]
     proposals: list[Proposal] = []
     unread: list[Line] = []
     for wording in card.wordings:
@@ -120,7 +121,8 @@ def _propose(book: Gradebook, card: Card, lenders: Lenders, judge: _Judge) -> Bi
                 new = _only_new(checks, line)
                 if not any(new) or any(new == earlier.checks for earlier in own):
                     continue
-                proposal = tried(Proposal(wording.id, line, new, source), wording, results, book)
+                proposal = Proposal(wording.id, line, new, source)
+                proposal = tried(proposal, wording, results, book, cases)
                 own.append(_placed(proposal, card))
                 if own[-1].accepted:
                     break

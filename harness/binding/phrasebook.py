@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import regex
@@ -12,12 +13,14 @@ import regex
 from harness.binding.arguments import LineMatch, Unclear, fill
 from harness.binding.card_context import CardContext
 from harness.binding.tiers import Checks, checks_by_tier
+from harness.records.cards.placeholders import PLACEHOLDER, filled
 from harness.records.cards.rubric import Line, Tier
 from harness.text.phrases import PhraseFile, whole_words
 
 Span = tuple[int, int]
 
 _LONGEST_LINE = 400  # A longer one is an essay, and slow to match.
+_CASES_TRIED = 20
 _AS_TYPED = str.maketrans("’‘“”", "''\"\"", "*")
 # What a line says again in other words: all from a bracket, a dash or a second sentence on.
 _REMARK = re.compile(r"(?: \(| [—–-] |: |\. ).*")
@@ -49,7 +52,24 @@ def checks_from_phrasebook(line: Line, context: CardContext) -> Checks:
     """A check for each tier of a line, down to the first that the phrasebook does not know."""
     if line.is_range:  # A check says yes or no, and a range asks how much.
         return ()
+    if context.card.table and "{{" in line.text:
+        return _checks_for_cases(line, context)
     return checks_by_tier(line, lambda tier: _check_for(tier, line, context))
+
+
+def _checks_for_cases(line: Line, context: CardContext) -> Checks:
+    """The checks of a line that takes a value, if they differ between cases only by that value."""
+    found = set()
+    for card in islice(context.card.each_case(), _CASES_TRIED):
+        checks = checks_from_phrasebook(line.for_case(card.case), replace(context, card=card))
+        for placeholder in PLACEHOLDER.finditer(line.text):
+            name, value = placeholder[0], filled(placeholder[0], card.case or {})
+            argument = re.compile(rf'(?<=\()("?){re.escape(value)}\1(?=[,)])')
+            checks = tuple(c and argument.sub(rf"\1{name}\1", c) for c in checks)
+        found.add(checks)
+    # With one case, a check that ignores the value would look right for all.
+    takes_value = all("{{" in str(checks) for checks in found)
+    return found.pop() if len(found) == 1 and takes_value else ()
 
 
 def words_of(text: str) -> list[str]:

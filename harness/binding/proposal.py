@@ -9,6 +9,7 @@ from harness.checks.registry import all_checks
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.records.cards.placeholders import Case
 from harness.records.cards.rubric import Line, Wording
 
 
@@ -52,12 +53,20 @@ class Proposal:
 
 
 def tried(
-    proposal: Proposal, wording: Wording, results: Sequence[Result], book: Gradebook
+    proposal: Proposal,
+    wording: Wording,
+    results: Sequence[Result],
+    book: Gradebook,
+    cases: Sequence[Case | None] = (None,),
 ) -> Proposal:
-    """The proposal once it is parsed, and compared with each mark that the person gave its line."""
+    """The proposal once it is parsed, and compared with each mark that the person gave its line.
+
+    A check that takes values must be able to run with those of each of `cases`.
+    """
     try:
         for check in filter(None, proposal.checks):
-            parse_check(check, all_checks(book.plugins))
+            for case in cases if "{{" in check else [None]:
+                parse_check(check, all_checks(book.plugins), case)
     except InputError as error:
         return replace(proposal, problem=str(error))
     line = proposal.line

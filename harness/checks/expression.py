@@ -14,8 +14,10 @@ from functools import partial
 from typing import Any
 
 from harness.checks.arguments import validate
+from harness.checks.case_values import SLOT, Bare, with_slots, with_values
 from harness.checks.finding import Check, Finding, Truth, declared_truth
 from harness.errors import InputError
+from harness.records.cards.placeholders import Case, lacking
 from harness.records.transcripts.sample import Sample, Step, Turn
 
 # A word processor curls quotes, and changes minus signs and spaces.
@@ -49,40 +51,45 @@ class Test:
         return self.decide(sample)
 
 
-def parse_check(source: str, checks: Mapping[str, Check]) -> Test:
+def parse_check(source: str, checks: Mapping[str, Check], case: Case | None = None) -> Test:
     """Read a code span, or raise an InputError that says how to fix it.
 
     Args:
         source: The span, such as `contains("Canberra") and not sentences(min=3)`.
         checks: The checks that it may name.
+        case: The values for each `{{name}}` in its arguments.
     """
+    if missing := lacking(source, case):
+        return Test(lambda _: Finding(None, f"this sample has no value for {missing[0]}"))
+    slotted = with_slots(source, case) if case else source
+    call = partial(_call, checks, case)
     # Curly quotes may be meant, inside a string, so the span is first read as it stands.
-    for text in (source, source.translate(_AS_TYPED)):
+    for text in (slotted, slotted.translate(_AS_TYPED)):
         try:
             with warnings.catch_warnings(action="ignore"):  # "\d" is welcome here.
-                return _build(ast.parse(text.strip(), mode="eval").body, checks)
+                return _build(ast.parse(text.strip(), mode="eval").body, call)
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             continue
     example = 'contains("Canberra") and not sentences(min=3)'
     raise InputError(f"cannot read the check {source[:80]!r}; write it like {example}.")
 
 
-def _build(node: ast.expr, checks: Mapping[str, Check]) -> Test:
+def _build(node: ast.expr, call: Callable[[str, list[Any], dict[str, Any]], Test]) -> Test:
     match node:
         case ast.BoolOp(operator, values):
-            parts = [_build(value, checks) for value in values]
+            parts = [_build(value, call) for value in values]
             truths = dict.fromkeys(truth for part in parts for truth in part.truths)
             # One true part settles an `or`, and one false part an `and`.
             decisive = isinstance(operator, ast.Or)
             return Test(partial(_join, parts, decisive), tuple(truths))
         case ast.UnaryOp(ast.Not(), operand):
-            inner = _build(operand, checks)
+            inner = _build(operand, call)
             return Test(lambda sample: _negate(inner(sample)), inner.truths)
-        case ast.Name(name):
-            return _call(name, [], {}, checks)
-        case ast.Call(ast.Name(name), arguments, keywords):
+        case ast.Name(name) if not SLOT.search(name):
+            return call(name, [], {})
+        case ast.Call(ast.Name(name), arguments, keywords) if not SLOT.search(name):
             named = {keyword.arg or "**": _literal(keyword.value) for keyword in keywords}
-            return _call(name, list(map(_literal, arguments)), named, checks)
+            return call(name, list(map(_literal, arguments)), named)
     raise ValueError("not a check")
 
 
@@ -92,6 +99,8 @@ def _literal(node: ast.expr | None) -> Any:
             return text.translate(_PATTERN_ESCAPES)
         case ast.Name(word) if word in _JSON_WORDS:
             return _JSON_WORDS[word]
+        case ast.Name(word) if SLOT.fullmatch(word):
+            return Bare(word)
         case ast.List(items) | ast.Tuple(items):
             return list(map(_literal, items))
         case ast.Dict(keys, values):
@@ -101,13 +110,21 @@ def _literal(node: ast.expr | None) -> Any:
     raise ValueError("not a literal")
 
 
-def _call(name: str, given: list[Any], named: dict[str, Any], checks: Mapping[str, Check]) -> Test:
+def _call(
+    checks: Mapping[str, Check],
+    case: Case | None,
+    name: str,
+    given: list[Any],
+    named: dict[str, Any],
+) -> Test:
     """One check with the card's arguments."""
     if name not in checks:
         close = difflib.get_close_matches(name, checks, 1)
         fix = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
         raise InputError(f"there is no check {name!r}; {fix}")
     function = checks[name]
+    if case:
+        given, named = with_values(function, given, named, case)
     _try_out(name, function, given, named)
 
     def decide(sample: Sample) -> Finding:

@@ -124,4 +124,6 @@ def _removed_sample(name: str, sheet: Worksheet) -> list[str]:
     rows += [f"- {line}: {md.escape(mark.why)}" for line, mark in entry.person.items()]
     if entry.notes:
         rows += ["", *md.fenced(entry.notes)]
+    if entry.history:
+        rows += ["", entry.history]
     return rows

@@ -202,7 +202,13 @@ class Gradebook:
     def zoned(
         self, card: Card, samples: Sequence[Sample], sheet: Worksheet | None = None
     ) -> tuple[Sample, ...]:
-        """The samples, with a zone filled in for each that has none, where one is known."""
+        """The samples, with a zone filled in for each that has none, where one is known.
+
+        On a card with cases, a sample that has none gets an empty one, so that a check which needs
+        a value stays pending and does not look for the text `{{name}}`.
+        """
+        if card.table:
+            samples = [sample if sample.case else replace(sample, case={}) for sample in samples]
         return tuple(
             sample if sample.timezone else replace(sample, timezone=self._zone(card, sample, sheet))
             for sample in samples
@@ -211,7 +217,8 @@ class Gradebook:
     def _zone(self, card: Card, sample: Sample, sheet: Worksheet | None) -> str | None:
         """The surest source wins: a clock that the model read, the user, the worksheet."""
         wordings = [*card.wordings, sheet.wording] if sheet else card.wordings
-        if (shown := clock_zone(sample)) and any(map(self.scorer.truths, wordings)):
+        truths = (self.scorer.truths(wording, sample.case) for wording in wordings)
+        if (shown := clock_zone(sample)) and any(truths):
             return shown
         entry = sheet.entries.get(sample.id) if sheet else None
         graded_in = stored_zone(entry) if entry else None
@@ -301,7 +308,7 @@ class Gradebook:
             if entry := sheet.entries.get(sample.id):
                 entry.digest = sample_digest(sample)
         after = replace(before, sheet=sheet, unstored=frozenset())
-        data = as_bytes(format_worksheet(sheet, after.grades))
+        data = as_bytes(format_worksheet(sheet))
         if read_worksheet_files(files.path.parent) != files:  # Either worksheet may have changed.
             raise ChangedMeanwhile(files.path)
         replace_bytes(files.path, files.data, data)

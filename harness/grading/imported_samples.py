@@ -1,7 +1,8 @@
 """Samples from elsewhere: graded as they are, or added to a round."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InputError, located
@@ -13,6 +14,7 @@ from harness.records.cards.rubric import Wording
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup, content_id
+from harness.records.worksheets.identity import text_digest
 from harness.records.worksheets.worksheet import Worksheet
 
 
@@ -22,6 +24,7 @@ def grade_samples(
     """Grades that belong to no round."""
     remarks: list[str] = []
     with located(source):
+        samples = _with_cases(card, samples)
         sheet = Worksheet(card.name, "", wording or book.fitting(card, samples, remarks))
         sheet.entries = {s.id: graded(s, sheet.wording, book.scorer) for s in sheet.lacks(samples)}
     return Result(card, "", Transcript(tuple(samples)), sheet, remarks=tuple(remarks))
@@ -38,6 +41,8 @@ def add_samples(
 ) -> Scored:
     """Store and score those that the round lacks. Samples that cannot be graded store nothing."""
     store = book.store
+    with located(source):
+        samples = _with_cases(card, samples)
     with store.lock(f"{round}.record", wait=False):
         stored = {
             sample.id: sample
@@ -65,6 +70,26 @@ def add_samples(
                 for sample in new:
                     recorder.add(sample)
     return book.score_card(card.name, round, wording=None if frozen else wording)
+
+
+def _with_cases(card: Card, samples: Sequence[Sample]) -> Sequence[Sample]:
+    """The samples of a card with cases, each with the case whose messages it has."""
+    if not card.table or all(sample.case is not None for sample in samples):
+        return samples
+    asking = defaultdict(list)
+    for each in card.each_case():
+        asking[text_digest("\0".join(each.prompts))].append(each.case)
+
+    def with_case(sample: Sample) -> Sample:
+        cases = asking[text_digest("\0".join(turn.user for turn in sample.turns))]
+        if len(cases) != 1:
+            raise InputError(
+                f"sample {sample.id} asks what {len(cases) or 'none'} of {card.name}'s cases ask, "
+                "so its values are unknown; give the table exactly one row that asks it."
+            )
+        return replace(sample, case=cases[0])
+
+    return [with_case(sample) if sample.case is None else sample for sample in samples]
 
 
 def _kept(card: Card, frozen: Wording | None) -> Wording | None:

@@ -120,7 +120,7 @@ def _set_mark(sheet: Worksheet, sample: str, line: Line, mark: Mark) -> None:
     earlier = person.get(line.id)
     if earlier and earlier != mark:
         title = f"{line.id} overruled again on sample {sample}"
-        sheet.log(PERSON, title, mark.why, [_before(earlier)])
+        sheet.log_on(sample, PERSON, title, mark.why, [_before(earlier)])
     person[line.id] = mark
     for item in list(sheet.aside):
         if (item.sample, item.line, item.mark.by) == (sample, line.id, "person"):
@@ -131,9 +131,8 @@ def _remove_mark(sheet: Worksheet, sample: str, line: Line, reason: str) -> None
     earlier = sheet.entries[sample].person.pop(line.id, None)
     if earlier is None:
         raise InputError(f"the mark on {line.id} is in your own grade.md; remove it there.")
-    sheet.log(
-        PERSON, f"your mark on {line.id} removed from sample {sample}", reason, [_before(earlier)]
-    )
+    title = f"your mark on {line.id} removed from sample {sample}"
+    sheet.log_on(sample, PERSON, title, reason, [_before(earlier)])
 
 
 def _retire_confirmed(sheet: Worksheet, change: MarkChange) -> None:
@@ -145,9 +144,8 @@ def _retire_confirmed(sheet: Worksheet, change: MarkChange) -> None:
 def _retire(sheet: Worksheet, item: SetAside, title: str, reason: str) -> None:
     """Move a mark that was set aside to the earlier grades."""
     sheet.aside.remove(item)
-    sheet.log(
-        PERSON, title, reason, [_before(item.mark), "", f"The line read: {md.escape(item.text)}"]
-    )
+    body = [_before(item.mark), "", f"The line read: {md.escape(item.text)}"]
+    sheet.log_on(item.sample, PERSON, title, reason, body)
 
 
 def _before(mark: Mark) -> str:
@@ -228,7 +226,7 @@ def _place_verdict(verdict: Verdict, sheet: Worksheet) -> None:
         return
     if earlier.points not in (None, verdict.mark.points):
         title = f"{line.id} decided by the judge on sample {verdict.sample}"
-        sheet.log(JUDGE, title, "The check was unsure.", [_before(earlier)])
+        sheet.log_on(verdict.sample, JUDGE, title, "The check was unsure.", [_before(earlier)])
     entry.machine[line.id] = replace(verdict.mark, by="judge")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness.grading.result import Result
 from harness.grading.scorer import Scorer
+from harness.records.cards.cases import label
 from harness.records.cards.rubric import Line, Wording
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark
@@ -17,7 +18,8 @@ from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet, exc
 def graded(sample: Sample, wording: Wording, scorer: Scorer) -> Entry:
     """What the checks make of one sample."""
     marks = scorer.marks(sample, wording)
-    return Entry(scorer.truth(sample, wording), excerpt(sample.answer), marks)
+    case = excerpt(label(sample.case or {}))
+    return Entry(scorer.truth(sample, wording), excerpt(sample.answer), marks, case=case)
 
 
 def leaving_for(result: Result, wording: Wording) -> Worksheet:
@@ -57,7 +59,7 @@ def regraded(
             continue
         old = sheet.entries.get(sample.id, Entry())
         entry = fresh.entries[sample.id] = graded(sample, wording, scorer)
-        entry.notes = old.notes
+        entry.notes, entry.history = old.notes, old.history
         if old.zone:
             entry.zone = sample.timezone or old.zone
         if wording.hash == sheet.wording.hash:  # The first release gave every card a truth.

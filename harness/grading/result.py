@@ -1,5 +1,6 @@
 """One card's grades in one round."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -55,12 +56,13 @@ class Result:
     @property
     def history(self) -> str:
         """Earlier grades, as Markdown."""
-        return self.sheet.history
+        of_samples = (entry.history for entry in self.sheet.entries.values())
+        return "\n\n".join(filter(None, [self.sheet.history, *of_samples]))
 
     @property
     def events(self) -> list[Event]:
         """Each change that the earlier grades record, oldest first."""
-        return events_in(self.sheet.history)
+        return sorted(events_in(self.history), key=lambda event: event.at)
 
     @property
     def rescores(self) -> int:
@@ -117,6 +119,14 @@ class Result:
     def grades(self) -> tuple[Grade, ...]:
         return tuple(map(self._grade, self.transcript.samples))
 
+    @cached_property
+    def by_case(self) -> dict[str, list[Grade]]:
+        """The grades by the key of their case, which is "" for those that have none."""
+        found = defaultdict(list)
+        for grade in self.grades:
+            found[self.card.case_key(grade.case)].append(grade)
+        return dict(found)
+
     def grade(self, sample: str) -> Grade | None:
         """The grade of the sample with this id."""
         return self._by_sample.get(sample)
@@ -146,8 +156,9 @@ class Result:
 
     @property
     def summary(self) -> str:
-        """The mean, with what it leaves out."""
-        return summary([grade.range for grade in self.grades], self.wording.out_of)
+        """The mean, with what it leaves out. Each case weighs the same."""
+        cases = [self.card.case_key(grade.case) for grade in self.grades]
+        return summary([grade.range for grade in self.grades], self.wording.out_of, cases)
 
     def warnings(self) -> list[str]:
         """Sentences on what could surprise a reader."""

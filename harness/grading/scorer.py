@@ -1,30 +1,38 @@
 """Marking a sample on each line of a wording, and choosing the wording that fits."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from harness.checks.expression import Test, merge, parse_check
 from harness.checks.finding import Check, Finding, Truth
 from harness.errors import InputError, located
 from harness.records.cards.card import Card
+from harness.records.cards.cases import Cases
+from harness.records.cards.placeholders import Case
 from harness.records.cards.rubric import Line, Wording
 from harness.records.times import zone
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark
 
+_TESTS_KEPT = 1024  # A span is parsed for each case, and a card may have very many.
+
 
 class Scorer:
-    """Runs the checks that cards name. Each code span is parsed once."""
+    """Runs the checks that cards name. Parsed code spans are kept."""
 
     def __init__(self, checks: Mapping[str, Check]) -> None:
         self._checks = checks
-        self._tests: dict[str, Test] = {}
+        self._parsed = lru_cache(_TESTS_KEPT)(self._parse)
 
-    def _test(self, source: str, wording: Wording, number: int) -> Test:
-        if source not in self._tests:
-            with located(wording.path, number):
-                self._tests[source] = parse_check(source, self._checks)
-        return self._tests[source]
+    def _parse(self, source: str, case: str) -> Test:
+        return parse_check(source, self._checks, json.loads(case))
+
+    def _test(self, source: str, wording: Wording, number: int, case: Case | None) -> Test:
+        with located(wording.path, number):
+            return self._parsed(source, json.dumps(case if "{{" in source else None))
 
     def problems(self, card: Card) -> list[str]:
         """Each check on a card that cannot run, by file and line."""
@@ -34,21 +42,36 @@ class Scorer:
             for source, number in [(wording.fit, wording.number), *tiers]:
                 try:
                     if source:
-                        self._test(source, wording, number)
+                        self._try(source, card, wording, number)
                 except InputError as error:
                     problems.append(str(error))
         return problems
 
-    def truths(self, wording: Wording) -> list[Truth]:
+    def _try(self, source: str, card: Card, wording: Wording, number: int) -> None:
+        """Parse a span, with each case's values if it takes any."""
+        if not (card.table and "{{" in source):
+            self._test(source, wording, number, None)
+            return
+        cases = Cases(None)
+        with suppress(InputError):  # A table that cannot be read is reported before a run.
+            cases = card.table.read()
+        for key, case in cases.values.items():
+            try:
+                parse_check(source, self._checks, case)
+            except InputError as error:
+                problem = f"the check on line {number} of card.md cannot run for this case: {error}"
+                raise InputError(problem, cases.path, cases.lines[key]) from None
+
+    def truths(self, wording: Wording, case: Case | None = None) -> list[Truth]:
         """What the checks on a wording's lines declare with `@check(truth=...)`."""
         tiers = [tier for line in wording.lines for tier in line.tiers]
-        tests = [self._test(tier.check, wording, tier.number) for tier in tiers if tier.check]
+        tests = [self._test(t.check, wording, t.number, case) for t in tiers if t.check]
         return list(dict.fromkeys(truth for test in tests for truth in test.truths))
 
     def truth(self, sample: Sample, wording: Wording) -> str:
         """The facts that a wording's checks compare a sample with, such as the day it was asked."""
         facts = []
-        for truth in self.truths(wording):
+        for truth in self.truths(wording, sample.case):
             try:
                 facts.append(truth(sample))
             except Exception as error:  # A fault in a plugin must not stop the grading.
@@ -68,7 +91,7 @@ class Scorer:
                 if passed and not tier.points and tier is line.tiers[-1]:
                     break
                 return Mark(None, why="no check is bound to this line")
-            finding = self._test(tier.check, wording, tier.number)(sample)
+            finding = self._test(tier.check, wording, tier.number, sample.case)(sample)
             if finding.holds is None:
                 return Mark(None, "check", finding.unsure, finding.why, _quotes(finding, sample))
             passed.append(finding)  # Why a better tier was missed is part of the reason.
@@ -93,7 +116,7 @@ class Scorer:
 
     def _choice(self, card: Card, sample: Sample) -> tuple[Wording, bool]:
         fits = {
-            w.id: self._test(w.fit, w, w.number)(sample).holds if w.fit else True
+            w.id: self._test(w.fit, w, w.number, sample.case)(sample).holds if w.fit else True
             for w in card.wordings
         }
         possible = [wording for wording in card.wordings if fits[wording.id] is not False]

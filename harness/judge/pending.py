@@ -14,6 +14,7 @@ from harness.grading.result import Result
 from harness.judge.asking import Answers, Judge, Progress
 from harness.judge.model import reach_judge
 from harness.judge.question import Question
+from harness.records.cards.placeholders import lacking
 from harness.records.cards.rubric import Line
 from harness.records.number_format import counted
 from harness.records.settings import Settings
@@ -46,17 +47,20 @@ class Case:
     def is_for_a_judge(self) -> bool:
         """Whether a check is missing. One that cannot tell leaves nothing for a judge to guess."""
         decided_by_check = self.machine.by == "check" and self.machine.points is not None
-        return not decided_by_check and any(not tier.check for tier in self.line.tiers)
+        if decided_by_check or all(tier.check for tier in self.line.tiers):
+            return False
+        return not lacking(f"{self.line.text} {self.result.card.truth}", self.grade.transcript.case)
 
     def question(self, book: Gradebook) -> Question:
         """What to ask the judge about it."""
-        card, wording, sample = self.result.card, self.result.wording, self.grade.transcript
+        wording, sample = self.result.wording, self.grade.transcript
+        card, line = self.result.card.for_case(sample.case), self.line.for_case(sample.case)
         # Not `grade.truth`: the first release's worksheets give every card a date.
         facts = book.scorer.truth(sample, wording)
         card_text = "\n".join([*card.prompts, card.truth, wording.text])
         if not facts and _ABOUT_THE_PRESENT.search(card_text):
             facts = truth_of(sample)
-        return Question(sample, self.line, f"{card.truth}\n{facts}".strip())
+        return Question(sample, line, f"{card.truth}\n{facts}".strip())
 
 
 def cases_in(results: Sequence[Result]) -> Iterator[Case]:

@@ -43,7 +43,7 @@ def _add_cards(store: Store, shipped: Store, with_rounds: bool) -> None:
     for name in shipped.card_names():
         if name in own and not with_rounds:
             continue
-        sources = [shipped.folder / name / "card.md"]
+        sources = [file for file in (shipped.folder / name).glob("[!.]*") if file.is_file()]
         if with_rounds:
             sources += (file for file in (shipped.folder / name).glob("v*/**/*") if file.is_file())
         for source in sources:

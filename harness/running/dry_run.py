@@ -10,7 +10,15 @@ from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.trials import Trial, settings_for
 from harness.running import plan
-from harness.running.preflight import Request, Say, cannot_ask, tools_of, work_out
+from harness.running.preflight import (
+    Request,
+    Say,
+    cannot_ask,
+    examples,
+    not_asked,
+    tools_of,
+    work_out,
+)
 from harness.running.server import NoServer, model_file, reach
 
 
@@ -25,8 +33,9 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
         say(f"A run would be refused: {error}")  # No fault for someone who only ever imports.
         return rest
     except HarnessError as error:
-        return [str(error)]
+        return [str(error), *(part for card in request.cards or () for part in card.unsent)]
     problems = [] if flight.cards or flight.faults else [plan.NO_CARD]
+    problems += [sentence for card in flight.cards for sentence in not_asked(card)]
     try:
         if kind_of(flight.wanted.backend).starts_server:
             from harness.backends.embedded.server import MODEL, check_ready
@@ -35,7 +44,9 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
             check_ready(file)
             say(f"No server is used; a run asks the embedded model, {file or MODEL}.")
         else:
-            with reach(flight.wanted, flight.cards, settings, request.plugins, say) as target:
+            with reach(
+                flight.wanted, examples(flight.cards), settings, request.plugins, say
+            ) as target:
                 flight.confirm(target)
                 block_on(target.backend.try_out(target.connect()))
             setup = target.setup

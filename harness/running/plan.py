@@ -1,11 +1,14 @@
 """What a run has to ask: which round, and which samples that round still lacks."""
 
+import math
 import re
 import secrets
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any
 
 from harness.backends.base import Question
@@ -131,9 +134,26 @@ def is_incomplete(store: Store, round: str) -> bool:
         return False
     for card in set(setup.cards) & set(store.card_names()):
         transcript = held.get(card, Transcript())
-        if count_answered(transcript.samples) < (transcript.setup.samples or setup.samples):
+        own = transcript.setup if transcript.setup.samples else setup
+        if any(sample.case for sample in transcript.samples):
+            with suppress(InputError):  # A card that cannot be read cannot be finished.
+                if _lacks_a_case(store.card(card), own, transcript.samples):
+                    return True
+        elif count_answered(transcript.samples) < own.samples:
             return True
     return False
+
+
+def _lacks_a_case(card: Card, setup: Setup, held: Sequence[Sample]) -> bool:
+    """A row that was added since leaves no gap in a round that has as many answers as it needs."""
+    return count_answered(held) < samples_wanted(card, setup) * len(card.cases)
+
+
+def samples_wanted(card: Card, setup: Setup) -> int:
+    """How often a card, or each of its cases, is asked. By default, cases share the number."""
+    if not (card.table and setup.default_samples):
+        return setup.samples
+    return max(math.ceil(setup.samples / len(card.cases)), len(setup.at))
 
 
 def unanswered(card: Card, setup: Setup, moment: datetime | None) -> Sample:
@@ -155,26 +175,60 @@ def first_seed(setup: Setup) -> int | None:
 
 
 def jobs(card: Card, setup: Setup, held: Sequence[Sample], wanted: int) -> list[Job]:
-    """The samples that bring a card up to `wanted` answers, retries of failed ones first."""
+    """The samples that bring a card, or each of its cases, to `wanted` answers, retries first."""
+    if card.table:
+        return case_jobs(card, setup, held, dict.fromkeys(card.cases, wanted))
     numbered = [(number, sample) for sample in held if (number := number_of(sample))]
     taken = {number for number, _ in numbered}
     retries = [(number, sample.id) for number, sample in numbered if sample.error]
     fresh = [(number, None) for number in range(1, wanted + 1) if number not in taken]
     lacking = max(0, wanted - count_answered(held))
-    times = [parse_time(text) for text in setup.at]
+    times = _times(setup)  # The samples take them in turn.
     return [
-        Job(_question(card, setup, times, number - 1), number, replaces)
+        Job(_question(card, setup, number, times[(number - 1) % len(times)]), number, replaces)
         for number, replaces in [*retries, *fresh][:lacking]
     ]
 
 
-def marking_top_ups(wanted: Sequence[Job], held: Transcript) -> list[Job]:
+def case_jobs(
+    card: Card, setup: Setup, held: Sequence[Sample], wanted: Mapping[str, int]
+) -> list[Job]:
+    """The samples that bring each case, given by its key, up to so many answers.
+
+    They go through the table in whole passes, so a run that is cut short has asked evenly.
+    """
+    of_case = defaultdict(list)
+    for sample in held:
+        of_case[card.case_key(sample.case)].append(sample)
+    cases, times = card.cases, _times(setup)
+    lacking = []
+    for key, total in wanted.items():
+        filled_card, own = card.for_case(cases[key]), of_case[key]
+        failed = [sample for sample in own if sample.error and sample.number]
+        uses = Counter(sample.asked_at for sample in own if not sample.error)
+        for repeat in range(count_answered(own), total):
+            at = min(times, key=uses.__getitem__)  # Each case takes every time in turn.
+            uses[at] += 1
+            lacking.append((repeat, filled_card, at, failed.pop(0) if failed else None))
+
+    new_numbers = count(1 + max((sample.number or 0 for sample in held), default=0))
+    found = []
+    for _, filled_card, at, retried in sorted(lacking, key=lambda each: each[0]):
+        number = (retried and retried.number) or next(new_numbers)
+        question = _question(filled_card, setup, number, at)
+        found.append(Job(question, number, retried.id if retried else None))
+    return found
+
+
+def marking_top_ups(card: Card, wanted: Sequence[Job], held: Transcript) -> list[Job]:
     """Mark the jobs beyond the count that the card was first run with as `chosen`.
 
     Whoever raises `--samples` may have seen the scores, which the comparison has to allow for.
     """
     if not held.samples:
         return list(wanted)
+    if card.table:
+        return list(_marking_extra_passes(card, wanted, held))
     # An earlier top-up has raised the stored count, but its samples show where it began.
     added = [number for sample in held.samples if sample.chosen and (number := number_of(sample))]
     first_added = min([(held.setup.samples or len(held.samples)) + 1, *added])
@@ -184,10 +238,24 @@ def marking_top_ups(wanted: Sequence[Job], held: Transcript) -> list[Job]:
     ]
 
 
-def _question(card: Card, setup: Setup, times: Sequence[datetime], index: int) -> Question:
-    """The samples take the times in turn, and each has its own seed, or they would be copies."""
+def _marking_extra_passes(card: Card, wanted: Sequence[Job], held: Transcript) -> Iterator[Job]:
+    first_run = next((setup for setup in held.setups if setup.samples), held.setup)
+    planned = samples_wanted(card, first_run)
+    answers = Counter(card.case_key(sample.case) for sample in held.samples if not sample.error)
+    for job in wanted:
+        key = card.case_key(job.question.card.case)
+        answers[key] += 1
+        yield replace(job, chosen={"top_up": True}) if answers[key] > planned else job
+
+
+def _times(setup: Setup) -> Sequence[datetime | None]:
+    """The times to put on the clock. None is the real time."""
+    return [parse_time(text) for text in setup.at] or [None]
+
+
+def _question(card: Card, setup: Setup, number: int, at: datetime | None) -> Question:
+    """Each sample has its own seed, or they would be copies."""
     sampler = dict(setup.sampler)
     if (seed := first_seed(setup)) is not None:
-        sampler["seed"] = seed + index
-    at = times[index % len(times)] if times else None
+        sampler["seed"] = seed + number - 1
     return Question(card, setup.timezone, sampler, at)

@@ -8,6 +8,7 @@ from harness.backends.kinds import kind_of
 from harness.backends.tools import Toolbox
 from harness.errors import InputError
 from harness.records.cards.card import Card
+from harness.records.number_format import counted
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.reader import Transcript
@@ -130,6 +131,8 @@ def work_out(
             raise setups.SetupChanged(round, change)
 
     wanted = setups.wanted_setup(settings, inherited, request.at, request.fail_tools, say)
+    if not (settings.timezone or inherited) and wanted.timezone != _last_zone(store):
+        say(f"No time zone is set, so this machine's is used: {wanted.timezone}.")
     if trial:
         wanted = variants.as_variant(wanted, round, trial)
     if stored:
@@ -142,7 +145,7 @@ def work_out(
     elif not (inherited or settings.backend or settings.base_url or settings.model):
         allow_fallback(store, say)
 
-    faults = _missing_tools(cards, wanted, settings, request.plugins)
+    faults = _missing_tools(cards, wanted, settings, request.plugins) | _bad_tables(cards)
     cards = [card for card in cards if card.name not in faults]
     return Preflight(round, request, held, stored, wanted, cards, skipped, faults)
 
@@ -155,6 +158,39 @@ def cannot_ask(reasons: Mapping[str, str]) -> list[str]:
 def tools_of(card: Card, setup: Setup) -> tuple[str, ...]:
     """The names of the tools that a card is offered."""
     return setup.tools or () if card.tools is None else tuple(tool.name for tool in card.tools)
+
+
+def examples(cards: Sequence[Card]) -> list[Card]:
+    """The cards as a server will see them: each filled in with its first case, if it has any."""
+    return [next(card.each_case()) for card in cards]
+
+
+def not_asked(card: Card) -> list[str]:
+    """A sentence on each part of a card that looks meant for the model, and will not reach it."""
+    found = list(card.unsent)
+    if card.table and (cases := card.table.read()).repeats:
+        problem = (
+            "this row repeats an earlier case in every column that the card uses, so they count as "
+            f"one ({counted(len(cases.repeats), 'such row')} in all); remove or change it."
+        )
+        found.append(str(InputError(problem, cases.path, cases.repeats[0])))
+    return found
+
+
+def _last_zone(store: Store) -> str | None:
+    """The zone of the latest round, about which the user has been told already."""
+    setups = [plan.first_setup(store, round) for round in store.rounds()[-1:]]
+    return next((setup.timezone for setup in setups if not setup.example), None)
+
+
+def _bad_tables(cards: Sequence[Card]) -> dict[str, str]:
+    faults = {}
+    for card in cards:
+        try:
+            examples([card])
+        except InputError as error:
+            faults[card.name] = str(error)
+    return faults
 
 
 def _readable(store: Store, stored: Setup | None, skipped: dict[str, str]) -> list[Card]:

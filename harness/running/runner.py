@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from harness.backends.blocking import block_on
 from harness.errors import InputError
+from harness.records.cards.card import Card
 from harness.records.number_format import counted
 from harness.records.settings import Settings
 from harness.records.store import Store
@@ -14,8 +16,9 @@ from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Setup
 from harness.records.trials import Variant
 from harness.running import plan
-from harness.running.preflight import Preflight, Request, Say, work_out
+from harness.running.preflight import Preflight, Request, Say, examples, not_asked, work_out
 from harness.running.server import reach
+from harness.running.setups import card_change
 from harness.running.workers import Batch, Progress
 
 MOST_TROUBLES_LISTED = 10
@@ -54,10 +57,10 @@ def run_round(
         if not flight.cards:
             raise InputError("\n".join([*flight.skipped.values(), plan.NO_CARD]))
 
-        with reach(wanted, flight.cards, settings, request.plugins, say) as target:
+        with reach(wanted, examples(flight.cards), settings, request.plugins, say) as target:
             flight.confirm(target)
             flight.refuse_faults()
-            _tell_of_cards(flight, target.setup, say)
+            _tell_of_cards(store, flight, target.setup, say)
             cards = flight.cards
             if not cards:
                 raise InputError("every card was skipped, so there is nothing to ask.")
@@ -67,11 +70,11 @@ def run_round(
             batch = Batch(target, settings, progress)
             for card in cards:
                 transcript = held[card.name]
-                count = settings.samples or transcript.setup.samples or setup.samples
-                jobs = plan.jobs(card, setup, transcript.samples, count)
-                jobs = plan.marking_top_ups(jobs, transcript)
+                own = setup if settings.samples else _with_count_of(transcript.setup, setup)
+                jobs = plan.jobs(card, setup, transcript.samples, plan.samples_wanted(card, own))
+                jobs = plan.marking_top_ups(card, jobs, transcript)
                 path = store.result_path(card.name, name)
-                batch.add(card.name, jobs, Recorder(path, replace(setup, samples=count), say))
+                batch.add(card.name, jobs, Recorder(path, own, say))
             if not batch.jobs and setup.note != wanted.note:
                 raise InputError(
                     f"{name} has all its samples, and a note is stored only with new ones; raise "
@@ -86,6 +89,13 @@ def run_round(
         return Outcome(name, len(batch.recorded), failed, tuple(flight.skipped))
 
 
+def _with_count_of(stored: Setup, setup: Setup) -> Setup:
+    """A card that has started keeps its own number of samples."""
+    if not stored.samples:
+        return setup
+    return replace(setup, samples=stored.samples, default_samples=stored.default_samples)
+
+
 def _mention_incomplete_round(store: Store, say: Say) -> None:
     for latest in store.rounds()[-1:]:
         if plan.is_incomplete(store, latest):
@@ -96,18 +106,29 @@ def _how_to_finish(round: str) -> str:
     return f"{round} is incomplete; to finish it, use `harness run --round {round}`."
 
 
-def _tell_of_cards(flight: Preflight, setup: Setup, say: Say) -> None:
+def _tell_of_cards(store: Store, flight: Preflight, setup: Setup, say: Say) -> None:
     """Name each card that is skipped, or is not asked as the user may expect."""
     for name, reason in flight.skipped.items():
         say(f"Skipping {name}: {reason}")
     system_is_chosen = "system" in flight.request.given or "system" in setup.varied
     for card in flight.cards:
-        if card.prompt_inferred:
+        for sentence in not_asked(card):
+            say(sentence)
+        if card.prompt_inferred and not _was_asked_before(store, card):
             say(f"{card.name} has no Prompt section, so its title is asked: {card.prompt}")
         if system_is_chosen and card.system is not None:
             say(f"{card.name} keeps its own system prompt.")
         if setup.tools is not None and (warning := card.missing_tools_warning(setup.tools)):
             say(warning)
+
+
+def _was_asked_before(store: Store, card: Card) -> bool:
+    """Whether the card's latest round is a run of the user's own that asked the same."""
+    for round in store.rounds_of(card.name)[-1:]:
+        with suppress(InputError):
+            held = store.transcript(card.name, round)
+            return not (held.setup.example or card_change(card, held))
+    return False
 
 
 def _announce(round: str, setup: Setup, count: int, say: Say) -> None:

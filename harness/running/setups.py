@@ -42,7 +42,7 @@ def wanted_setup(
     """What the user set, and for the rest what the round already has."""
     old = stored or Setup()
     kind = _backend(settings, old)
-    timezone = settings.timezone or old.timezone or _machine_zone(say)
+    timezone = settings.timezone or old.timezone or _machine_zone()
     times = moments(at, zone(timezone), say) or old.at
     system, system_origin = _system(settings, old, kind)
     # Tools that came from the server are left for it to tell again, so that a change is seen.
@@ -61,6 +61,7 @@ def wanted_setup(
         note=old.note,
         cards=old.cards,
         samples=settings.samples or old.samples or max(DEFAULT_SAMPLES, len(times)),
+        default_samples=not settings.samples and (old.default_samples or not old.samples),
         example=old.example,
         trial=old.trial,
         varied=old.varied,
@@ -88,15 +89,13 @@ def _system(settings: Settings, old: Setup, kind: BackendKind) -> tuple[str | No
     return old.system, ""
 
 
-def _machine_zone(say: Callable[[str], None]) -> str:
+def _machine_zone() -> str:
     from tzlocal import get_localzone_name
 
     try:
-        name = zone(get_localzone_name() or "").key
+        return zone(get_localzone_name() or "").key
     except (InputError, LookupError, ValueError, OSError):
         raise InputError("cannot tell this machine's time zone; give --timezone.") from None
-    say(f"No time zone is set, so this machine's is used: {name}.")
-    return name
 
 
 def refuse_change(round: str, stored: Setup, setup: Setup, keys: Sequence[str]) -> None:
@@ -129,6 +128,9 @@ def card_change(card: Card, transcript: Transcript) -> str | None:
     sample = next(ours, None)
     if sample is None:
         return None
+    if bool(card.table) != bool(sample.case):
+        return f"{card.name} has {'gained' if card.table else 'lost'} its cases"
+    card = card.for_case(sample.case)
     if tuple(turn.user for turn in sample.turns) != card.prompts:
         return f"the prompt of {card.name} has changed"
     if kind_of(setup.backend).owns_prompt_and_tools:

@@ -95,6 +95,7 @@ class Batch:
             flags=tuple(dict.fromkeys([*sample.flags, *_flags(sample)])),
             replaces=job.replaces,
             chosen=job.chosen,
+            case=question.card.case,
         )
 
     def _store(self, job: plan.Job, sample: Sample) -> None:

@@ -78,7 +78,9 @@ def test_a_removed_file_leaves_its_grade_in_the_history():
 @pytest.mark.parametrize(("now", "told"), [("Date: 4/10", "showed “4"), (FILLED, "so check")])
 def test_a_worksheet_that_holds_no_reading_never_changes_in_silence(now, told):
     score()
-    OURS.write_text(re.sub("<!-- own .*\n", "", OURS.read_text("utf-8")), "utf-8")
+    released = re.sub("<!-- own .*\n", "", OURS.read_text("utf-8"))
+    released = re.sub(r"\. For the mean.*", ": 4.0 / 5 over 1 sample.", released)
+    OURS.write_text(released, "utf-8")
     OWN.write_text(now, "utf-8")
     said = []
     Workspace(say=said.append).grades()

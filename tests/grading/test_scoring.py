@@ -327,7 +327,7 @@ def test_any_text_survives_a_worksheet(name, truth, answer, quotes, why, reason)
     entry = Entry(truth, answer, {"says": machine}, {"says": person})
     written = Worksheet("e20", "v1", WORDING, {name: entry})
     written.log("rescore", "title", reason, ["body"])
-    text = format_worksheet(written, ())
+    text = format_worksheet(written)
     assert parse_worksheet(text, Path("grade.md"), "e20", "v1") == written
 
 
@@ -346,6 +346,6 @@ def test_a_damaged_worksheet_is_read_or_refused_and_then_stays_put(data):
     except InputError as error:
         assert error.path
         return
-    again = parse_worksheet(format_worksheet(read, ()), Path("grade.md"), "e20", "v1")
+    again = parse_worksheet(format_worksheet(read), Path("grade.md"), "e20", "v1")
     assert [e.person for e in again.entries.values()] == [e.person for e in read.entries.values()]
     assert again.notes.split() == read.notes.split()

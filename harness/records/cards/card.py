@@ -1,24 +1,30 @@
 """A prompt card, and how it is read from card.md."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.records.cards.attachments import Attachment, images_in, is_on_the_web, listed_files
+from harness.records.cards.cases import Table, columns_used, key_of
 from harness.records.cards.expected_tools import named_tools, needed_tools
 from harness.records.cards.labels import Role
+from harness.records.cards.placeholders import Case, filled
 from harness.records.cards.rubric import Wording, parse_wording
-from harness.records.cards.section import Section
+from harness.records.cards.section import Section, says_nothing
 from harness.records.cards.splitting import split_card
 from harness.records.cards.title import prompt_in_title, read_facts, title_row, title_text
 from harness.records.cards.tools import CardTool, read_tools
+from harness.records.cards.unsent import unsent_parts
 from harness.records.fences import closes_fence, fence_opened_by
 from harness.records.files import read_text
 
 MAX_CARD_BYTES = 2**20
 MAX_ROWS = 10_000
+MAX_TABLE_ROWS = 20_000  # besides those; more cases go in a file
 
+_MESSAGES: tuple[tuple[int, Role], ...] = ((1, "prompt"), (2, "follow-up"))  # with the first turn
 _FACTS_FOR_THE_JUDGE = ("ground truth", "expected answer", "probes", "trap")
 
 
@@ -36,6 +42,40 @@ class Card:
     prompt_inferred: bool = False  # The prompt was taken from the title.
     path: Path | None = field(default=None, compare=False)
     truth: str = ""  # what a judge should know: the ground truth, the trap and so on
+    attachments: tuple[Attachment, ...] = ()
+    table: Table | None = field(default=None, repr=False)  # its Cases section
+    case: Case | None = None  # the values that `for_case` has filled in
+    unsent: tuple[str, ...] = field(default=(), compare=False)  # parts that the model will not get
+
+    @property
+    def cases(self) -> dict[str, Case]:
+        """Each case by its key, as the table now has them. A bad table raises InputError."""
+        return self.table.read().values if self.table else {}
+
+    def case_key(self, case: Case | None) -> str:
+        """The same for two cases that this card asks and grades alike, and "" for no case."""
+        return key_of(case, self.table.used if self.table else ()) if case else ""
+
+    def for_case(self, case: Case | None) -> "Card":
+        """The card as one case is asked. Its wordings are filled in when a sample is graded."""
+        if not case:
+            return self
+        return replace(
+            self,
+            title=filled(self.title, case),
+            prompts=tuple(filled(prompt, case) for prompt in self.prompts),
+            facts=filled(self.facts, case),
+            system=filled(self.system, case),
+            tools=self.tools and tuple(tool.for_case(case) for tool in self.tools),
+            truth=filled(self.truth, case),
+            attachments=tuple(Attachment(**filled(vars(each), case)) for each in self.attachments),
+            table=None,
+            case=case,
+        )
+
+    def each_case(self) -> Iterator["Card"]:
+        """The card filled in for each of its cases, or as it is if it has none."""
+        return map(self.for_case, self.cases.values() or [None])
 
     @property
     def prompt(self) -> str:
@@ -86,7 +126,7 @@ def read_card(path: Path) -> Card:
 
 def parse_card(text: str, name: str, path: Path | None = None) -> Card:
     """Read the `text` of the card called `name`. Errors name `path`."""
-    if text.count("\n") > MAX_ROWS:
+    if text.count("\n") - min(text.count("\n|"), MAX_TABLE_ROWS) > MAX_ROWS:
         raise InputError(f"this card is over the limit of {MAX_ROWS:,} lines; shorten it.", path)
     sections = split_card(_without_outer_fence(text), path)
     title = title_row(sections[0].rows, name)
@@ -101,6 +141,9 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
         first = prompt_in_title(title, sections[0].rows, name) if title else ""
     if not first:
         raise InputError("this card has no prompt; add a '## Prompt' section.", path, 1)
+    own_tools = _tools(tools) if tools else None
+    unsent = list(unsent_parts(sections, own_tools or ()))
+    table = _table(sections, unsent)
     return Card(
         name=name,
         title=(title_text(title) if title else "") or name,
@@ -108,11 +151,37 @@ def parse_card(text: str, name: str, path: Path | None = None) -> Card:
         wordings=_wordings(_with_role(sections, "scoring"), path),
         facts=facts,
         system=_system_prompt(system) if system else None,
-        tools=_tools(tools) if tools else None,
+        tools=own_tools,
         prompt_inferred=prompt is None,
         path=path,
         truth=_truth(sections, facts),
+        attachments=_attachments(sections),
+        table=table,
+        unsent=tuple(unsent),
     )
+
+
+def _table(sections: list[Section], unsent: list[str]) -> Table | None:
+    """The card's cases. If it uses none of their values, that is added to `unsent`."""
+    found = [each for each in _with_role(sections, "cases") if not says_nothing(each.body)]
+    used = columns_used(each for each in sections if each.role not in ("cases", "notes"))
+    if not found:
+        return None
+    if not used:
+        problem = "these cases will not reach the model; use a column in the prompt, like {{name}}."
+        unsent.append(str(found[0].heading.error(problem)))
+        return None
+    if len(found) > 1:
+        raise found[1].heading.error("a second Cases section; join the two.")
+    return Table(found[0], used, tuple(columns_used(_with_role(sections, "system"))))
+
+
+def _attachments(sections: list[Section]) -> tuple[Attachment, ...]:
+    files = [file for each in _with_role(sections, "attachments") for file in listed_files(each)]
+    for first_turn, role in _MESSAGES:
+        for turn, message in enumerate(_with_role(sections, role), first_turn):
+            files += [image for image in images_in(message, turn) if not is_on_the_web(image)]
+    return tuple(files)
 
 
 def _without_outer_fence(text: str) -> str:

@@ -12,7 +12,17 @@ MAX_ROW = 20_000
 
 # What a heading or a key announces. A "fact" is one of the card's own, such as its difficulty.
 Role = Literal[
-    "prompt", "system", "follow-up", "tools", "scoring", "truth", "trap", "fact", "notes"
+    "prompt",
+    "system",
+    "follow-up",
+    "tools",
+    "scoring",
+    "truth",
+    "trap",
+    "fact",
+    "notes",
+    "cases",
+    "attachments",
 ]
 
 _ASIDE = r"(?: ?\([^()]*\))?"  # as in "Prompt (verbatim)"
@@ -37,6 +47,8 @@ _COMMON_NAMES: dict[Role, str] = {
     "prompt": rf"(?:user |the )?question{_ASIDE}|user message",
     "system": r"system",
     "tools": r"tools",
+    "cases": rf"cases{_ASIDE}",
+    "attachments": rf"(?:attachments?|files){_ASIDE}",
     "truth": r"(?:the )?(?:answers?|solution|truth|expected"
     rf"|(?:expected|ideal|reference|model) (?:behaviou?r|response|output|result)){_ASIDE}",
     "fact": r"difficulty|domain",

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.records.cards.placeholders import Case, filled
 from harness.records.cards.points import parse_points, whole
 from harness.records.cards.rubric_groups import Group, read_groups
 from harness.records.cards.rubric_rows import BULLET, Kind, heading_kind, heading_points, split_span
@@ -93,6 +94,12 @@ class Line:
         """What a person's or a judge's verdict rests on: the id, text and points, not the check."""
         points = "" if self.kind == "fail" else f"{self.best:g} {self.worst:g}"
         return _digest(f"{self.id} {points} {self.text}")
+
+    def for_case(self, case: Case | None) -> "Line":
+        """The line as it reads for one case. Marks belong to the line as the card has it."""
+        if not case:
+            return self
+        return replace(self, tiers=tuple(replace(t, text=filled(t.text, case)) for t in self.tiers))
 
     def allowed(self, points: float) -> float:
         """Points as a person gave them, checked. A deduction may be given without its sign."""

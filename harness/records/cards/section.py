@@ -7,8 +7,14 @@ from harness.records.cards.labels import Role, Row, is_underline
 from harness.records.fences import out_of_fence
 
 SENT: tuple[Role, ...] = ("prompt", "follow-up", "system", "tools")  # what reaches the model
+LISTS: tuple[Role, ...] = ("cases", "attachments")  # sections whose rows are data
 
 _CLOSING_RULE = re.compile(r"\n\n(?:-{3,}|\*{3,}|_{3,})$")
+_NOTHING = re.compile(r"\W*(?:none|n/a|no)?\W*", re.I)
+
+
+def says_nothing(text: str) -> bool:
+    return bool(_NOTHING.fullmatch(text))
 
 
 @dataclass

@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from harness.records.cards.cases import is_table_row
 from harness.records.cards.labels import OTHER_SCORING_NAME, Role, Row, read_rows
 from harness.records.cards.message_end import Layout, heads_a_rubric, place_in_message
 from harness.records.cards.rubric_rows import heading_text, is_group_heading, read_item
-from harness.records.cards.section import SENT, Section
+from harness.records.cards.section import LISTS, SENT, Section, says_nothing
 
 # What a git host shows around a file, such as "4.2 KiB Raw Blame History".
 _PAGE_BUTTONS = re.compile(
@@ -22,7 +23,6 @@ _ENDS_RUBRIC = re.compile(
     r"|why this [\w ]{1,20}|what (?:it|this) [\w ]{1,20}):?",
     re.I,
 )
-_NOTHING = re.compile(r"\W*(?:none|n/a|no)?\W*", re.I)
 # A table of facts may only say which system prompt is meant: "the model's own", "default".
 _DESCRIBES_SYSTEM_PROMPT = re.compile(
     r"\W*(?:(?:the (?!user)|(?:none|default|standard|usual|same|as|see|unchanged|whatever|any)\b)"
@@ -50,7 +50,7 @@ def split_card(text: str, path: Path | None) -> list[Section]:
 
 
 def _is_page_buttons(row: Row, section: Section) -> bool:
-    if row.fenced or not _PAGE_BUTTONS.fullmatch(row.text):
+    if row.fenced or section.role in LISTS or not _PAGE_BUTTONS.fullmatch(row.text):
         return False
     # In a message, "Raw" or "4 KiB" may be a row of its own. A page's bar of buttons is longer.
     return section.role not in SENT or len(row.text.split()) >= _FEWEST_BUTTONS
@@ -72,7 +72,7 @@ def _role_opened(sections: list[Section], row: Row, layout: Layout) -> Role | No
     current = sections[-1]
     if current.role in SENT:
         return _after_message(current, row, layout)
-    if not row.name:
+    if not row.name or (current.role == "cases" and is_table_row(row) and not row.level):
         return None
     if current.role == "scoring":
         return _after_rubric(current.heading, row, layout)
@@ -101,7 +101,11 @@ def _after_message(message: Section, row: Row, layout: Layout) -> Role | None:
 def _after_rubric(heading: Row, row: Row, layout: Layout) -> Role | None:
     if row.role == "scoring" and not row.value:
         return "scoring"
-    if is_group_heading(row.text) or row.level > heading.level > 0:
+    if row.level > heading.level > 0:
+        return None
+    if row.role in LISTS and not row.value and not _stands_over_item(row, layout):
+        return row.role
+    if is_group_heading(row.text):
         return None
     words = heading_text(row.text)
     is_bare_name = words.lower().removesuffix(":") == row.name
@@ -131,7 +135,7 @@ def _after_facts(row: Row, prompt: Row | None, layout: Layout) -> Role | None:
 
 def _gives_message(pair: Row) -> bool:
     """Whether the value of `Follow-up: text` or the like is text for the model."""
-    if not pair.sure or _NOTHING.fullmatch(pair.value):
+    if not pair.sure or says_nothing(pair.value):
         return False
     if pair.role == "system":
         return not _DESCRIBES_SYSTEM_PROMPT.match(pair.value)
@@ -149,7 +153,9 @@ def _after_prose(prose: Section, row: Row, prompt: Row | None, layout: Layout) -
     if row.role == "scoring":
         is_mention = is_inner and not row.level and not heads_a_rubric(row)
         return None if is_mention and layout.has_another(row) else "scoring"
-    if is_inner and prose.role != "notes":
+    if is_inner and (
+        prose.role != "notes" or (row.role in LISTS and prose.heading.name != "setup")
+    ):
         return None
     if row.role in (None, "fact"):
         return "notes" if row.level else None

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from harness.errors import InputError, located
 from harness.records.cards.labels import Row
+from harness.records.cards.placeholders import Case, filled, filled_result
 from harness.records.cards.tool_arguments import Schema, checked_schema, json_value, short_schema
 from harness.records.fences import closes_fence, fence_opened_by
 from harness.records.transcripts.arguments import arguments_match
@@ -51,6 +52,24 @@ class CardTool:
             if arguments_match(case.arguments, arguments, _same_text):
                 return case.result
         return self.result
+
+    def for_case(self, case: Case) -> "CardTool":
+        """The tool with the values of one of its card's cases filled in."""
+        return replace(
+            self,
+            description=filled(self.description, case),
+            parameters=filled(self.parameters, case),
+            result=self.result and filled_result(self.result, case),
+            cases=tuple(
+                CannedCase(filled(each.arguments, case), filled_result(each.result, case))
+                for each in self.cases
+            ),
+        )
+
+
+def is_tool_syntax(row: Row) -> bool:
+    """Whether an item of a list names a tool, or says when a result is given."""
+    return any(form.fullmatch(row.text.rstrip()) for form in (_LISTED, _WHEN, _OTHERWISE))
 
 
 def _same_text(wanted: Any, given: str) -> bool:

@@ -33,6 +33,7 @@ SAMPLE_KEYS: KeyTypes = {
     "error": str | None,
     "replaces": str | None,
     "chosen": dict | None,
+    "case": dict | None,
 }
 SETUP_KEYS: KeyTypes = {
     "backend": str,
@@ -49,6 +50,7 @@ SETUP_KEYS: KeyTypes = {
     "note": str,
     "cards": _Texts,
     "samples": int,
+    "default_samples": bool,
     "example": bool,
     "trial": str,
     "varied": dict,

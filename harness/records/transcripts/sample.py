@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -128,6 +129,8 @@ class Sample:
     replaces: str | None = None  # the id of the failed sample that this one retries
     # Why it was asked, where earlier scores decided that. The values are any JSON.
     chosen: dict[str, Any] | None = field(default=None, hash=False)
+    # The values of its case. It is empty where its card has cases and the sample shows none.
+    case: Mapping[str, Any] | None = field(default=None, hash=False)
 
     @property
     def number(self) -> int | None:
@@ -204,7 +207,8 @@ class Setup:
     fail_tools: tuple[str, ...] = ()
     note: str = ""
     cards: tuple[str, ...] = ()  # with `samples`, what the run set out to record
-    samples: int = 0
+    samples: int = 0  # of each card, or of each case
+    default_samples: bool = False  # Nobody chose `samples`, so it is for all cases together.
     example: bool = False  # one of the rounds that come with Roundbook
     trial: str = ""  # shared by the rounds of one `run --vary`
     varied: dict[str, Any] = field(default_factory=dict)  # this round's value of each varied key

@@ -1,11 +1,15 @@
 """A grade: the points that one sample has on each line of a wording, and who gave them."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
+from statistics import fmean
 from typing import Any, Literal
 
 from harness.records.cards.rubric import Wording, whole
+from harness.records.json_text import quoted
 from harness.records.number_format import counted, rounded
 from harness.records.transcripts.sample import Sample
 
@@ -101,31 +105,41 @@ def range_text(total: tuple[float, float], out_of: float) -> str:
     return f"pending, {lowest:g} to {highest:g} / {out_of:g}"
 
 
-def summary(ranges: Sequence[tuple[float, float] | None], out_of: float) -> str:
+def summary(
+    ranges: Sequence[tuple[float, float] | None], out_of: float, cases: Sequence[str] = ()
+) -> str:
     """A mean, with what it leaves out and where the pending samples can still take it.
 
     Args:
         ranges: Each sample's `Grade.range`, which is None for an error.
         out_of: The card's full marks.
+        cases: The key of each sample's case. Each case weighs the same.
     """
-    answered = [span for span in ranges if span is not None]
-    totals = [lowest for lowest, highest in answered if lowest == highest]
+    answered = [(case, *span) for case, span in zip_longest(cases, ranges) if span is not None]
+    totals = [(case, lowest) for case, lowest, highest in answered if lowest == highest]
     pending = len(answered) - len(totals)
     missing = left_out(pending, len(ranges) - len(answered))
     if totals:
         text = f"{_mean(totals)} / {out_of:g} over {counted(len(totals), 'sample')}"
+        if any(cases):
+            text += f" of {counted(len(dict(totals)), 'case')}"
         if missing:
             text += f", leaving out {' and '.join(missing)}"
     else:
         text = "no grade: " + (", ".join(missing) or "no samples")
     if pending:
-        lows, highs = zip(*answered, strict=True)
-        text += f" ({_mean(lows)} to {_mean(highs)} / {out_of:g} once decided)"
+        least = _mean((case, lowest) for case, lowest, _ in answered)
+        most = _mean((case, highest) for case, _, highest in answered)
+        text += f" ({least} to {most} / {out_of:g} once decided)"
     return text
 
 
-def _mean(totals: Sequence[float]) -> str:
-    return str(rounded(sum(totals) / len(totals)))
+def _mean(totals: Iterable[tuple[str, float]]) -> str:
+    """The mean of the cases' means."""
+    of_case = defaultdict(list)
+    for case, total in totals:
+        of_case[case].append(total)
+    return str(rounded(fmean(map(fmean, of_case.values()))))
 
 
 @dataclass(frozen=True)
@@ -157,6 +171,16 @@ class Grade:
     @property
     def sample(self) -> str:
         return self.transcript.id
+
+    @property
+    def case(self) -> Mapping[str, Any] | None:
+        """The values of its case, if it has one."""
+        return self.transcript.case or None
+
+    @property
+    def case_text(self) -> str | None:
+        """Those values as JSON, for one cell of a table."""
+        return quoted(self.case) if self.case else None
 
     @property
     def wording(self) -> str:
@@ -225,6 +249,7 @@ class Grade:
             "card": self.card,
             "round": self.round,
             "sample": self.sample,
+            "case": self.case,
             "wording": self.wording,
             "status": self.status,
             "total": self.total,

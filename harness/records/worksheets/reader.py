@@ -23,6 +23,7 @@ from harness.records.worksheets.writer import (
     ASIDE_COLUMNS,
     ASIDE_INTRO,
     COLUMNS,
+    HISTORY_END,
     VERSION,
     checksum,
     total_cell,
@@ -39,7 +40,8 @@ _FROZEN = re.compile(
     re.M | re.S,
 )
 _HEADING = re.compile(
-    r"## (?P<section>notes|wording|samples|set aside|earlier grades)|### sample (?P<sample>.+)",
+    r"(?:##|####(?= set aside)) (?P<section>notes|wording|samples|set aside|earlier grades)"
+    r"|### sample (?P<sample>.+)",
     re.I,
 )
 # The machine's points, a slash, and the checksums.
@@ -48,7 +50,8 @@ _KEY = re.compile(r"<!-- (?P<key>zone|digest) (?P<value>\S+) -->")
 _COPIED = re.compile(r"^<!-- copied (?P<digest>\w+) -->[ \t]*$", re.M)
 _OWN = re.compile(r"^<!-- own\s(?P<json>\{[^>]*)-->[ \t]*$", re.M)
 _SUMMARY = re.compile(r"^Under the wording .*?: (?P<summary>.*)\.$", re.M)
-_FACT = re.compile(r"[-*+] +(?P<name>Total|Truth|Answer):(?P<value>.*)")
+_EARLIER_MARKS = re.compile(rf"^(?P<events>### [-\d :]+ UTC: .*?){HISTORY_END}", re.M | re.S)
+_FACT = re.compile(r"[-*+] +(?P<name>Total|Case|Truth|Answer):(?P<value>.*)")
 _PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
 
 _NO_POINTS = ("", "pending", "-", "–", "—")
@@ -141,7 +144,7 @@ def _stored_own(text: str) -> OwnWorksheet:
 
 
 def stored_summary(text: str) -> str:
-    """The mean that a worksheet shows in its head."""
+    """The mean that a worksheet of an earlier release shows in its head."""
     found = _SUMMARY.search(text)
     return found["summary"] if found else ""
 
@@ -283,7 +286,11 @@ def _add_entry(sheet: Worksheet, sample: str, section: _Section, path: Path) -> 
     entry.answer = "".join(md.uncode(facts.get("Answer", "")))
     entry.zone = facts.get("zone", "")
     entry.digest = facts.get("digest", "")
+    entry.case = md.unescape(facts.get("Case", ""))
     entry.notes = _joined(notes)
+    if earlier := _EARLIER_MARKS.search(entry.notes):
+        entry.history = earlier["events"].rstrip()
+        entry.notes = _joined([entry.notes.replace(earlier[0], "")])
     sheet.outdated |= not _shows_its_total(facts.get("Total"), entry, sheet.wording)
 
 

@@ -24,6 +24,8 @@ class Entry:
         notes: Whatever else the person typed under the sample.
         zone: The time zone that it was graded in, where result.txt does not give one.
         digest: Recognises a hand-saved sample, whose id changes with its white space.
+        case: The values of its case, for a reader.
+        history: The earlier marks on this sample alone, as Markdown.
     """
 
     truth: str = ""
@@ -34,6 +36,8 @@ class Entry:
     # A worksheet that lacks these two gains them when it is next written, and not before.
     zone: str = field(default="", compare=False)
     digest: str = field(default="", compare=False)
+    case: str = field(default="", compare=False)
+    history: str = ""
 
     def copy(self) -> "Entry":
         return replace(self, machine=dict(self.machine), person=dict(self.person))
@@ -104,6 +108,11 @@ class Worksheet:
     def log(self, kind: str, title: str, reason: str, body: list[str]) -> None:
         """Add an event to the earlier grades."""
         self.history = with_event(self.history, kind, title, reason, body)
+
+    def log_on(self, sample: str, kind: str, title: str, reason: str, body: list[str]) -> None:
+        """Add an event under one sample, where git can merge it with those of other samples."""
+        entry = self.entries[sample]
+        entry.history = with_event(entry.history, kind, title, reason, body)
 
 
 def excerpt(answer: str) -> str:

@@ -2,10 +2,13 @@
 
 Each block ends in a seal: the machine's points, and a checksum of each row that we wrote. The
 reader takes whatever differs from the seal for a person's words, and keeps it.
+
+A mark changes nothing outside its sample's block, so marks on different samples merge in git. That
+is why the file shows no mean.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
 from functools import lru_cache
 
 from harness.records.cards.rubric import Wording
@@ -13,12 +16,10 @@ from harness.records.json_text import quoted
 from harness.records.worksheets import markdown as md
 from harness.records.worksheets.grade import (
     UNGRADED,
-    Grade,
     Mark,
     range_of,
     range_text,
     standing,
-    summary,
 )
 from harness.records.worksheets.own import OwnWorksheet
 from harness.records.worksheets.worksheet import Entry, SetAside, Worksheet, points_text
@@ -27,6 +28,7 @@ VERSION = 1
 COLUMNS = ("Line", "Points", "By", "Why", "Evidence", "Your points", "Your reason")
 ASIDE_COLUMNS = ("Sample", "Line", "By", "Points", "Seal", "The line read", "Evidence", "Reason")
 ASIDE_INTRO = "These verdicts were given on a line that has since changed, so they are not applied."
+HISTORY_END = "<!-- end of earlier marks -->"
 
 _HOW_TO = (
     "To overrule a line, fill in Your points and Your reason. Write notes under Notes or"
@@ -35,9 +37,12 @@ _HOW_TO = (
 _FIVE_HEX_DIGITS = 0xFFFFF
 
 
-def format_worksheet(sheet: Worksheet, grades: Sequence[Grade]) -> str:
-    """The text of a grade.md. The mean at its head is that of `grades`."""
-    rows = _head(sheet, grades)
+def format_worksheet(sheet: Worksheet) -> str:
+    """The text of a grade.md."""
+    aside = defaultdict(list)
+    for item in sheet.aside:
+        aside[item.sample].append(item)
+    rows = _head(sheet)
     rows += ["## Notes", ""]
     if sheet.notes:
         rows += [sheet.notes, ""]
@@ -46,9 +51,8 @@ def format_worksheet(sheet: Worksheet, grades: Sequence[Grade]) -> str:
     rows += ["## Samples", ""]
     for name, entry in sheet.entries.items():
         rows += _block(name, entry, sheet.wording)
-    if sheet.aside:
-        rows += ["## Set aside", "", ASIDE_INTRO, "", *md.header(*ASIDE_COLUMNS)]
-        rows += [*map(_aside_row, sheet.aside), ""]
+        rows += _aside_table("####", aside.pop(name, []))
+    rows += _aside_table("##", [item for items in aside.values() for item in items])
     if sheet.history:
         rows += ["## Earlier grades", "", sheet.history, ""]
     return "\n".join(rows)
@@ -68,13 +72,11 @@ def total_cell(entry: Entry, wording: Wording) -> str:
     return f"**{text}**" if lowest == highest else text
 
 
-def _head(sheet: Worksheet, grades: Sequence[Grade]) -> list[str]:
-    wording = sheet.wording
-    ranges = [grade.range for grade in grades]
+def _head(sheet: Worksheet) -> list[str]:
     head = [
         f"# {md.escape(sheet.card)}, round {sheet.round}",
         "",
-        f"Under the wording {md.escape(wording.id)}: {summary(ranges, wording.out_of)}.",
+        f"Under the wording {md.escape(sheet.wording.id)}. For the mean, run `harness score`.",
         "",
         _HOW_TO,
     ]
@@ -95,6 +97,8 @@ def _own_comment(own: OwnWorksheet) -> str:
 
 def _block(name: str, entry: Entry, wording: Wording) -> list[str]:
     facts = [f"- Total: {total_cell(entry, wording)}"]
+    if entry.case:
+        facts.append(f"- Case: {md.escape(entry.case)}")
     if entry.truth:
         facts.append(f"- Truth: {md.escape(entry.truth)}")
     facts.append(f"- Answer: {md.code([entry.answer])}")
@@ -114,6 +118,8 @@ def _block(name: str, entry: Entry, wording: Wording) -> list[str]:
         rows.append(f"<!-- zone {entry.zone} -->")
     if entry.digest:
         rows.append(f"<!-- digest {entry.digest} -->")
+    if entry.history:
+        rows += ["", entry.history, "", HISTORY_END]
     if entry.notes:
         rows += ["", entry.notes]
     return [*rows, ""]
@@ -147,6 +153,13 @@ def _by_cell(mark: Mark) -> str:
     if mark.judge and not mark.why.endswith(f" ({mark.judge})"):
         parts.append(md.code([mark.judge]))
     return ", ".join(parts)
+
+
+def _aside_table(level: str, items: list[SetAside]) -> list[str]:
+    if not items:
+        return []
+    head = [f"{level} Set aside", "", ASIDE_INTRO, "", *md.header(*ASIDE_COLUMNS)]
+    return [*head, *map(_aside_row, items), ""]
 
 
 def _aside_row(item: SetAside) -> str:

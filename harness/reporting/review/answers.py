@@ -136,7 +136,7 @@ def _answers(result: Result) -> list[Answer]:
 
 def _transcript(grade: Grade) -> Hashable:
     sample = grade.transcript
-    given = sample.system, sample.tools, sample.sources
+    given = sample.system, sample.tools, sample.sources, grade.case_text
     return conversation(sample), given, sample.flags, occasion(grade)
 
 

@@ -8,9 +8,11 @@ from harness.console import printable
 from harness.grading.gradebook import Gradebook
 from harness.grading.marking import person_marks
 from harness.grading.result import Result
+from harness.records.cards.cases import label
+from harness.records.cards.placeholders import filled
 from harness.records.cards.rubric import Line
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
-from harness.records.worksheets.worksheet import SetAside
+from harness.records.worksheets.worksheet import SetAside, excerpt
 from harness.reporting.review.answers import Answer, conversation, local_time, occasion, set_aside
 from harness.reporting.transcripts import Part, Shown
 from harness.text.fences import without_code
@@ -64,15 +66,16 @@ def _facts(result: Result, grades: list[Grade]) -> list[tuple[str, str]]:
     """What to compare the answer with, each with its label."""
     grade = grades[0]
     facts = {
+        "Case": excerpt(label(grade.case or {})),
         "Truth for dates": grade.truth,
-        "Ground truth": _WRAP.sub(" ", result.card.truth),
+        "Ground truth": filled(_WRAP.sub(" ", result.card.truth), grade.case or {}),
         "Asked": _asked(grades),
         "Flags": "; ".join(grade.transcript.flags),
         "Your notes": grade.notes,
     }
     if grade.own_total is not None:
         facts["Your total"] = "It is from your own grade.md. After a mark here, the lines give it."
-    return [(label, printable(text)) for label, text in facts.items() if text]
+    return [(name, printable(text)) for name, text in facts.items() if text]
 
 
 def _asked(grades: list[Grade]) -> str:
@@ -101,11 +104,12 @@ def _part(part: Part) -> Json:
 
 def _line(line: Line, grades: list[Grade]) -> Json:
     machine = grades[0].machine.get(line.id, UNGRADED)
+    tiers = line.for_case(grades[0].case).tiers
     return {
         "id": line.id,
         "fingerprint": line.fingerprint,
         "kind": line.kind,
-        "tiers": [{"points": tier.points, "text": printable(tier.text)} for tier in line.tiers],
+        "tiers": [{"points": tier.points, "text": printable(tier.text)} for tier in tiers],
         "choices": sorted(line.choices, key=abs),
         "lowest": line.lowest,
         "best": line.best,
@@ -130,6 +134,8 @@ def _offer(grades: list[Grade], marked: list[tuple[Grade, Mark]]) -> Json | None
     said = conversation(first.transcript)
     for other, mark in reversed(marked):
         if (other.round, other.sample) in own or conversation(other.transcript) != said:
+            continue
+        if other.case != first.case:  # The same words may be wrong for other values.
             continue
         source = f"in {other.round}"
         if other.transcript.system != first.transcript.system:
