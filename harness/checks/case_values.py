@@ -9,12 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.checks.finding import Check
+from harness.errors import InputError
 from harness.records.cards.placeholders import PLACEHOLDER, Case, by_column, column, parsed
 from harness.records.json_text import as_text
 
 SLOT = re.compile(r"__column_(?P<name>[0-9a-f]+)__")  # The name is in hexadecimal.
 _GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+
+
+class BadValue(InputError):
+    """A check cannot run with the values of one case."""
 
 
 @dataclass(frozen=True)

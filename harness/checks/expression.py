@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 from harness.checks.arguments import validate
-from harness.checks.case_values import SLOT, Bare, with_slots, with_values
+from harness.checks.case_values import SLOT, BadValue, Bare, with_slots, with_values
 from harness.checks.finding import Check, Finding, Truth, declared_truth
 from harness.errors import InputError
 from harness.records.cards.placeholders import Case, lacking
@@ -123,9 +123,13 @@ def _call(
         fix = f"did you mean {close[0]}?" if close else "add it to a file that `plugins` names."
         raise InputError(f"there is no check {name!r}; {fix}")
     function = checks[name]
-    if case:
+    takes_values = case and SLOT.search(repr([given, named]))
+    if case and takes_values:
         given, named = with_values(function, given, named, case)
-    _try_out(name, function, given, named)
+    try:
+        _try_out(name, function, given, named)
+    except InputError as error:
+        raise (BadValue(str(error)) if takes_values else error) from None
 
     def decide(sample: Sample) -> Finding:
         try:

@@ -1,16 +1,16 @@
 """Marking a sample on each line of a wording, and choosing the wording that fits."""
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import product
 
+from harness.checks.case_values import BadValue
 from harness.checks.expression import Test, merge, parse_check
 from harness.checks.finding import Check, Finding, Truth
 from harness.errors import InputError, located
 from harness.records.cards.card import Card
-from harness.records.cards.cases import Cases
 from harness.records.cards.placeholders import Case
 from harness.records.cards.rubric import Line, Wording
 from harness.records.times import zone
@@ -28,39 +28,41 @@ class Scorer:
         self._parsed = lru_cache(_TESTS_KEPT)(self._parse)
 
     def _parse(self, source: str, case: str) -> Test:
-        return parse_check(source, self._checks, json.loads(case))
+        try:
+            return parse_check(source, self._checks, json.loads(case))
+        except BadValue as error:  # A recorded value cannot be fixed, and must hold up no other.
+            finding = Finding(None, f"the check cannot run for this case: {error}")
+            return Test(lambda _: finding)
 
     def _test(self, source: str, wording: Wording, number: int, case: Case | None) -> Test:
         with located(wording.path, number):
             return self._parsed(source, json.dumps(case if "{{" in source else None))
 
     def problems(self, card: Card) -> list[str]:
-        """Each check on a card that cannot run, by file and line."""
+        """Each check on a card that cannot run whatever the case, by file and line."""
+        any_case = dict.fromkeys(card.table.used, "1") if card.table else None
         problems = []
-        for wording in card.wordings:
-            tiers = [(tier.check, tier.number) for line in wording.lines for tier in line.tiers]
-            for source, number in [(wording.fit, wording.number), *tiers]:
-                try:
-                    if source:
-                        self._try(source, card, wording, number)
-                except InputError as error:
-                    problems.append(str(error))
+        for source, wording, number in _spans(card):
+            try:
+                self._test(source, wording, number, any_case)
+            except InputError as error:
+                problems.append(str(error))
         return problems
 
-    def _try(self, source: str, card: Card, wording: Wording, number: int) -> None:
-        """Parse a span, with each case's values if it takes any."""
-        if not (card.table and "{{" in source):
-            self._test(source, wording, number, None)
+    def try_cases(self, card: Card) -> None:
+        """Raise if a card's table cannot be read, or has a value that a check cannot take."""
+        if not card.table:
             return
-        cases = Cases(None)
-        with suppress(InputError):  # A table that cannot be read is reported before a run.
-            cases = card.table.read()
-        for key, case in cases.values.items():
+        cases = card.table.read()
+        spans = [(source, number) for source, _, number in _spans(card) if "{{" in source]
+        for (source, number), (key, case) in product(spans, cases.values.items()):
             try:
                 parse_check(source, self._checks, case)
-            except InputError as error:
+            except BadValue as error:
                 problem = f"the check on line {number} of card.md cannot run for this case: {error}"
                 raise InputError(problem, cases.path, cases.lines[key]) from None
+            except InputError:
+                continue  # It is among the card's `problems`.
 
     def truths(self, wording: Wording, case: Case | None = None) -> list[Truth]:
         """What the checks on a wording's lines declare with `@check(truth=...)`."""
@@ -131,6 +133,15 @@ class Scorer:
         in_force = [wording for wording in possible if (wording.since or date.min) <= day]
         chosen = in_force[-1] if in_force else possible[0]
         return chosen, len(possible) > 1 or fits[chosen.id] is None
+
+
+def _spans(card: Card) -> Iterator[tuple[str, Wording, int]]:
+    """Each check on a card, with its wording and its line in the file."""
+    for wording in card.wordings:
+        tiers = [(tier.check, tier.number) for line in wording.lines for tier in line.tiers]
+        for source, number in [(wording.fit, wording.number), *tiers]:
+            if source:
+                yield source, wording, number
 
 
 def _quotes(finding: Finding, sample: Sample) -> tuple[str, ...]:

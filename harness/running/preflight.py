@@ -6,7 +6,9 @@ from types import ModuleType
 
 from harness.backends.kinds import kind_of
 from harness.backends.tools import Toolbox
+from harness.checks.registry import all_checks
 from harness.errors import InputError
+from harness.grading.scorer import Scorer
 from harness.records.cards.card import Card
 from harness.records.number_format import counted
 from harness.records.settings import Settings
@@ -145,7 +147,9 @@ def work_out(
     elif not (inherited or settings.backend or settings.base_url or settings.model):
         allow_fallback(store, say)
 
-    faults = _missing_tools(cards, wanted, settings, request.plugins) | _bad_tables(cards)
+    faults = _missing_tools(cards, wanted, settings, request.plugins) | _bad_tables(
+        cards, request.plugins
+    )
     cards = [card for card in cards if card.name not in faults]
     return Preflight(round, request, held, stored, wanted, cards, skipped, faults)
 
@@ -183,11 +187,13 @@ def _last_zone(store: Store) -> str | None:
     return next((setup.timezone for setup in setups if not setup.example), None)
 
 
-def _bad_tables(cards: Sequence[Card]) -> dict[str, str]:
+def _bad_tables(cards: Sequence[Card], plugins: Sequence[ModuleType]) -> dict[str, str]:
+    """What is wrong with each card whose cases cannot be asked and graded."""
+    scorer = Scorer(all_checks(plugins))
     faults = {}
     for card in cards:
         try:
-            examples([card])
+            scorer.try_cases(card)
         except InputError as error:
             faults[card.name] = str(error)
     return faults

@@ -103,7 +103,7 @@ def test_verdicts_are_stored_with_their_judge_and_only_where_pending(book):
     lines = book.result("e20", "v1").wording.by_id
     mark = Mark(1, "judge", why="It does.", judge="big | model", probability=0.93)
     verdicts = [Verdict("a", lines[OPEN], mark), Verdict("c", lines["capital"], mark)]
-    marking.store_verdicts(book, "e20", "v1", verdicts)
+    marking.store_verdicts(book, book.result("e20", "v1"), verdicts)
     a, _, c = Workspace().grades()
     assert (a.lines[OPEN], c.lines["capital"].by) == (mark, "check")
 

@@ -79,7 +79,7 @@ def test_a_removed_file_leaves_its_grade_in_the_history():
 def test_a_worksheet_that_holds_no_reading_never_changes_in_silence(now, told):
     score()
     released = re.sub("<!-- own .*\n", "", OURS.read_text("utf-8"))
-    released = re.sub(r"\. For the mean.*", ": 4.0 / 5 over 1 sample.", released)
+    released = re.sub(r"\. For the mean.*", ": 4.0 / 10 over 1 sample.", released)
     OURS.write_text(released, "utf-8")
     OWN.write_text(now, "utf-8")
     said = []

@@ -142,7 +142,7 @@ def test_a_bad_table_or_value_is_refused_before_anything_is_asked(suite):
         suite.ws.run()
     suite.table("Peru,Lima", "Chile,")
     with pytest.raises(InputError, match=r"cases\.csv:3: the check on line 21"):
-        suite.ws.run("c")
+        suite.ws.run()
     assert suite.server.requests == []
     assert "cases.csv:3" in suite.ws.check()[0]
 
@@ -196,6 +196,15 @@ def test_an_imported_sample_gets_the_case_that_it_asks(suite):
     file.write_text(json.dumps({"user": "Mars?", "steps": [{"content": "None."}]}))
     with pytest.raises(InputError, match="asks what none of c's cases ask"):
         suite.ws.grade(file, "c")
+
+
+def test_a_recorded_value_that_a_new_check_cannot_take_leaves_only_its_sample_pending(suite):
+    suite.card(CARD.replace(CHECK, ""))
+    suite.table("Peru,Lima", "Chile,")
+    suite.asked(samples=1)
+    suite.card(CARD)
+    suite.ws.score(wording="default", reason="Bound.")
+    assert [grade.total for grade in suite.ws.grades()] == [1, None]
 
 
 def test_a_sample_with_no_case_is_pending_and_never_a_zero(suite):

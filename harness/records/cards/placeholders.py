@@ -12,7 +12,7 @@ Case = Mapping[str, Any]  # by column; a value is text, or from JSON Lines any J
 PLACEHOLDER = re.compile(r"\{\{(?P<name>[^{}\n\"]{1,80})\}\}")
 # Open WebUI's own variables, which are filled in when the model is asked.
 SERVER_VARIABLE = re.compile(r"\{\{(?:CURRENT|USER)_[A-Z_]+\}\}")
-_JSON_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*+"|{PLACEHOLDER.pattern}')
+_JSON_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{PLACEHOLDER.pattern}')
 
 
 def column(name: str) -> str:

@@ -115,7 +115,7 @@ def summary(
         out_of: The card's full marks.
         cases: The key of each sample's case. Each case weighs the same.
     """
-    answered = [(case, *span) for case, span in zip_longest(cases, ranges) if span is not None]
+    answered = [(case, span[0], span[1]) for case, span in zip_longest(cases, ranges) if span]
     totals = [(case, lowest) for case, lowest, highest in answered if lowest == highest]
     pending = len(answered) - len(totals)
     missing = left_out(pending, len(ranges) - len(answered))

@@ -88,7 +88,7 @@ def test_the_most_doubtful_come_first(scratch):
         Verdict("s2", lines["why"], Mark(1, "judge", unsure=True, probability=0.7)),
         Verdict("s3", lines["why"], Mark(1, "judge", unsure=True, probability=0.55)),
     ]
-    store_verdicts(book, "capital", "v1", verdicts)
+    store_verdicts(book, book.result("capital", "v1"), verdicts)
     assert listed(scratch.open().review()) == [["s3"], ["s2"], ["s1"], ["s0"]]
 
 
