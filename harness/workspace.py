@@ -502,9 +502,11 @@ class Workspace:
 
     def verdict(self, round: str = "latest") -> Comparison | None:
         """A round against its baseline, as its report shows it. None where it has no baseline."""
-        from harness.analysis.round_verdict import verdict_on
+        from harness.analysis.baseline import baseline_of
 
-        return verdict_on(self.book, self.round_name(round))
+        round = self.round_name(round)
+        baseline = baseline_of(self.book, round)
+        return self.compare(baseline, round) if baseline else None
 
     @overload
     def compare(self, a: str, b: str) -> Comparison: ...

@@ -1,6 +1,6 @@
 """The one verdict on two rounds, which the terminal, the gate and every page show."""
 
-from harness.analysis.baseline import baseline_of, ranked_with
+from harness.analysis.baseline import ranked_with
 from harness.analysis.comparison import Comparison, compare_rounds
 from harness.grading.gradebook import Gradebook
 
@@ -17,9 +17,3 @@ def tested_among(book: Gradebook, a: str, b: str) -> int:
     """
     ranked = ranked_with(book, b) or ranked_with(book, a)
     return len(ranked) - 1 if {a, b} <= set(ranked) and ranked[0] in (a, b) else 1
-
-
-def verdict_on(book: Gradebook, round: str) -> Comparison | None:
-    """A round against its baseline, if it has one."""
-    baseline = baseline_of(book, round)
-    return verdict_between(book, baseline, round) if baseline else None

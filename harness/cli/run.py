@@ -126,11 +126,12 @@ def run(
 def _verdicts(workspace: "Workspace", done: "Run") -> list[str]:
     """A trial's ranking, or one round against its baseline."""
     from harness.analysis.baseline import ranked_with
-    from harness.analysis.ranking import Ranking
 
     if not done.results:
         return []
     if done.rounds[1:] and (ranked := ranked_with(workspace.book, done.round)):
+        from harness.analysis.ranking import Ranking
+
         return ["", *Ranking(workspace.book, ranked).standings()]
     return listing.verdict(workspace.verdict(done.round))
 
