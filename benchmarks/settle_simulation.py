@@ -1,111 +1,172 @@
-"""Measure `harness settle` against scores whose true distribution is known.
+"""Measure `harness settle`, and topping up by hand, on scores whose true distribution is known.
 
-Each trial's scores are drawn at once, and then revealed as the product's own allocation asks for
-them, until the product's own test has a verdict. Prints the tables behind
-docs/figures.md, and exits with 1 if a figure misses its target.
+Scores are drawn as the product's own allocation asks for them, or as an impatient user would, until
+the product's own test has a verdict. Prints the tables behind docs/figures.md, and exits with 1 if
+a figure breaks a promise.
 """
 
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
-from statistics_simulation import PILED, SUITES, Card, Random, coin, print_head, print_row
+from statistics_simulation import (
+    CARDS,
+    PILED,
+    Card,
+    Random,
+    coin,
+    print_head,
+    print_row,
+    raises_alarm,
+)
 
 from harness.settling.allocation import SIDES, Ask, next_samples
 from harness.settling.settle import DEFAULT_BUDGET as BUDGET
-from harness.stats import fixed_size
 from harness.stats.scores import Scores
-from harness.stats.sequential import CardEvidence, SuiteEvidence
+from harness.stats.sequential import CardEvidence
+from harness.stats.verdicts import ALPHA, Suite
 
 START = 5  # samples of each card in each round, as `harness run` records by default
 MARGIN = 1.0  # the default, on these cards of 10 points
-ALLOWED = 0.05
+MOST_TOP_UPS = 40
 
-Suite = Sequence[Card]
+Cards = Sequence[Sequence[Card]]
+"""Each card's cases."""
+
+
+def plain(cards: Iterable[Card]) -> Cards:
+    return [[card] for card in cards]
+
+
+class Rounds:
+    """Two rounds that start with `start` samples of each case, and can be asked for more."""
+
+    def __init__(self, a: Cards, b: Cards, start: int, random: Random) -> None:
+        self._truth, self._random = {"a": a, "b": b}, random
+        empty = Scores([], 10)
+        self.cards = {str(number): CardEvidence(empty, empty) for number in range(len(a))}
+        self.samples = 0
+        self.ask(self.a_pass(self.cards, SIDES) * start, planned=True)
+
+    def a_pass(self, cards: Iterable[str], sides: Sequence[str]) -> list[Ask]:
+        return [
+            Ask(name, side, str(case))
+            for name in cards
+            for side in sides
+            for case in range(len(self._truth[side][int(name)]))
+        ]
+
+    def ask(self, asks: Sequence[Ask], planned: bool = False) -> None:
+        self.samples += len(asks)
+        wanted: dict[tuple[str, str], list[str]] = {}
+        for ask in asks:
+            wanted.setdefault((ask.card, ask.side), []).append(ask.case)
+        for (name, side), cases in wanted.items():
+            truth, held = self._truth[side][int(name)], self.cards[name].side(side)
+            values = [self._draw(truth[int(case)]) for case in cases]
+            first = None if planned else held.planned or held
+            scores = Scores([*held.values, *values], 10, 0, [*held.cases, *cases], first)
+            self.cards[name] = replace(self.cards[name], **{side: scores})
+
+    def _draw(self, card: Card) -> float:
+        return card.points[self._random.multinomial(1, card.chances).argmax()]
 
 
 @dataclass(frozen=True)
 class Trial:
     verdict: str
     samples: int  # in both rounds, with those that were there at the start
-    alarm: bool  # whether the suite or any card was called better or worse
-    early_alarm: bool  # the same, for `compare` on the samples that were there at the start
+    alarm: bool  # whether the suite or any card was ever called better or worse
 
 
-def settle(a: Suite, b: Suite, start: int, random: Random, a_is_closed: bool) -> Trial:
-    """Compare and then settle two rounds that have `start` samples of each card."""
-    suites = {"a": a, "b": b}
-    names = [str(number) for number in range(len(a))]
-    tapes = {
-        Ask(name, side): random.choice(card.points, start + BUDGET, p=card.chances)
-        for side in SIDES
-        for name, card in zip(names, suites[side], strict=True)
-    }
-    counts = Counter(dict.fromkeys(tapes, start))
+Strategy = Callable[[Rounds, Suite[str]], list[Ask]]
+"""What to ask after a look at the verdicts. Nothing means to stop."""
 
-    def revealed(name: str) -> CardEvidence:
-        asks = [Ask(name, side) for side in SIDES]
-        out_of = a[int(name)].out_of
-        return CardEvidence(
-            *(Scores(tapes[x][: counts[x]].tolist(), out_of, 0, start) for x in asks)
-        )
 
-    cards = {name: revealed(name) for name in names}
-    mean_p, card_ps = fixed_size.suite_p_values([card.pair for card in cards.values()])
-    early_alarm = min(mean_p, *card_ps) <= fixed_size.ALPHA
+def play(rounds: Rounds, strategy: Strategy, margin: float | None, most_looks: int) -> Trial:
+    limit, alarm = rounds.samples + BUDGET, False
+    for _ in range(most_looks):
+        suite = Suite(rounds.cards, margin)
+        alarm = alarm or raises_alarm(suite)
+        if suite.verdict != "unclear":
+            break
+        if not (asks := strategy(rounds, suite)[: limit - rounds.samples]):
+            break
+        rounds.ask(asks)
+    return Trial(suite.verdict, rounds.samples, alarm)
 
-    limits = {Ask(name, "a"): start for name in names if a_is_closed}
-    left = BUDGET
-    evidence = SuiteEvidence(cards, MARGIN)
-    alarm = bool(evidence.moved)
-    while evidence.verdict == "unclear" and (asks := next_samples(evidence, limits)[:left]):
-        left -= len(asks)
-        counts.update(asks)
-        cards |= {name: revealed(name) for name in {ask.card for ask in asks}}
-        evidence = SuiteEvidence(cards, MARGIN)
-        alarm = alarm or bool(evidence.moved)
-    alarm = alarm or evidence.verdict in ("better", "worse")
-    return Trial(evidence.verdict, counts.total(), alarm, early_alarm)
+
+def settling(_: Rounds, suite: Suite[str]) -> list[Ask]:
+    return next_samples(suite, ())
+
+
+def settling_b_alone(rounds: Rounds, suite: Suite[str]) -> list[Ask]:
+    return next_samples(suite, {(name, "a") for name in rounds.cards})
+
+
+def furthest_apart(rounds: Rounds, _: Suite[str]) -> list[Ask]:
+    name = max(rounds.cards, key=lambda name: abs(rounds.cards[name].difference))
+    return rounds.a_pass([name], SIDES) * 2
+
+
+TOP_UPS: dict[str, Strategy] = {
+    "Both, by 1": lambda rounds, _: rounds.a_pass(rounds.cards, SIDES),
+    "Both, by 5": lambda rounds, _: rounds.a_pass(rounds.cards, SIDES) * 5,
+    "B alone": lambda rounds, _: rounds.a_pass(rounds.cards, "b") * 2,
+    "The round that trails": lambda rounds, suite: rounds.a_pass(
+        rounds.cards, "a" if suite.difference > 0 else "b"
+    ),
+    "The card that moved most": furthest_apart,
+}
 
 
 @dataclass(frozen=True)
 class Case:
-    """Two set-ups, the right verdict, and the target for how often and how cheaply it is found."""
+    """Two set-ups, the right verdict, and how often and how cheaply it must be found."""
 
     name: str
-    a: Suite
-    b: Suite
+    a: Cards
+    b: Cards
     verdict: str
     found: float
     samples: int
 
 
-STEADY, GOOD = [coin(0.95)] * 30, [coin(0.9)] * 30
+STEADY, GOOD = plain([coin(0.95)] * 30), plain([coin(0.9)] * 30)
+BROKEN = [coin(0.2)]
 CASES = (
-    Case("One card, 75% to 20%", [coin(0.75)], [coin(0.2)], "worse", 0.95, 40),
-    Case("One of 30 cards, 95% to 20%", STEADY, [coin(0.2), *STEADY[1:]], "worse", 0.9, 300),
-    Case("30 cards at 90%, unchanged", GOOD, GOOD, "same", 0.9, 750),
+    Case("One card, 75% to 20%", [[coin(0.75)]], [BROKEN], "worse", 0.95, 40),
+    Case("One of 30 cards, 95% to 20%", STEADY, [BROKEN, *STEADY[1:]], "worse", 0.9, 200),
+    Case("30 cards at 90%, unchanged", GOOD, GOOD, "same", 0.9, 800),
+    Case(
+        "3 of 8 cases, 95% to 20%",
+        [[coin(0.95)] * 8],
+        [BROKEN * 3 + [coin(0.95)] * 5],
+        "worse",
+        0.9,
+        100,
+    ),
 )
-# Each has a name, a suite, the samples a card at the start, and whether A takes no more.
+# Each has a name, the cards, and the samples of each case at the start.
 IDENTICAL = (
-    ("One card at 50%", [coin(0.5)], START, False),
-    ("One card at 90%", [coin(0.9)], START, False),
-    ("One card, partial scores", [PILED], START, False),
-    ("One card, partial scores, from 20 samples", [PILED], 20, False),
-    ("One card at 50%, from 20 samples, B alone", [coin(0.5)], 20, True),
-    ("30 cards at 50%", [coin(0.5)] * 30, START, False),
-    ("30 cards at 90%", GOOD, START, False),
-    ("30 mixed cards, partial scores", SUITES[4], START, False),
+    ("One card at 50%", [[coin(0.5)]], START),
+    ("One card at 90%", [[coin(0.9)]], START),
+    ("One card, partial scores", [[PILED]], START),
+    ("One card, partial scores, from 20 samples", [[PILED]], 20),
+    ("One card of 8 mixed cases, from 1 sample", [CARDS], 1),
+    ("5 cards, two of them with cases", [CARDS, CARDS[:3], *plain(CARDS[:3])], 2),
+    ("8 mixed cards", plain(CARDS), START),
+    ("30 cards at 50%", plain([coin(0.5)] * 30), START),
 )
 AT_THE_MARGIN = {
-    "One card, 100% to 90%": ([coin(1)], [coin(0.9)]),
-    "One card, 55% to 45%": ([coin(0.55)], [coin(0.45)]),
-    "30 cards, all 95% to 85%": (STEADY, [coin(0.85)] * 30),
-    "10 of 30 cards, 95% to 65%": (STEADY, [coin(0.65)] * 10 + STEADY[10:]),
+    "One card, 100% to 90%": ([[coin(1)]], [[coin(0.9)]]),
+    "One card, 55% to 45%": ([[coin(0.55)]], [[coin(0.45)]]),
+    "1 of 10 cases, 100% to 0%": ([[coin(1)] * 10], [[coin(0)] + [coin(1)] * 9]),
+    "30 cards, all 95% to 85%": (STEADY, plain([coin(0.85)] * 30)),
+    "10 of 30 cards, 95% to 65%": (STEADY, [*plain([coin(0.65)] * 10), *STEADY[10:]]),
 }
 
 
@@ -116,49 +177,57 @@ class Simulation:
         self.seed, self.trials = seed, trials
         self.misses: list[str] = []
 
-    def play(
-        self, name: str, a: Suite, b: Suite, start: int, a_is_closed: bool = False
-    ) -> list[Trial]:
+    def play(self, name: str, a: Cards, b: Cards, start: int, strategy: Strategy) -> list[Trial]:
         random = np.random.default_rng([self.seed, start, *name.encode()])
-        return [settle(a, b, start, random, a_is_closed) for _ in range(self.trials)]
+        by_hand = strategy in TOP_UPS.values()
+        terms = (None, MOST_TOP_UPS + 1) if by_hand else (MARGIN, BUDGET + 1)
+        return [play(Rounds(a, b, start, random), strategy, *terms) for _ in range(self.trials)]
 
     def cost(self) -> None:
-        print_head("Case", "Target", "From 1 sample a card", f"From {START}")
+        print_head("Case", "From 1 sample a card", f"From {START}")
         for case in CASES:
             cells = []
             for start in (1, START):
-                trials = self.play(case.name, case.a, case.b, start)
+                trials = self.play(case.name, case.a, case.b, start, settling)
                 found = fmean(trial.verdict == case.verdict for trial in trials)
                 samples = fmean(trial.samples for trial in trials)
                 cells.append(f"{found:.1%}, in {samples:.0f}")
                 # At 30 cards, two rounds of five samples have spent 300 before settling starts.
                 if start == 1 and (found < case.found or samples > case.samples):
                     self.misses.append(case.name)
-            target = f"`{case.verdict}` {case.found:.0%}, in {case.samples}"
-            print_row(case.name, target, *cells)
+            print_row(case.name, *cells)
 
     def alarms(self) -> None:
-        print_head("Identical set-ups", "`compare`", "`settle`", "Either")
-        for name, suite, start, a_is_closed in IDENTICAL:
-            trials = self.play(name, suite, suite, start, a_is_closed)
-            early = fmean(trial.early_alarm for trial in trials)
-            late = fmean(trial.alarm for trial in trials)
-            either = fmean(trial.early_alarm or trial.alarm for trial in trials)
-            print_row(name, f"{early:.1%}", f"{late:.1%}", f"{either:.1%}")
-            if late > ALLOWED:
-                self.misses.append(name)
+        self._false_alarms({"`compare`, then `settle`": settling, "B alone": settling_b_alone})
+
+    def top_ups(self) -> None:
+        self._false_alarms(TOP_UPS)
+
+    def _false_alarms(self, strategies: dict[str, Strategy]) -> None:
+        print_head("False alarms at any look", *strategies)
+        for name, cards, start in IDENTICAL:
+            rates = [
+                fmean(trial.alarm for trial in self.play(name + how, cards, cards, start, strategy))
+                for how, strategy in strategies.items()
+            ]
+            print_row(name, *(f"{rate:.1%}" for rate in rates))
+            self._hold_to_alpha(name, max(rates))
 
     def margin(self) -> None:
         print_head("A true difference at the margin", "Called `same`")
         for name, (a, b) in AT_THE_MARGIN.items():
-            same = fmean(trial.verdict == "same" for trial in self.play(name, a, b, START))
+            same = fmean(each.verdict == "same" for each in self.play(name, a, b, START, settling))
             print_row(name, f"{same:.1%}")
-            if same > ALLOWED:
-                self.misses.append(name)
+            self._hold_to_alpha(name, same)
+
+    def _hold_to_alpha(self, name: str, rate: float) -> None:
+        standard_error = (ALPHA * (1 - ALPHA) / self.trials) ** 0.5
+        if rate > ALPHA + 2 * standard_error:
+            self.misses.append(name)
 
 
 def main() -> int:
-    parts = ("cost", "alarms", "margin")
+    parts = ("cost", "alarms", "top_ups", "margin")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=500)
@@ -170,7 +239,7 @@ def main() -> int:
     for part in [options.only] if options.only else parts:
         getattr(simulation, part)()
     for name in simulation.misses:
-        print(f"Missed its target: {name}", file=sys.stderr)
+        print(f"Outside its limit: {name}", file=sys.stderr)
     return 1 if simulation.misses else 0
 
 

@@ -1,6 +1,6 @@
 """Measure the intervals and verdicts against scores whose true distribution is known.
 
-Prints the tables behind docs/figures.md, and exits with 1 if a figure misses its target.
+Prints the tables behind docs/figures.md, and exits with 1 if a figure breaks a promise.
 """
 
 import argparse
@@ -9,25 +9,23 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean, median
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.analysis.round_change import comparisons_among
 from harness.stats.change import Change
-from harness.stats.fixed_size import (
-    ALPHA,
-    compare,
-    compare_each,
-    suite_p_values,
-)
-from harness.stats.intervals import estimate
+from harness.stats.intervals import difference_interval, estimate
 from harness.stats.scores import Scores
+from harness.stats.sequential import CardEvidence
+from harness.stats.verdicts import Suite
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
-# The Dirichlet itself covers only 83% at worst, so reaching 90% costs some width.
-COVERAGE, FALSE_ALARMS, WIDTH = 0.90, 0.05, 1.20
+COVERAGE, FALSE_ALARMS = 0.95, 0.05
+# The worst of many simulated figures lies below the true one by about this much.
+NOISE = 0.025
 
 Random = np.random.Generator
 Floats = NDArray[np.float64]
@@ -85,8 +83,21 @@ def passes(perfect: int, n: int) -> Scores:
     return Scores([10] * perfect + [0] * (n - perfect), 10)
 
 
-def rounds(a: Sequence[Scores], b: Sequence[Scores]) -> tuple[Change, dict[str, Change]]:
-    return compare({str(i): pair for i, pair in enumerate(zip(a, b, strict=True))})
+def suite_of(a: Sequence[Scores], b: Sequence[Scores], **options: Any) -> Suite[int]:
+    return Suite(dict(enumerate(map(CardEvidence, a, b))), **options)
+
+
+def rounds(a: Sequence[Scores], b: Sequence[Scores]) -> Change:
+    return suite_of(a, b).change()
+
+
+def interval_of(a: Sequence[Scores], b: Sequence[Scores]) -> tuple[float, float]:
+    return difference_interval(list(zip(a, b, strict=True)))
+
+
+def raises_alarm(suite: Suite[Any]) -> bool:
+    """Whether the suite or any card is called better or worse."""
+    return suite.verdict in ("better", "worse") or bool(suite.moved)
 
 
 def holds(interval: tuple[float, float], value: float) -> bool:
@@ -107,23 +118,6 @@ def normal(cards: Sequence[Scores]) -> tuple[float, float]:
     n = len(card.values)
     margin = 1.96 * float(np.std(card.values, ddof=1)) / math.sqrt(n) if n > 1 else 0.0
     return card.mean - margin, card.mean + margin
-
-
-def dirichlet(cards: Sequence[Scores]) -> tuple[float, float]:
-    """Half a pseudo-count at each end of every card's scale."""
-    low, high = np.quantile(np.mean([_posterior(card) for card in cards], axis=0), (0.025, 0.975))
-    return float(low), float(high)
-
-
-def _posterior(card: Scores) -> Floats:
-    points, counts = np.unique(card.values, return_counts=True)
-    shares = _random_shares().dirichlet([0.5, *counts, 0.5], 4000)
-    return shares @ np.array([0, *points, card.out_of], dtype=float)
-
-
-@cache
-def _random_shares() -> Random:
-    return np.random.default_rng(0)
 
 
 class Simulation:
@@ -165,22 +159,12 @@ class Simulation:
             for suite in suites
         )
 
-    def widths(self, n: int) -> list[float]:
-        """For each card, the ratio of the mean width to the Dirichlet's."""
-        random = self.random(2, n)
-        ratios = []
-        for card in CARDS:
-            played = [play([card], n, random) for _ in range(self.trials // 10)]
-            ours, theirs = (np.diff([f(each) for each in played]) for f in (roundbook, dirichlet))
-            ratios.append(float(ours.sum() / theirs.sum()))
-        return ratios
-
     def difference_coverage(self, suites: Sequence[Sequence[Card]], n: int, trials: int) -> float:
         """Each suite is compared with the next of the same scales."""
         random = self.random(3, n)
         return min(
             fmean(
-                holds(rounds(play(a, n, random), play(b, n, random))[0].interval, change)
+                holds(interval_of(play(a, n, random), play(b, n, random)), change)
                 for _ in range(trials)
             )
             for a, b in zip(suites, [*suites[1:], suites[0]], strict=True)
@@ -190,7 +174,7 @@ class Simulation:
     def exact_difference_coverage(self, n: int) -> float:
         """The worst coverage for an all-or-nothing card, at each pair of whole-percent rates."""
         sides = [passes(k, n) for k in range(n + 1)]
-        low, high = np.array([[rounds([a], [b])[0].interval for a in sides] for b in sides]).T
+        low, high = np.array([[interval_of([a], [b]) for a in sides] for b in sides]).T
         chances = {rate: binomial(n, rate / 100) for rate in range(1, 100)}
         return min(
             float(chances[a] @ ((low <= (b - a) / 10) & ((b - a) / 10 <= high)) @ chances[b])
@@ -201,22 +185,31 @@ class Simulation:
     def exact_false_alarms(self, n: int) -> float:
         """The worst rate for an all-or-nothing card, at pass rates from 1% to 99%."""
         sides = [passes(k, n) for k in range(n + 1)]
-        alarms = np.array(
-            [[rounds([a], [b])[0].verdict != "unclear" for b in sides] for a in sides]
-        )
+        alarms = np.array([[suite_of([a], [b]).verdict != "unclear" for b in sides] for a in sides])
         chances = (binomial(n, rate / 100) for rate in range(1, 100))
         return max(float(chance @ alarms @ chance) for chance in chances)
 
     def false_alarms(self, suites: Iterable[Sequence[Card]], n: int, trials: int) -> float:
-        """The worst rate at which the suite, or any card, has a p-value that allows a verdict."""
+        """The worst rate at which the suite, or any card, has a verdict."""
         random = self.random(4, n)
 
         def alarm(suite: Sequence[Card]) -> bool:
-            pairs = zip(play(suite, n, random), play(suite, n, random), strict=True)
-            whole, cards = suite_p_values(list(pairs))
-            return min(whole, *cards) <= ALPHA
+            return raises_alarm(suite_of(play(suite, n, random), play(suite, n, random)))
 
         return max(fmean(alarm(suite) for _ in range(trials)) for suite in suites)
+
+    def case_false_alarms(self, count: int, n: int) -> float:
+        """Cases that differ much from each other, and that B asks unevenly."""
+        random = self.random(8, n)
+
+        def scores(repeats: Sequence[int]) -> Scores:
+            played = [CARDS[case % len(CARDS)].sample(r, random) for case, r in enumerate(repeats)]
+            cases = [str(case) for case, each in enumerate(played) for _ in each.values]
+            return Scores([value for each in played for value in each.values], 10, cases=cases)
+
+        even, uneven = [n] * count, [n * (1 + case % 2) for case in range(count)]
+        trials = range(self.trials)
+        return fmean(raises_alarm(suite_of([scores(even)], [scores(uneven)])) for _ in trials)
 
     def line_false_alarms(self, n: int) -> float:
         """Six lines of one card, which tend to fail together."""
@@ -228,31 +221,37 @@ class Simulation:
             return [Scores(line.tolist(), 1) for line in met]
 
         def alarm() -> bool:
-            changes = compare_each(dict(enumerate(zip(lines(), lines(), strict=True))))
-            return any(change.verdict != "unclear" for change in changes.values())
+            return bool(suite_of(lines(), lines(), mean_share=0).moved)
 
         return fmean(alarm() for _ in range(self.trials))
 
     def power(self, a: Sequence[Card], b: Sequence[Card], n: int) -> float:
         random = self.random(6, n)
         return fmean(
-            rounds(play(a, n, random), play(b, n, random))[0].verdict == "worse"
+            suite_of(play(a, n, random), play(b, n, random)).verdict == "worse"
             for _ in range(self.trials // 5)
         )
 
     def intervals(self) -> None:
         def covers(share: float) -> bool:
+            return share >= COVERAGE - NOISE
+
+        def exactly_covers(share: float) -> bool:
             return share >= COVERAGE
 
         trials = self.trials
         print_head("Worst coverage", *(f"n = {n}" for n in SIZES))
         self.row(
-            "One all-or-nothing card (exact)", lambda n: self.exact_coverage(roundbook, n), covers
+            "One all-or-nothing card (exact)",
+            lambda n: self.exact_coverage(roundbook, n),
+            exactly_covers,
         )
         self.row("One card", lambda n: self.coverage(roundbook, ALONE, n, trials), covers)
         self.row("30 cards", lambda n: self.coverage(roundbook, SUITES, n, trials), covers)
         self.row(
-            "Difference, one all-or-nothing card (exact)", self.exact_difference_coverage, covers
+            "Difference, one all-or-nothing card (exact)",
+            self.exact_difference_coverage,
+            exactly_covers,
         )
         self.row(
             "Difference, one card",
@@ -269,24 +268,6 @@ class Simulation:
         self.row(
             "Coverage: normal interval, one card", lambda n: self.coverage(normal, ALONE, n, trials)
         )
-        self.row(
-            "Coverage: Dirichlet, one all-or-nothing card",
-            lambda n: self.exact_coverage(dirichlet, n),
-        )
-        self.row(
-            "Coverage: Dirichlet on each of 30 cards, true mean 9.5",
-            lambda n: self.coverage(dirichlet, SUITES[:1], n, trials // 20),
-        )
-        widths = {n: self.widths(n) for n in SIZES}
-        self.row(
-            "Roundbook's width over the Dirichlet's, mean", lambda n: fmean(widths[n]), form=".2f"
-        )
-        self.row(
-            "Roundbook's width over the Dirichlet's, at most",
-            lambda n: max(widths[n]),
-            lambda ratio: ratio <= WIDTH,
-            ".2f",
-        )
 
     def alarms(self) -> None:
         def rare(share: float) -> bool:
@@ -296,7 +277,36 @@ class Simulation:
         self.row("One all-or-nothing card (exact)", self.exact_false_alarms, rare)
         self.row("One card", lambda n: self.false_alarms(ALONE, n, self.trials * 2), rare)
         self.row("30 cards", lambda n: self.false_alarms(SUITES, n, self.trials * 2), rare)
+        self.row("One card of 8 cases", lambda n: self.case_false_alarms(8, n), rare)
+        self.row("One card of 100 cases", lambda n: self.case_false_alarms(100, n), rare)
         self.row("Six lines of one card", self.line_false_alarms, rare)
+
+    def rankings(self) -> None:
+        """Identical set-ups, of which the leader is called better than any other."""
+        print_head("A false winner", *(f"n = {n}" for n in SIZES))
+        for count in (3, 4, 8):
+            self.row(
+                f"{count} set-ups, 5 cards",
+                lambda n, count=count: self.false_winners(count, n),
+                lambda share: share <= FALSE_ALARMS,
+            )
+
+    def false_winners(self, count: int, n: int) -> float:
+        random, names = self.random(9, n, count), [str(number) for number in range(count)]
+
+        def alarm() -> bool:
+            played = {name: play(CARDS[:5], n, random) for name in names}
+            leader = max(names, key=lambda name: sum(card.mean for card in played[name]))
+            return any(
+                suite_of(
+                    played[name], played[leader], comparisons=comparisons_among(names, name, leader)
+                ).verdict
+                == "better"
+                for name in names
+                if name != leader
+            )
+
+        return fmean(alarm() for _ in range(self.trials))
 
     def drops(self) -> None:
         good, steady = [coin(0.9)] * 30, [coin(0.95)] * 29
@@ -319,7 +329,7 @@ class Simulation:
             ("10 of 30 single samples, 10 to 0", ten * 30, zero * 10 + ten * 20, "worse"),
             ("One sample, 10 to 0", ten, zero, "unclear"),
         ):
-            change, _ = rounds(a, b)
+            change = rounds(a, b)
             figures = f"{change.difference:+.2f}", f"{change.p_value:.2g}"
             print_row(name, change.verdict, *figures, str(change.samples_needed or ""))
             if change.verdict != expected:
@@ -331,7 +341,7 @@ class Simulation:
         for cards, n, before, after in (
             (1, 1, 1, 0), (1, 3, 3, 1), (1, 5, 5, 4), (1, 10, 8, 5), (1, 20, 15, 12), (5, 5, 4, 3)
         ):  # fmt: skip
-            change, _ = rounds([passes(before, n)] * cards, [passes(after, n)] * cards)
+            change = rounds([passes(before, n)] * cards, [passes(after, n)] * cards)
             assert change.samples_needed
             a, b = [coin(before / n)] * cards, [coin(after / n)] * cards
             suite = f"{cards} cards" if cards > 1 else "One card"
@@ -367,7 +377,7 @@ def print_head(*cells: str) -> None:
 
 
 def main() -> int:
-    parts = ("intervals", "alarms", "drops", "cases", "advice", "speed")
+    parts = ("intervals", "alarms", "rankings", "drops", "cases", "advice", "speed")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=1000, help="slower figures use a fraction")
@@ -379,7 +389,7 @@ def main() -> int:
     for part in [options.only] if options.only else parts:
         getattr(simulation, part)()
     for name in simulation.misses:
-        print(f"Missed its target: {name}", file=sys.stderr)
+        print(f"Outside its limit: {name}", file=sys.stderr)
     return 1 if simulation.misses else 0
 
 

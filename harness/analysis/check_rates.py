@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean
 
+from harness.analysis.tally import scores_by
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.number_format import rounded
 from harness.records.worksheets.grade import Grade
+from harness.stats.scores import Scores
 
 # What each source check counts. They are listed first, as they are the user's main question.
 SOURCE_TITLES = {
@@ -67,6 +69,10 @@ class CardRate:
         decided = [met for use in self.uses if (met := use.met(grade)) is not None]
         return fmean(decided) if decided else None
 
+    @cached_property
+    def scores(self) -> Scores:
+        return scores_by(self.result, self.share_met, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class CheckRate:
@@ -109,7 +115,7 @@ class CheckRate:
     @property
     def share(self) -> float:
         """From 0 to 1. Each card weighs the same, however often it was asked."""
-        met = fmean(fmean(met for _, _, met in card.outcomes) for card in self.cards.values())
+        met = fmean(card.scores.mean for card in self.cards.values())
         return 1 - met if self.counts_faults else met
 
     @property

@@ -10,7 +10,7 @@ from harness.records.worksheets.grade import Grade, total_of
 
 # Up to this share of a round's samples may be left out as pending. That keeps a line in the figure
 # when its check could not tell on a stray answer.
-_STRAY_SHARE = 0.1
+STRAY_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,12 @@ class Basis:
     Attributes:
         wording: The whole wording.
         open_lines: The ids of the lines that are left out, in the card's order.
+        cases: The keys of the cases that count. None means all.
     """
 
     wording: Wording
     open_lines: tuple[str, ...] = ()
+    cases: frozenset[str] | None = None
 
     @cached_property
     def decided(self) -> Wording:
@@ -56,15 +58,22 @@ def shared_basis(results: Sequence[Result]) -> Basis:
     """The lines that are decided in all these rounds of one card, which share a wording."""
     wording = results[-1].wording
     rounds = [[grade for grade in result.grades if grade.status != "error"] for result in results]
-    if all(_are_stray([grade.total is None for grade in grades]) for grades in rounds):
+    if all(_are_stray(grades, None) for grades in rounds):
         return Basis(wording)
-
-    def is_decided(line: str) -> bool:
-        pending = ([grade.lines[line].points is None for grade in grades] for grades in rounds)
-        return all(map(_are_stray, pending))
-
-    return Basis(wording, tuple(line.id for line in wording.lines if not is_decided(line.id)))
+    lines = [line.id for line in wording.lines]
+    decided = {line for line in lines if all(_are_stray(grades, line) for grades in rounds)}
+    return Basis(wording, tuple(line for line in lines if line not in decided))
 
 
-def _are_stray(pending: Sequence[bool]) -> bool:
-    return sum(pending) <= _STRAY_SHARE * len(pending)
+def _are_stray(grades: Sequence[Grade], line: str | None) -> bool:
+    """Whether few enough grades are pending on the line, or with None on their total.
+
+    Unmarked samples that were added later do not take away a line that the first ones decide.
+    """
+
+    def are_few(some: Sequence[Grade]) -> bool:
+        points = [grade.lines[line].points if line else grade.total for grade in some]
+        return points.count(None) <= STRAY_SHARE * len(some)
+
+    planned = [grade for grade in grades if not grade.transcript.chosen]
+    return are_few(grades) or (bool(planned) and are_few(planned))

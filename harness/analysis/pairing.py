@@ -1,19 +1,20 @@
-"""Making one card's two rounds comparable: the same prompt, wording, grader and lines."""
+"""Making one card's two rounds comparable: the same prompt, wording, grader, lines and cases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 from harness.analysis.decided_lines import Basis, shared_basis
 from harness.analysis.redaction import unredacted
-from harness.analysis.tally import Tally, figure, scores_of
+from harness.analysis.tally import Tally, gives_copies, scores_of
 from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.number_format import counted
+from harness.records.number_format import counted, shift
 from harness.records.store import natural
-from harness.stats.scores import Pair
+from harness.stats.scores import Interval, Scores, on_shared_cases
 from harness.stats.sequential import CardEvidence, Side
 
 
@@ -23,13 +24,13 @@ class NotComparable(Exception):
 
 @dataclass(frozen=True)
 class Paired:
-    """One card in rounds A and B.
+    """One card in rounds A and B, on the cases that both asked.
 
     Attributes:
         old: Round A's result, under the wording of `new`.
         new: Round B's result.
-        basis: The lines that are decided in both.
-        notes: What regrading did, as sentences.
+        basis: The lines and the cases that are decided in both. There may be none.
+        notes: What was done to make them comparable, as sentences.
     """
 
     old: Result
@@ -38,14 +39,8 @@ class Paired:
     notes: tuple[str, ...]
 
     @cached_property
-    def scores(self) -> Pair:
-        return scores_of(self.old, self.basis), scores_of(self.new, self.basis)
-
-    @property
-    def has_chosen_samples(self) -> bool:
-        """Whether any sample was asked because of earlier scores."""
-        samples = [*self.old.transcript.samples, *self.new.transcript.samples]
-        return any(sample.chosen for sample in samples)
+    def copies(self) -> bool:
+        return gives_copies([self.old, self.new])
 
     @property
     def anchor(self) -> Side:
@@ -57,7 +52,39 @@ class Paired:
 
     @cached_property
     def evidence(self) -> CardEvidence:
-        return CardEvidence(*self.scores, self.anchor)
+        graded = self.evidence_of(scores_of(self.old, self.basis), scores_of(self.new, self.basis))
+        (old_low, old_high), (new_low, new_high) = _range(self.old), _range(self.new)
+        extremes = new_low - old_high, new_high - old_low
+        return replace(graded, hidden=max(abs(each - graded.difference) for each in extremes))
+
+    def evidence_of(self, before: Scores, after: Scores) -> CardEvidence:
+        """Scores of these two results, such as a line's, as the tests take them."""
+        before, after = on_shared_cases(before, after)
+        if self.copies:
+            before, after = before.once(), after.once()
+        return CardEvidence(before, after, self.anchor)
+
+    @property
+    def unscored(self) -> str:
+        """Why the card has no score in one of the rounds, or nothing if it has."""
+        if not self.basis.out_of:
+            return "none of its lines is decided in both rounds"
+        sides = zip((self.old, self.new), self.evidence.pair, strict=True)
+        empty = [result for result, scores in sides if not scores.values]
+        if not empty:
+            return ""
+        rounds = " and ".join(result.round for result in empty)
+        if all(grade.status == "error" for result in empty for grade in result.grades):
+            return f"every sample in {rounds} is an error"
+        return f"no sample in {rounds} is graded"
+
+
+def _range(result: Result) -> Interval:
+    """The lowest and the highest score on the whole rubric that the ungraded part allows."""
+    unknown = 0, result.wording.out_of
+    cases = [[grade.range or unknown for grade in grades] for grades in result.by_case.values()]
+    low, high = (fmean(fmean(each[end] for each in case) for case in cases) for end in (0, 1))
+    return low, high
 
 
 def pair_cards(
@@ -89,11 +116,13 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
 
     With `afresh`, stored grades that have drifted are graded again, so one grader marks both.
     """
+    if not old.by_case.keys() & new.by_case.keys():
+        raise NotComparable("the rounds have no case in common")
     if prompt_changed(old, new):
         raise NotComparable("its prompt changed")
     notes: list[str] = []
     if afresh:
-        old, new = _without_drift(book, old, notes), _without_drift(book, new, notes)
+        old, new = without_drift(book, old, notes), without_drift(book, new, notes)
     try:
         moved = book.under(old, new.wording)
     except InputError as error:
@@ -102,16 +131,34 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
         raise NotComparable(problem) from None
     if old.wording.hash != new.wording.hash:
         notes += _rewording_notes(book, old, moved)
-    basis = shared_basis([moved, new])
-    if not basis.out_of:
-        raise NotComparable("none of its lines is decided in both rounds")
-    return Paired(moved, new, basis, tuple(notes))
+    (before, after), basis = on_common_ground([moved, new])
+    if len(after.by_case) < max(len(old.by_case), len(new.by_case)):
+        notes.append(
+            f"{new.card.name}: compared on the {counted(len(after.by_case), 'case')} that both "
+            f"rounds asked, of {len(old.by_case):,} in {old.round} and {len(new.by_case):,} in "
+            f"{new.round}."
+        )
+    return Paired(before, after, basis, tuple(notes))
 
 
-def gives_copies(results: Iterable[Result]) -> bool:
-    """Whether the model always took its likeliest token, so that its samples are near copies."""
-    samplers = [result.setup.sampler for result in results]
-    return all(each.get("temperature") == 0 or each.get("top_k") == 1 for each in samplers)
+def on_common_ground(results: Sequence[Result]) -> tuple[list[Result], Basis]:
+    """Rounds of one card and wording, cut to the cases that all asked, and what all decided."""
+    asked = set.intersection(*(set(result.by_case) for result in results))
+    results = [_on_cases(result, asked) for result in results]
+    basis = shared_basis(results)
+    if len(asked) > 1:
+        scored = [frozenset(scores_of(result, basis).by_case) for result in results]
+        if all(scored):  # Otherwise it would be lost which round has no score.
+            basis = replace(basis, cases=frozenset.intersection(*scored))
+    return results, basis
+
+
+def _on_cases(result: Result, cases: set[str]) -> Result:
+    if len(cases) == len(result.by_case):
+        return result
+    kept = [grades for case, grades in result.by_case.items() if case in cases]
+    samples = tuple(grade.transcript for grades in kept for grade in grades)
+    return replace(result, transcript=replace(result.transcript, samples=samples))
 
 
 def prompt_changed(a: Result, b: Result) -> bool:
@@ -125,7 +172,8 @@ def prompt_changed(a: Result, b: Result) -> bool:
     return bool(old and new) and old.isdisjoint(new)
 
 
-def _without_drift(book: Gradebook, result: Result, notes: list[str]) -> Result:
+def without_drift(book: Gradebook, result: Result, notes: list[str]) -> Result:
+    """The result as today's checks grade it. `notes` hears of it if that differs."""
     drift = book.drift(result)
     if not drift:
         return result
@@ -140,13 +188,13 @@ def _rewording_notes(book: Gradebook, stored: Result, moved: Result) -> list[str
     stood = stored.wording.id
     if stood == wording:
         stood += " as it then read"
-    regrading = f"{round} stands under {stood} and is regraded here under {wording}"
+    regrading = f"{round} was graded with the rubric {stood}, and is regraded here with {wording}"
     notes = [f"{card}: {regrading}{_effect_on_mean(book, stored, moved)}."]
 
     newly_aside = [item for item in moved.aside if item not in stored.aside]
     dropped = [item for item in newly_aside if item.mark.points is not None]
     if dropped:
-        lines = ", ".join(dict.fromkeys(item.line for item in dropped))
+        lines = ", ".join(dict.fromkeys(f"“{item.text}”" for item in dropped))
         verdicts = f"{counted(len(dropped), 'verdict')} by a person or the judge in {round}"
         notes.append(
             f"{card}: {verdicts} cannot be used here, as {wording} words {lines} differently."
@@ -163,7 +211,8 @@ def _effect_on_mean(book: Gradebook, stored: Result, moved: Result) -> str:
         return ""
     if before.mean == after.mean:
         return ", which leaves its mean as it was"
-    effect = f", which moves its mean from {figure(before.mean)} to {figure(after.mean)}"
+    shown = shift(before.mean, after.mean)
+    effect = f", which moves its mean from {shown.before} to {shown.after}"
     stored, moved = unredacted(stored), unredacted(moved)  # A wording may fit by system prompt.
     only_new = replace(stored.card, wordings=(moved.wording,))
     try:

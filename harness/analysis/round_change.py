@@ -1,20 +1,26 @@
-"""Whether one round is really better or worse than another, by card and by line."""
+"""Whether one round is really better or worse than another, by card, line, case and check."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from harness.analysis import setups
+from harness.analysis.causes import other_causes
+from harness.analysis.check_rates import SOURCE_TITLES, CheckRate, paired_rates
 from harness.analysis.pairing import Paired, pair_cards
-from harness.analysis.tally import LineTally, Tally, line_tallies
+from harness.analysis.tally import CaseTally, LineTally, Tally, case_tallies, line_tallies
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
+from harness.records.number_format import Shift, shift
 from harness.records.settled import Terms, terms_between
 from harness.records.worksheets.grade import Grade
-from harness.stats import fixed_size, sequential
 from harness.stats.change import Change, Verdict
-from harness.stats.sequential import CardEvidence, SuiteEvidence
+from harness.stats.scores import TINY
+from harness.stats.verdicts import MARGIN_SHARE, Suite
+
+_BROKEN_SHARE = 0.5  # A card that lost this share of its points looks broken.
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,39 @@ class LineChange:
 
 
 @dataclass(frozen=True)
+class CheckChange:
+    """One check across the cards in round A (`before`) and round B (`after`), and its verdict."""
+
+    before: CheckRate
+    after: CheckRate
+    change: Change
+
+    @property
+    def sentence(self) -> str:
+        rates = f"{self.before.percent} → {self.after.percent}"
+        return f"{self.after.title}: {rates}, {self.change.verdict}"
+
+
+@dataclass(frozen=True)
+class CaseChange:
+    """One case in round A (`before`) and round B (`after`). It gets no verdict of its own."""
+
+    before: CaseTally
+    after: CaseTally
+
+    @property
+    def label(self) -> str:
+        return self.after.label
+
+    @property
+    def difference(self) -> float:
+        return self.after.mean - self.before.mean
+
+    @property
+    def shown(self) -> Shift:
+        return shift(self.before.mean, self.after.mean)
+
+
 class CardChange:
     """One card in round A (`before`) and round B (`after`), and the verdict on it.
 
@@ -36,12 +75,27 @@ class CardChange:
         open_lines: The lines that are left out, as they are not decided in both rounds.
     """
 
-    before: Tally
-    after: Tally
-    change: Change
-    result: Result
-    earlier: Result
-    open_lines: tuple[str, ...]
+    def __init__(self, pair: Paired, change: Change) -> None:
+        self.earlier, self.result, self.change = pair.old, pair.new, change
+        self._basis, self.open_lines = pair.basis, pair.basis.open_lines
+        bases = {pair.new.card.name: pair.basis}
+        self.before, self.after = Tally([pair.old], bases), Tally([pair.new], bases)
+
+    @cached_property
+    def cases(self) -> list[CaseChange]:
+        """From the largest fall to the largest rise. A card without cases has none."""
+        old, new = case_tallies(self.earlier, self._basis), case_tallies(self.result, self._basis)
+        changes = [CaseChange(old[key], case) for key, case in new.items()]
+        return sorted(changes, key=lambda case: case.difference)
+
+    @property
+    def changed_cases(self) -> list[CaseChange]:
+        return [case for case in self.cases if abs(case.difference) > TINY]
+
+    @property
+    def failing_cases(self) -> list[CaseChange]:
+        """Those that lose points in round B."""
+        return [case for case in self.cases if case.after.mean < case.after.out_of - TINY]
 
 
 @dataclass(frozen=True)
@@ -73,8 +127,7 @@ class RoundChange:
         before: The results of `a` to compare.
         after: The results of `b` to compare.
         afresh: Grade drifted grades again, so that one grader marks both rounds.
-        among: How many comparisons share the allowance of false alarms. Two rounds that were
-            settled keep their verdict, and so an allowance of their own.
+        among: How many comparisons share the allowance of false alarms. See `weigh`.
 
     Attributes:
         before: The compared cards in `a`, on the lines decided in both rounds.
@@ -82,12 +135,14 @@ class RoundChange:
         change: The suite's change, or None where no card could be compared.
         cards: Each compared card's change.
         left_out: Why each other card is not compared.
-        pairing_notes: How the cards were made comparable.
+        pairs: The cards that both rounds asked alike, also those with nothing graded.
+        evidence: Where the test stands.
         note: The user's note on `b`.
         setup: What differs in the set-up.
         setup_remark: A sentence on the set-ups where nothing differs or something is unknown.
         terms: What `settle` was asked to decide, if these rounds have been through it.
-        sequential: Whether the test is the one that holds whenever the sampling stopped.
+        sequential: Whether samples were added after a look at the scores.
+        copies: Whether both rounds are at temperature 0, so that repeats count once.
         margin: The points within which the means count as the same, if they were settled.
     """
 
@@ -110,40 +165,22 @@ class RoundChange:
         self.terms: Terms | None = None
         with book.noting_problems():
             self.terms = terms_between(book.store, a, b)
-        self._among = 1 if self.terms else among
+        self._among = among
 
-        tested, self.left_out = pair_cards(book, a, b, before, after, afresh=afresh)
-        self.sequential = bool(self.terms) or any(p.has_chosen_samples for p in tested.values())
-        self.margin: float | None = None
-        suite, changes = self._test(tested)
+        # A card with no score stays in the test, where it may put the verdict in doubt.
+        self.pairs, self.left_out = pair_cards(book, a, b, before, after, afresh=afresh)
+        self.left_out |= {name: why for name, pair in self.pairs.items() if (why := pair.unscored)}
+        self.evidence = evidence = weigh(self.pairs, self.terms, among)
+        self.sequential, self.copies = evidence.sequential, evidence.copies
+        self.margin = evidence.margin
 
-        # A card of errors was in the test, where they may put the verdict in doubt.
-        self.left_out |= {name: why for name, pair in tested.items() if (why := _unscored(pair))}
-        self._pairs = {name: pair for name, pair in tested.items() if name not in self.left_out}
-        bases = {name: pair.basis for name, pair in self._pairs.items()}
-        self.cards = {
-            name: CardChange(
-                before=Tally([pair.old], bases),
-                after=Tally([pair.new], bases),
-                change=changes[name],
-                result=pair.new,
-                earlier=pair.old,
-                open_lines=pair.basis.open_lines,
-            )
-            for name, pair in self._pairs.items()
-        }
-        self.before = Tally([pair.old for pair in self._pairs.values()], bases)
-        self.after = Tally([pair.new for pair in self._pairs.values()], bases)
-        self.change = suite if self.cards else None
-        self.pairing_notes = [note for pair in tested.values() for note in pair.notes]
-
-    def _test(self, pairs: Mapping[str, Paired]) -> tuple[Change, dict[str, Change]]:
-        if not self.sequential:
-            return fixed_size.compare({n: pair.scores for n, pair in pairs.items()}, self._among)
-        cards = {name: pair.evidence for name, pair in pairs.items()}
-        if self.terms:
-            self.margin = self.terms.margin or sequential.default_margin(cards.values())
-        return SuiteEvidence(cards, self.margin, self._among).changes()
+        scored = {name: pair for name, pair in self.pairs.items() if name not in self.left_out}
+        changes = evidence.card_changes()
+        self.cards = {name: CardChange(pair, changes[name]) for name, pair in scored.items()}
+        bases = {name: pair.basis for name, pair in scored.items()}
+        self.before = Tally([pair.old for pair in scored.values()], bases)
+        self.after = Tally([pair.new for pair in scored.values()], bases)
+        self.change = evidence.change() if scored else None
 
     # The verdict
 
@@ -176,7 +213,7 @@ class RoundChange:
     def cards_that_are(self, verdict: Verdict) -> list[str]:
         """The names of the cards with this verdict, those with the most evidence first."""
         names = [name for name, card in self.cards.items() if card.change.verdict == verdict]
-        return sorted(names, key=lambda name: self.cards[name].change.p_value)
+        return sorted(names, key=lambda name: self.cards[name].change.p_value or 0)
 
     @property
     def carried_by(self) -> str | None:
@@ -195,26 +232,71 @@ class RoundChange:
         """Whether the suite or a card is worse, or nothing could be compared."""
         return self.verdict == "worse" or bool(self.cards_that_are("worse")) or not self.compared
 
+    @property
+    def looks_broken(self) -> list[str]:
+        """The cards that fell by half their points or more, and yet have no verdict."""
+        return [
+            name
+            for name, card in self.cards.items()
+            if not card.change.moved
+            and -card.change.difference >= _BROKEN_SHARE * card.after.out_of
+        ]
+
     # The causes
+
+    @cached_property
+    def causes(self) -> list[str]:
+        """Sentences on what, beside the model, may have moved the scores."""
+        return other_causes(*self._results)
+
+    @cached_property
+    def checks(self) -> dict[str, CheckChange]:
+        """Each check, tested by its mean over the cards, and corrected for their number."""
+        pairs = self.pairs.values()
+        rates = paired_rates([pair.old for pair in pairs], [pair.new for pair in pairs])
+        evidence = {
+            check: {
+                name: self.pairs[name].evidence_of(old.cards[name].scores, card.scores)
+                for name, card in new.cards.items()
+            }
+            for check, (old, new) in rates.items()
+        }
+        # A check that came out alike on every answer of each card cannot raise an alarm.
+        varying = sum(
+            any(len({*card.a.values, *card.b.values}) > 1 for card in cards.values())
+            for cards in evidence.values()
+        )
+        among = self.evidence.comparisons * max(1, varying)
+        found = {}
+        for check, cards in evidence.items():
+            test = Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
+            found[check] = CheckChange(*rates[check], test.mean_change())
+        return found
+
+    @property
+    def moved_checks(self) -> list[CheckChange]:
+        """Those to open with. On one card, only a source check says more than its line does."""
+        return [
+            check
+            for name, check in self.checks.items()
+            if check.change.moved and (name in SOURCE_TITLES or len(check.after.cards) > 1)
+        ]
 
     @cached_property
     def lines(self) -> dict[str, dict[str, LineChange]]:
         """Each card's lines. Together they share one allowance of false alarms."""
         tallies: dict[tuple[str, str], tuple[LineTally, LineTally]] = {}
-        for name, pair in self._pairs.items():
-            old, new = line_tallies(pair.old), line_tallies(pair.new)
+        for name, card in self.cards.items():
+            old, new = line_tallies(card.earlier), line_tallies(card.result)
             tallies |= {(name, line): (old[line], new[line]) for line in new}
-        scores = {key: (old.scores, new.scores) for key, (old, new) in tallies.items()}
-        if self.sequential:
-            evidence = {
-                (name, line): CardEvidence(*both, self._pairs[name].anchor)
-                for (name, line), both in scores.items()
-            }
-            changes = sequential.compare_each(evidence, self._among)
-        else:
-            changes = fixed_size.compare_each(scores, self._among)
+        evidence = {
+            (name, line): self.pairs[name].evidence_of(old.scores, new.scores)
+            for (name, line), (old, new) in tallies.items()
+        }
+        among = self.evidence.comparisons
+        test = Suite(evidence, comparisons=among, mean_share=0, copies=self.copies)
         found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
-        for (name, line), change in changes.items():
+        for (name, line), change in test.card_changes().items():
             found[name][line] = LineChange(*tallies[name, line], change)
         return found
 
@@ -226,16 +308,34 @@ class RoundChange:
         return [movement for movement in found if movement]
 
 
-def _unscored(pair: Paired) -> str:
-    """Why a card has no score in one of the rounds, or nothing if it has."""
-    sides = zip((pair.old, pair.new), pair.scores, strict=True)
-    empty = [result for result, scores in sides if not scores.values]
-    if not empty:
-        return ""
-    rounds = " and ".join(result.round for result in empty)
-    if all(grade.status == "error" for result in empty for grade in result.grades):
-        return f"every sample in {rounds} is an error"
-    return f"no sample in {rounds} is graded"
+def weigh(pairs: Mapping[str, Paired], terms: Terms | None, among: int = 1) -> Suite[str]:
+    """The test of two rounds, which `compare` and `settle` share.
+
+    Two rounds of a trial allow for its other comparisons, wherever they are compared. `among` can
+    raise that number, unless the rounds were settled: those keep their verdict in any company.
+    """
+    margin = None
+    if terms and pairs:
+        whole_scale = fmean(pair.new.wording.out_of for pair in pairs.values())
+        margin = terms.margin or MARGIN_SHARE * whole_scale
+    comparisons = max([1 if terms else among, *map(_comparisons_in_trial, pairs.values())])
+    cards = {name: pair.evidence for name, pair in pairs.items()}
+    copies = bool(pairs) and all(pair.copies for pair in pairs.values())
+    return Suite(cards, margin, comparisons, copies=copies)
+
+
+def comparisons_among(rounds: Sequence[str], a: str, b: str) -> int:
+    """How many comparisons two of several rounds must allow for.
+
+    Each round is set against the first. Any other pair was picked by its scores, from all pairs.
+    """
+    others = len(rounds) - 1
+    return others if rounds[0] in (a, b) else others * len(rounds) // 2
+
+
+def _comparisons_in_trial(pair: Paired) -> int:
+    tried, a, b = list(pair.new.setup.variants), pair.old.round, pair.new.round
+    return comparisons_among(tried, a, b) if a in tried and b in tried else 1
 
 
 def _movement(name: str, card: CardChange, lines: Mapping[str, LineChange]) -> Movement | None:

@@ -1,54 +1,53 @@
-"""Counting grades: the mean of some cards with what it leaves out, and each line's share."""
+"""Counting grades: the mean of some cards with what it leaves out, and each line's and case's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
 from harness.analysis.decided_lines import Basis, shared_basis
 from harness.grading.result import Result
+from harness.records.cards.cases import label
 from harness.records.cards.rubric import Line
-from harness.records.number_format import rounded
+from harness.records.number_format import figure as figure
+from harness.records.number_format import scale as scale
 from harness.records.worksheets.grade import Grade, left_out
 from harness.stats.intervals import Estimate, estimate
 from harness.stats.scores import Scores
 
-_MOST_DECIMALS = 3
 
+def scores_by(result: Result, points_of: Callable[[Grade], float | None], out_of: float) -> Scores:
+    """A card's scores in one round. `points_of` gives None for a sample that has none."""
+    marks = [
+        (case, points_of(grade), grade.transcript.chosen)
+        for case, grades in result.by_case.items()
+        # The file has the samples as they ended, short ones first.
+        for grade in sorted(grades, key=lambda grade: grade.transcript.number or 0)
+    ]
 
-def figure(points: float, sign: str = "") -> str:
-    """A mean or a difference, to one decimal, or to more where that would show it as nothing."""
-    for decimals in range(1, _MOST_DECIMALS + 1):
-        if shown := rounded(points, decimals):
-            return f"{shown:{sign}}".replace("-", "−")
-    return "0.0"
+    def scores(with_chosen: bool, planned: Scores | None = None) -> Scores:
+        asked = [(case, points) for case, points, chosen in marks if with_chosen or not chosen]
+        values = [points for _, points in asked if points is not None]
+        cases = [case for case, points in asked if points is not None]
+        return Scores(values, out_of, len(asked) - len(values), cases, planned)
 
-
-def scale(out_of: float) -> str:
-    """The most that a card or a suite can get, like `10` or `9.5`."""
-    return f"{float(rounded(out_of)):g}"
-
-
-def in_asking_order(result: Result) -> list[Grade]:
-    """The grades as their samples were asked. The file has them as they ended, short ones first."""
-    return sorted(result.grades, key=lambda grade: grade.transcript.number or 0)
+    has_chosen = any(chosen for _, _, chosen in marks)
+    return scores(True, scores(False) if has_chosen else None)
 
 
 def scores_of(result: Result, basis: Basis | None = None) -> Scores:
     """A card's totals in one round, on `basis` or else on the whole wording."""
     basis = basis or Basis(result.wording)
-    grades = in_asking_order(result)
-    totals = [basis.total(grade) for grade in grades]
-    values = [total for total in totals if total is not None]
-    return Scores(values, basis.out_of, len(totals) - len(values), _planned(grades, totals))
+    scores = scores_by(result, basis.total, basis.out_of)
+    return scores if basis.cases is None else scores.on(basis.cases)
 
 
-def _planned(grades: Sequence[Grade], points: Sequence[float | None]) -> int | None:
-    """How many of the points come before the first sample that was asked because of scores."""
-    for place, grade in enumerate(grades):
-        if grade.transcript.chosen:
-            return place - points[:place].count(None)
-    return None
+def gives_copies(results: Iterable[Result]) -> bool:
+    """Whether the model always took its likeliest token, so that its repeats are copies."""
+    samplers = [result.setup.sampler for result in results]
+    return bool(samplers) and all(
+        each.get("temperature") == 0 or each.get("top_k") == 1 for each in samplers
+    )
 
 
 class Tally:
@@ -56,7 +55,7 @@ class Tally:
 
     Args:
         results: One result for each card.
-        bases: The lines that count, by card. The default is those that each result has decided.
+        bases: What counts, by card. The default is the lines that each result has decided.
 
     Attributes:
         cards: The scores of each card that has some.
@@ -70,19 +69,21 @@ class Tally:
     def __init__(self, results: Sequence[Result], bases: Mapping[str, Basis] | None = None) -> None:
         self.cards: list[Scores] = []
         self.open_lines: dict[str, tuple[str, ...]] = {}
+        missing = 0
         for result in results:
             basis = bases[result.card.name] if bases else shared_basis([result])
             scores = scores_of(result, basis)
+            missing += scores.missing
             if scores.values:
                 self.cards.append(scores)
             if scores.values and basis.open_lines:
                 self.open_lines[result.card.name] = basis.open_lines
 
-        grades = [grade for result in results for grade in result.grades]
-        self.samples = len(grades)
-        self.errors = sum(grade.status == "error" for grade in grades)
+        self._copies = gives_copies(results)
+        self.errors = sum(grade.status == "error" for each in results for grade in each.grades)
         self.graded = sum(len(card.values) for card in self.cards)
-        self.pending = self.samples - self.errors - self.graded
+        self.pending = missing - self.errors
+        self.samples = self.graded + missing
         self.perfect = sum(card.values.count(card.out_of) for card in self.cards)
         self.mean = fmean(card.mean for card in self.cards) if self.cards else None
         scales = [card.out_of for card in self.cards] or [each.wording.out_of for each in results]
@@ -90,8 +91,13 @@ class Tally:
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        """The mean with its 95% interval."""
-        return estimate(self.cards) if self.cards else None
+        """The mean with its 95% interval, which copies do not narrow."""
+        cards = [card.once() if self._copies else card for card in self.cards]
+        return estimate(cards) if cards else None
+
+    @property
+    def is_mostly_graded(self) -> bool:
+        return self.graded > self.pending + self.errors
 
     @property
     def score(self) -> str:
@@ -112,17 +118,16 @@ class LineTally:
     """One line over a card's samples.
 
     Attributes:
-        points: Those that have been decided, in the order of asking.
+        points: Those that have been decided.
         pending: The samples on which the line is not decided.
         errors: The samples that have no answer.
-        planned: As in `Scores`.
     """
 
     line: Line
     points: tuple[float, ...]
     pending: int
     errors: int
-    planned: int | None = None
+    _result: Result
 
     @property
     def met(self) -> int:
@@ -139,23 +144,83 @@ class LineTally:
         """The points that all samples together lost here."""
         return len(self.points) * self.line.best - sum(self.points)
 
-    @property
+    @cached_property
+    def cost(self) -> float:
+        """The points that the line takes from its card's score, however often that was asked."""
+        is_fail, line = self.line.kind == "fail", self.line
+
+        def cost_of(grade: Grade) -> float | None:
+            points = _points(grade, line)
+            # An automatic fail takes the whole card, and no line can take more.
+            if points is None or is_fail:
+                return points and grade.out_of
+            return min(line.best - points, grade.out_of)
+
+        costs = scores_by(self._result, cost_of, self._result.wording.out_of)
+        return costs.mean if costs.values else 0.0
+
+    @cached_property
     def scores(self) -> Scores:
         """The points above the line's worst, so that a deduction compares like any line."""
-        worst = self.line.worst
-        # A person may take a deduction several times, which here counts as once.
-        above = [max(0, points - worst) for points in self.points]
-        return Scores(above, self.line.best - worst, self.pending + self.errors, self.planned)
+
+        def above_worst(grade: Grade) -> float | None:
+            points = _points(grade, self.line)
+            # A person may take a deduction several times, which here counts as once.
+            return None if points is None else max(0, points - self.line.worst)
+
+        return scores_by(self._result, above_worst, self.line.best - self.line.worst)
+
+
+def _points(grade: Grade, line: Line) -> float | None:
+    return grade.lines[line.id].points if grade.lines else None
 
 
 def line_tallies(result: Result) -> dict[str, LineTally]:
     """A tally for each line of the result's wording, by the line's id."""
-    answered = [grade for grade in in_asking_order(result) if grade.status != "error"]
-    errors = len(result.grades) - len(answered)
+    errors = sum(grade.status == "error" for grade in result.grades)
     tallies = {}
     for line in result.wording.lines:
-        marked = [grade.lines[line.id].points for grade in answered]
+        marked = [_points(grade, line) for grade in result.grades]
         points = tuple(each for each in marked if each is not None)
-        pending = len(answered) - len(points)
-        tallies[line.id] = LineTally(line, points, pending, errors, _planned(answered, marked))
+        pending = len(marked) - len(points) - errors
+        tallies[line.id] = LineTally(line, points, pending, errors, result)
     return tallies
+
+
+@dataclass(frozen=True)
+class CaseTally:
+    """One case of a card in one round.
+
+    Attributes:
+        grades: All of its samples.
+        points: The totals of those that are graded.
+    """
+
+    grades: Sequence[Grade]
+    points: Sequence[float]
+    out_of: float
+
+    @property
+    def label(self) -> str:
+        return label(self.grades[0].case or {}) or "no case"
+
+    @cached_property
+    def mean(self) -> float:
+        return fmean(self.points)
+
+    @property
+    def perfect(self) -> int:
+        return self.points.count(self.out_of)
+
+
+def case_tallies(result: Result, basis: Basis | None = None) -> dict[str, CaseTally]:
+    """Each case that has a score, by its key, from the lowest up. Without cases it is empty."""
+    if not any(result.by_case):
+        return {}
+    scores = scores_of(result, basis or shared_basis([result]))
+    tallies = {
+        case: CaseTally(grades, scores.by_case[case], scores.out_of)
+        for case, grades in result.by_case.items()
+        if case in scores.by_case
+    }
+    return dict(sorted(tallies.items(), key=lambda item: item[1].mean))

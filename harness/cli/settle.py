@@ -11,6 +11,7 @@ from harness.cli.common import (
     JudgeMode,
     JudgeModel,
     JudgeUrl,
+    NoReport,
     finish,
     flag,
     open_workspace,
@@ -35,7 +36,11 @@ def settle(
     judge_base_url: JudgeUrl = None,
     judge_mode: JudgeMode = None,
     as_json: AsJson = False,
-    no_report: Annotated[bool, Option("--no-report", help="Ask and score only.")] = False,
+    gate: Annotated[
+        bool,
+        Option("--fail-on-regression", help="Exit 1 if B or a card is worse, or none compare."),
+    ] = False,
+    no_report: NoReport = False,
     folder: Folder = None,
 ) -> None:
     """Add samples to both rounds until B is better, worse or the same."""
@@ -56,4 +61,4 @@ def settle(
         tell = say if as_json else show  # Nothing but the JSON goes to a pipe.
         for path in workspace.report(a, b):
             tell(f"Report: {path}")
-    finish(workspace, done.stopped is Stop.SERVER)
+    finish(workspace, done.stopped is Stop.SERVER or (gate and done.fails_gate))

@@ -1,7 +1,9 @@
 """Numbers as a reader sees them. Every count and every rounded mean is written here."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from typing import NamedTuple
 
+_MOST_DECIMALS = 3
 _NOISE_DECIMALS = 9  # Digits beyond these come from floating-point arithmetic, not from grades.
 
 
@@ -11,6 +13,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{plural}"
 
 
+def share(count: int, total: int, noun: str) -> str:
+    """A count among others, like `3 of 5 answers`. Only points are written like `3 / 5`."""
+    return f"{count:,} of {counted(total, noun)}"
+
+
 def rounded(value: float, decimals: int = 1) -> Decimal:
     """The value as a person would round it, with a half always going away from zero.
 
@@ -18,3 +25,40 @@ def rounded(value: float, decimals: int = 1) -> Decimal:
     """
     exact = Decimal(f"{value:.{_NOISE_DECIMALS}f}")
     return exact.quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+
+
+def figure(points: float, sign: str = "") -> str:
+    """A mean or a difference, to one decimal, or to more where that would show it as nothing."""
+    return _written(rounded(points, _decimals(0, points)), sign)
+
+
+def scale(out_of: float) -> str:
+    """The most that a card or a suite can get, like `10` or `9.5`."""
+    return f"{float(rounded(out_of)):g}"
+
+
+class Shift(NamedTuple):
+    """Two means and their signed difference, as text."""
+
+    before: str
+    after: str
+    difference: str
+
+
+def shift(before: float, after: float) -> Shift:
+    """The difference is that of the rounded means, so that the three figures add up."""
+    decimals = _decimals(before, after)
+    old, new = rounded(before, decimals), rounded(after, decimals)
+    return Shift(_written(old), _written(new), _written(new - old, "+"))
+
+
+def _decimals(a: float, b: float) -> int:
+    """The fewest decimals that show both that two numbers differ, and by how much."""
+    for decimals in range(1, _MOST_DECIMALS + 1):
+        if rounded(b - a, decimals) and rounded(a, decimals) != rounded(b, decimals):
+            return decimals
+    return 1
+
+
+def _written(number: Decimal, sign: str = "") -> str:
+    return f"{number:{sign}}".replace("-", "−") if number else str(abs(number))

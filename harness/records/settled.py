@@ -48,7 +48,9 @@ def record_terms(store: Store, a: str, b: str, terms: Terms) -> None:
     for path in _paths(store, later):
 
         def with_terms(text: str, path: Path = path) -> str:
-            held = _parse(text, path) | {earlier: terms}
+            held = _parse(text, path)
+            held.pop(earlier, None)  # The last one in the file is the round's baseline.
+            held[earlier] = terms
             return json.dumps({round: vars(each) for round, each in held.items()}, indent=2) + "\n"
 
         update_text(path, with_terms)

@@ -1,6 +1,6 @@
 """Adding samples to a stored round, a few at a time, under the set-up that it was run with."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,6 +16,7 @@ from harness.records.store import Store
 from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup
 from harness.running import plan, setups
+from harness.running.preflight import examples
 from harness.running.server import Target, reach
 from harness.running.workers import Batch, Progress
 
@@ -43,17 +44,27 @@ class OpenRound:
     def setup(self) -> Setup:
         return self._target.setup
 
-    def ask(self, cards: Sequence[str], chosen: dict[str, Any], progress: Progress) -> list[Sample]:
-        """Record one more sample for each name in `cards`, which may repeat, marked as `chosen`.
+    def ask(
+        self, cases: Sequence[tuple[str, str]], chosen: dict[str, Any], progress: Progress
+    ) -> list[Sample]:
+        """Record one more sample for each card's name and case's key, marked as `chosen`.
 
-        A failed sample is retried before a new one is asked. The reply includes errors, and is
-        shorter than `cards` if the server went down.
+        They may repeat. A failed sample is retried before a new one is asked. The reply includes
+        errors, and is shorter than `cases` if the server went down.
         """
         batch = Batch(self._target, self._settings, progress)
-        for name, more in Counter(cards).items():
-            transcript = self._store.transcript(name, self.name)
-            wanted = plan.count_answered(transcript.samples) + more
-            jobs = plan.jobs(self.cards[name], self.setup, transcript.samples, wanted)
+        wanted: dict[str, Counter[str]] = defaultdict(Counter)
+        for name, case in cases:
+            wanted[name][case] += 1
+        for name, more in wanted.items():
+            card, transcript = self.cards[name], self._store.transcript(name, self.name)
+            held = transcript.samples
+            answers = Counter(card.case_key(sample.case) for sample in held if not sample.error)
+            totals = {case: answers[case] + count for case, count in more.items()}
+            if card.table:
+                jobs = plan.case_jobs(card, self.setup, held, totals)
+            else:
+                jobs = plan.jobs(card, self.setup, held, plan.count_answered(held) + more.total())
             # The file's own set-up stands, so that `run --round` does not chase these samples.
             setup = transcript.setup if transcript.samples else self.setup
             recorder = Recorder(self._store.result_path(name, self.name), setup, self._say)
@@ -86,7 +97,7 @@ def reopen(
             raise setups.SetupChanged(round, "its samples came from elsewhere")
         settings = _leaving_setup_to(stored, settings)
         wanted = setups.wanted_setup(settings, stored, (), (), say)
-        with reach(wanted, cards, settings, plugins, say) as target:
+        with reach(wanted, examples(cards), settings, plugins, say) as target:
             setups.refuse_change(round, stored, target.setup, setups.KNOWN_ON_CONTACT)
             askable, barred = {}, {}
             for card in cards:

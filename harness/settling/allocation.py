@@ -1,9 +1,11 @@
 """Which samples to ask next. The choice affects only the cost: the test holds for any."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection
 from typing import NamedTuple
 
-from harness.stats.sequential import CardEvidence, Side, SuiteEvidence
+from harness.stats.sequential import CardEvidence, Side
+from harness.stats.verdicts import Suite
 
 SIDES: tuple[Side, Side] = ("a", "b")
 
@@ -24,82 +26,72 @@ class Ask(NamedTuple):
 
     card: str
     side: Side
+    case: str = ""
 
 
-Limits = Mapping[Ask, int]
-"""How many scores a card can have in a round, where that is limited."""
+Closed = Collection[tuple[str, Side]]
+"""The cards that cannot be asked in a round."""
 
 
-def next_samples(evidence: SuiteEvidence[str], limits: Limits, least: int = 1) -> list[Ask]:
+def next_samples(evidence: Suite[str], closed: Closed, least: int = 1) -> list[Ask]:
     """The next step's samples, or none if nothing useful can be asked.
 
     Args:
         evidence: Where the test stands.
-        limits: What cannot be asked.
+        closed: What cannot be asked.
         least: A step has at least this many samples in each round, where there is room for them.
     """
     cards = evidence.cards
-    size = {name: _size(name, card, limits) for name, card in cards.items()}
-    growing = [
-        name
-        for name, card in cards.items()
-        if _asks(name, card, size[name] + 1, limits) and not _is_lost(name, limits)
-    ]
-    if not growing:
+    sides = {name: _useful_sides(name, card, closed) for name, card in cards.items()}
+    # A card's size is its pairs; or, once one round can give no more, the scores in the other.
+    size = {
+        name: min(cards[name].side(side).passes for side in sides[name]) * len(cards[name].cases)
+        for name in cards
+        if sides[name]
+    }
+    if not size:
         return []
-    passes = min(size[name] for name in growing)
+    smallest = min(size.values())
 
-    leads = [name for name in growing if _is_lead(evidence, name, size[name], passes)]
-    suspects = [name for name in evidence.suspects if name in growing]
-    if leads and passes:
+    leads = [name for name in size if _is_lead(evidence, name, size[name], smallest)]
+    suspects = [name for name in evidence.suspects if name in size]
+    if leads and smallest:
         chosen = leads
     elif suspects and evidence.mean_is_within_margin:
         chosen = suspects
     else:
-        chosen = [name for name in growing if size[name] == passes]
+        chosen = [name for name in size if size[name] == smallest]
 
-    spread = -(-least // len(chosen))
+    spread = math.ceil(least / len(chosen))
     asks = []
     for name in chosen:
         step = max(spread, size[name] // _GROWTH)
-        asks += _asks(name, cards[name], size[name] + step, limits)
+        asks += _asks(name, cards[name], sides[name], size[name] + step)
     return asks
 
 
-def held(card: CardEvidence, side: Side) -> int:
-    """How many scores the card has in that round."""
-    return len((card.a if side == "a" else card.b).values)
+def _useful_sides(name: str, card: CardEvidence, closed: Closed) -> list[Side]:
+    """The rounds to ask. Where one has no score and can get none, the other's are of no use."""
+    sides = [side for side in SIDES if (name, side) not in closed]
+    is_lost = any(side not in sides and not card.side(side).values for side in SIDES)
+    return [] if is_lost or not card.cases else sides
 
 
-def _size(name: str, card: CardEvidence, limits: Limits) -> int:
-    """The card's pairs; or, once one round can give no more, the scores in the other."""
-    counts = [held(card, side) for side in SIDES if _has_room(Ask(name, side), card, limits)]
-    return min(counts, default=card.pairs)
-
-
-def _is_lost(name: str, limits: Limits) -> bool:
-    """Whether one round has no score of the card and can get none, so the other's are of no use."""
-    return any(limits.get(Ask(name, side)) == 0 for side in SIDES)
-
-
-def _has_room(ask: Ask, card: CardEvidence, limits: Limits) -> bool:
-    return ask not in limits or held(card, ask.side) < limits[ask]
-
-
-def _asks(name: str, card: CardEvidence, size: int, limits: Limits) -> list[Ask]:
-    """What brings the card up to `size` in each round, pair by pair."""
+def _asks(name: str, card: CardEvidence, sides: list[Side], size: int) -> list[Ask]:
+    """What brings the card up to `size`, pair by pair, in whole passes over its cases."""
     return [
-        Ask(name, side)
-        for count in range(card.pairs, size)
-        for side in SIDES
-        if held(card, side) <= count < limits.get(Ask(name, side), size)
+        Ask(name, side, case)
+        for done in range(card.passes, math.ceil(size / len(card.cases)))
+        for case in card.cases
+        for side in sides
+        if len(card.side(side).by_case.get(case, ())) <= done
     ]
 
 
-def _is_lead(evidence: SuiteEvidence[str], name: str, size: int, passes: int) -> bool:
+def _is_lead(evidence: Suite[str], name: str, size: int, smallest: int) -> bool:
     """Whether the card looks so changed that its own samples are the quickest way to a verdict."""
     card = evidence.cards[name]
-    if name in evidence.moved or size >= _AHEAD + _AHEAD_FOR_A_PASS * passes:
+    if name in evidence.moved or size >= _AHEAD + _AHEAD_FOR_A_PASS * smallest:
         return False
     if card.for_change >= _STRONG_LEAD_EVIDENCE:
         return True

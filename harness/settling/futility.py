@@ -1,13 +1,15 @@
 """Stopping for futility: whether more samples can still bring a verdict."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from harness.settling.allocation import Ask, Limits
+from harness.settling.allocation import Closed
 from harness.stats.change import Verdict
 from harness.stats.intervals import estimate
 from harness.stats.scores import Scores
-from harness.stats.sequential import CardEvidence, Side, SuiteEvidence
+from harness.stats.sequential import CardEvidence, Side
+from harness.stats.verdicts import Suite
 
 # A verdict that this many more samples of each card would not bring is out of reach.
 _HORIZON = 500
@@ -16,7 +18,7 @@ _Aim = Callable[[Side, Scores], float]
 """Given a round and the other round's scores, the points that would suit a verdict best."""
 
 
-def verdicts_in_reach(evidence: SuiteEvidence[str], limits: Limits) -> set[Verdict]:
+def verdicts_in_reach(evidence: Suite[str], closed: Closed) -> set[Verdict]:
     """The verdicts that could come of the samples that can still be asked.
 
     Each verdict is tried on the future that suits it best: every new sample scores as far that
@@ -29,24 +31,29 @@ def verdicts_in_reach(evidence: SuiteEvidence[str], limits: Limits) -> set[Verdi
     ]
     found = set()
     for aim in aims:
-        cards = {name: _future(name, card, limits, aim) for name, card in evidence.cards.items()}
-        found.add(SuiteEvidence(cards, evidence.margin).verdict)
+        cards = {name: _future(name, card, closed, aim) for name, card in evidence.cards.items()}
+        found.add(Suite(cards, evidence.margin, evidence.comparisons).verdict)
     return found - {"unclear"}
 
 
-def _future(name: str, card: CardEvidence, limits: Limits, aim: _Aim) -> CardEvidence:
+def _future(name: str, card: CardEvidence, closed: Closed, aim: _Aim) -> CardEvidence:
     a, b = card.pair
-    if Ask(name, "a") not in limits:
-        a = _grown(a, aim("a", b))
-    if Ask(name, "b") not in limits:
-        b = _grown(b, aim("b", a))
-    return CardEvidence(a, b, card.anchor)
+    if (name, "a") not in closed:
+        a = _grown(a, card.cases, aim("a", b))
+    if (name, "b") not in closed:
+        b = _grown(b, card.cases, aim("b", a))
+    return replace(card, a=a, b=b)
 
 
-def _grown(scores: Scores, aim: float) -> Scores:
+def _grown(scores: Scores, cases: Collection[str], aim: float) -> Scores:
     points = aim
     if scores.values:
         plausible = estimate([scores])
         points = min(max(aim, plausible.low), plausible.high)
-    planned = len(scores.values) if scores.planned is None else scores.planned
-    return replace(scores, values=[*scores.values, *[points] * _HORIZON], planned=planned)
+    added = [*cases] * math.ceil(_HORIZON / (len(cases) or 1))
+    return replace(
+        scores,
+        values=[*scores.values, *[points] * len(added)],
+        cases=[*scores.cases, *added],
+        planned=scores.planned or scores,
+    )

@@ -6,19 +6,21 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from harness.analysis.comparison import compare_rounds
-from harness.analysis.pairing import NotComparable, Paired, gives_copies, pair_card, pair_cards
+from harness.analysis.pairing import NotComparable, Paired, pair_card, pair_cards
+from harness.analysis.round_change import weigh
+from harness.analysis.round_verdict import verdict_between
+from harness.analysis.tally import gives_copies
 from harness.errors import InputError, ServerError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.settled import Terms, record_terms, terms_between
-from harness.records.transcripts.sample import Sample
 from harness.running.extra_samples import OpenRound, reopen
 from harness.running.setups import SetupChanged
-from harness.settling.allocation import SIDES, Ask, held, next_samples
+from harness.settling.allocation import SIDES, Ask, next_samples
 from harness.settling.futility import verdicts_in_reach
 from harness.settling.settlement import Settlement, Stop, standing
-from harness.stats.sequential import Side, SuiteEvidence, default_margin
+from harness.stats.sequential import Side
+from harness.stats.verdicts import Suite
 
 Judge = Callable[[list[Result]], object]
 
@@ -27,8 +29,8 @@ DEFAULT_BUDGET = 1000
 _SAY_EVERY = 10  # seconds
 # A card is given up in a round once so many of its samples in a row have brought no score.
 _MOST_FRUITLESS = 10
-# So many errors in a row, on so many cards, are the server's fault and not a card's.
-_SERVER_ERRORS, _SERVER_ERROR_CARDS = 5, 3
+# So many such samples in a row, on so many cards, are the server's or the judge's fault.
+_FAILURES, _FAILING_CARDS = 5, 3
 # Where one server has to swap two models, each is asked at least this many samples at a time.
 _STEP_BETWEEN_SWAPS = 10
 
@@ -73,9 +75,11 @@ class _Settling:
         self._judge = judge
         self._pairs: dict[str, Paired] = {}
         self._open: dict[Side, OpenRound] = {}
-        self._closed: set[Ask] = set()
-        self._fruitless: Counter[Ask] = Counter()
-        # The card of each error since the last step that brought an answer.
+        self._closed: set[tuple[str, Side]] = set()
+        self._ungradable: set[str] = set()
+        # For each card, its samples since the last that brought a score.
+        self._fruitless: Counter[tuple[str, Side]] = Counter()
+        # The card of each sample since the last step that brought any score.
         self._failing: dict[Side, list[str]] = {side: [] for side in SIDES}
         self._obstacles: list[str] = []
         self._started = time.monotonic()
@@ -89,7 +93,7 @@ class _Settling:
         if stopped is Stop.VERDICT:
             self._record_terms()
         return Settlement(
-            comparison=compare_rounds(self._book, a, b),
+            comparison=verdict_between(self._book, a, b),
             asked=self._asked,
             seconds=time.monotonic() - self._started,
             stopped=stopped,
@@ -106,7 +110,8 @@ class _Settling:
         self._pairs, left_out = pair_cards(
             book, a, b, book.results(a), book.results(b), afresh=True
         )
-        if not self._pairs:
+        if not any(pair.basis.out_of for pair in self._pairs.values()):
+            left_out |= {name: pair.unscored for name, pair in self._pairs.items()}
             reasons = "; ".join(f"{name}: {why}" for name, why in left_out.items())
             raise InputError(f"{a} and {b} have no card that can be compared ({reasons}).")
 
@@ -114,8 +119,11 @@ class _Settling:
         """What can be told before any server is reached or any model is loaded."""
         if self._evidence().verdict != "unclear":
             return Stop.VERDICT
-        if all(map(self._repeats_itself, SIDES)):
+        if self._evidence().copies:
             return Stop.COPIES
+        self._close_what_cannot_be_graded()
+        if self._ungradable == self._pairs.keys():
+            return Stop.UNGRADED
         return None if self._budget else Stop.BUDGET
 
     def _prepare(self, servers: ExitStack) -> Stop | None:
@@ -126,18 +134,20 @@ class _Settling:
             return Stop.COPIES
         for side in filter(self._repeats_itself, self._open):
             self._book.say(
-                f"{self._names[side]} is at temperature 0, so its samples are near copies. "
+                f"{self._names[side]} is at temperature 0, so its repeats are copies. "
                 "They are asked only to be paired with the other round's."
             )
-        if not self._book.settings.judge_model:
-            self._close_what_needs_a_judge()
-        if self._closed:
-            in_reach = verdicts_in_reach(self._evidence(), self._limits())
-            if not in_reach:
-                return Stop.OUT_OF_REACH
-            if "same" not in in_reach:
-                self._book.say("The verdict `same` is out of reach; only a change can be shown.")
+        evidence = self._evidence()
+        in_reach = verdicts_in_reach(evidence, self._closed) if self._closed else {"same"}
+        if not in_reach:
+            return self._dead_end
+        if "same" not in in_reach or any(self._pairs[n].basis.open_lines for n in evidence.hiding):
+            self._book.say("The verdict `same` is out of reach; only a change can be shown.")
         return None
+
+    @property
+    def _dead_end(self) -> Stop:
+        return Stop.UNGRADED if self._ungradable else Stop.OUT_OF_REACH
 
     def _reopen(self, side: Side, servers: ExitStack) -> None:
         book, round = self._book, self._names[side]
@@ -150,7 +160,12 @@ class _Settling:
         except ServerError as error:
             self._do_without(side, error)
         else:
-            for name, why in self._open[side].barred.items():
+            barred = self._open[side].barred
+            for name, card in self._open[side].cards.items():
+                askable = card.cases.keys() if card.table else {""}
+                if not self._pairs[name].new.by_case.keys() <= askable:
+                    barred[name] = "some of its cases are no longer in its table"
+            for name, why in barred.items():
                 self._close(side, [name], f"{name} cannot be asked again in {round}: {why}.")
 
     def _do_without(self, side: Side, error: ServerError) -> None:
@@ -159,25 +174,26 @@ class _Settling:
             raise error
         self._close(side, list(self._pairs), f"{self._names[side]} cannot be asked again: {error}")
 
-    def _close_what_needs_a_judge(self) -> None:
-        """New samples would leave open the lines that a person or a judge has decided so far."""
+    def _close_what_cannot_be_graded(self) -> None:
+        """New samples would have no score where a line that counts was marked by a person."""
+        if self._book.settings.judge_model:
+            return
         for name, pair in self._pairs.items():
             lines = pair.basis.decided.lines
-            unchecked = [line.id for line in lines if not all(tier.check for tier in line.tiers)]
-            if len(unchecked) == len(lines):
-                self._note(f"{name} is not asked, as no check or judge could grade its answers.")
-                self._closed |= {Ask(name, side) for side in SIDES}
-            elif unchecked:
+            unchecked = [line for line in lines if not all(tier.check for tier in line.tiers)]
+            if unchecked or not pair.basis.out_of:
+                what = f"“{unchecked[0].text}” on " if unchecked else ""
                 self._note(
-                    f"{name}: no check or judge decides {', '.join(unchecked)}, "
-                    "which new samples will leave open until you mark them."
+                    f"{name} is not asked, as no check or judge could grade {what}its answers."
                 )
+                self._ungradable.add(name)
+                self._closed |= {(name, side) for side in SIDES}
 
     def _repeats_itself(self, side: Side) -> bool:
         return gives_copies(pair.old if side == "a" else pair.new for pair in self._pairs.values())
 
     def _close(self, side: Side, cards: list[str], why: str) -> None:
-        self._closed |= {Ask(card, side) for card in cards}
+        self._closed |= {(card, side) for card in cards}
         self._note(why)
 
     def _note(self, obstacle: str) -> None:
@@ -187,46 +203,45 @@ class _Settling:
     # Sampling
 
     def _sample(self) -> Stop:
-        self._warn_of_stricter_test()
-        # From here on `compare` must use the test that allows for it, even if we are killed.
         self._record_terms()
+        retries = self._retries()
         while True:
-            evidence, limits = self._evidence(), self._limits()
+            evidence = self._evidence()
             self._say_standing(evidence, self._asked)
             if evidence.verdict != "unclear":
                 return Stop.VERDICT
             if self._asked >= self._budget:
                 return Stop.BUDGET
-            asks = next_samples(evidence, limits, self._least_step())
-            if not asks or (limits and not verdicts_in_reach(evidence, limits)):
-                return Stop.OUT_OF_REACH
-            if not self._take_step(asks[: self._budget - self._asked], evidence):
-                return Stop.SERVER
+            if not retries and evidence.hiding and evidence.looks_the_same:
+                return Stop.UNGRADED
+            asks = retries or next_samples(evidence, self._closed, self._least_step())
+            if not asks or (self._closed and not verdicts_in_reach(evidence, self._closed)):
+                return self._dead_end
+            if stop := self._take_step(asks[: self._budget - self._asked], evidence):
+                return stop
+            retries = []
 
-    def _warn_of_stricter_test(self) -> None:
-        """A gate that is closed now would open if the budget ran out before a verdict."""
-        so_far = compare_rounds(self._book, self._names["a"], self._names["b"])
-        if so_far.verdict != "unclear":
-            self._book.say(
-                f"`compare` calls {so_far.b} {so_far.verdict} on the samples so far. Adding more "
-                "needs a stricter test, so it will say unclear until that test has a verdict too."
-            )
+    def _retries(self) -> list[Ask]:
+        """The samples that stand as errors. They come first, as they hold up every verdict."""
+        return [
+            Ask(name, side, case)
+            for name, pair in self._pairs.items()
+            for side, result in zip(SIDES, (pair.old, pair.new), strict=True)
+            if (name, side) not in self._closed
+            for case, grades in result.by_case.items()
+            for grade in grades
+            if grade.status == "error"
+        ]
 
-    def _take_step(self, asks: list[Ask], before: SuiteEvidence[str]) -> bool:
-        """Ask, grade and pair some samples. Returns whether the servers are fit to go on."""
-        servers_work = all(self._ask(side, asks, before) for side in SIDES)
-        for name in {ask.card for ask in asks}:
-            self._pair_again(name)
-        for ask, count in Counter(asks).items():
-            if ask.card in self._pairs:
-                had = held(before.cards[ask.card], ask.side)
-                self._watch_for_no_scores(ask, count, had)
-        return servers_work
+    def _take_step(self, asks: list[Ask], before: Suite[str]) -> Stop | None:
+        """Ask, grade and pair some samples, and say if it is no use going on."""
+        for side in SIDES:
+            own = [ask for ask in asks if ask.side == side]
+            if own and (stop := self._ask(side, own, before)):
+                return stop
+        return None
 
-    def _ask(self, side: Side, asks: list[Ask], before: SuiteEvidence[str]) -> bool:
-        cards = [ask.card for ask in asks if ask.side == side]
-        if not cards:
-            return True
+    def _ask(self, side: Side, asks: list[Ask], before: Suite[str]) -> Stop | None:
         round, chosen = self._names[side], {"settle": list(self._names.values())}
 
         def progress(done: int, total: int) -> None:
@@ -234,47 +249,51 @@ class _Settling:
                 self._say_standing(before, self._asked + done)
 
         try:
-            samples = self._open[side].ask(cards, chosen, progress)
+            samples = self._open[side].ask([(ask.card, ask.case) for ask in asks], chosen, progress)
         except ServerError as error:
             self._do_without(side, error)
-            return True
+            return None
         finally:
             self._book.score(round)
-        self._judge([self._book.result(card, round) for card in dict.fromkeys(cards)])
+        counts = Counter(ask.card for ask in asks)
+        self._judge([self._book.result(card, round) for card in counts])
 
-        if self._server_failed(side, cards, samples):
-            last_error = next(sample.error for sample in reversed(samples) if sample.error)
-            self._note(f"{round} could not be asked: {last_error}.")
+        gained = [self._brought_a_score(name, side, count) for name, count in counts.items()]
+        failing = self._failing[side] = (
+            [] if any(gained) else [*self._failing[side], *counts.elements()]
+        )
+        enough_cards = min(_FAILING_CARDS, len(self._pairs.keys() - self._ungradable))
+        keeps_failing = len(failing) >= _FAILURES and len(set(failing)) >= enough_cards
+        errors = [sample.error for sample in samples if sample.error]
+        # A batch that is cut short has found the server down.
+        if errors and (keeps_failing or len(samples) < len(asks)):
+            self._note(f"{round} could not be asked: {errors[-1]}.")
+            return Stop.SERVER
+        if keeps_failing:
+            self._note(f"The last {len(failing)} answers in {round} could not be graded.")
+            return Stop.UNGRADED
+        return None
+
+    def _brought_a_score(self, name: str, side: Side, asked: int) -> bool:
+        """Pair the card again. One whose samples all fail, or stay pending, is asked no more."""
+        if name not in self._pairs:
             return False
-        return True
-
-    def _server_failed(self, side: Side, cards: list[str], samples: list[Sample]) -> bool:
-        if len(samples) < len(cards):  # The batch found it down.
-            return True
-        failing = self._failing[side]
-        if any(not sample.error for sample in samples):
-            failing.clear()
-        else:
-            failing += cards
-        enough_cards = min(_SERVER_ERROR_CARDS, len(self._pairs))
-        return len(failing) >= _SERVER_ERRORS and len(set(failing)) >= enough_cards
-
-    def _pair_again(self, name: str) -> None:
+        had = len(self._pairs[name].evidence.side(side).values)
         old, new = (self._book.result(name, round) for round in self._names.values())
         try:
             self._pairs[name] = pair_card(self._book, old, new, afresh=True)
         except NotComparable as reason:
             del self._pairs[name]
             self._note(f"{name} is now left out: {reason}.")
-
-    def _watch_for_no_scores(self, ask: Ask, asked: int, had: int) -> None:
-        """Keep a card whose samples all fail, or stay pending, from using up the budget."""
-        gained = held(self._pairs[ask.card].evidence, ask.side) > had
-        self._fruitless[ask] = 0 if gained else self._fruitless[ask] + asked
-        if self._fruitless[ask] >= _MOST_FRUITLESS:
-            why = f"its last {self._fruitless[ask]} samples are errors or pending"
-            round = self._names[ask.side]
-            self._close(ask.side, [ask.card], f"{ask.card} is asked no more in {round}: {why}.")
+            return False
+        gained = len(self._pairs[name].evidence.side(side).values) > had
+        fruitless = self._fruitless[name, side] = (
+            0 if gained else self._fruitless[name, side] + asked
+        )
+        if fruitless >= _MOST_FRUITLESS:
+            why = f"its last {fruitless} samples are errors or pending"
+            self._close(side, [name], f"{name} is asked no more in {self._names[side]}: {why}.")
+        return gained
 
     def _least_step(self) -> int:
         setups = [round.setup for round in self._open.values()]
@@ -291,18 +310,13 @@ class _Settling:
     def _asked(self) -> int:
         return sum(len(round.recorded) for round in self._open.values())
 
-    def _evidence(self) -> SuiteEvidence[str]:
-        cards = {name: pair.evidence for name, pair in self._pairs.items()}
-        return SuiteEvidence(cards, self._terms.margin or default_margin(cards.values()))
-
-    def _limits(self) -> dict[Ask, int]:
-        closed = [ask for ask in self._closed if ask.card in self._pairs]
-        return {ask: held(self._pairs[ask.card].evidence, ask.side) for ask in closed}
+    def _evidence(self) -> Suite[str]:
+        return weigh(self._pairs, self._terms)
 
     def _record_terms(self) -> None:
         record_terms(self._book.store, self._names["a"], self._names["b"], self._terms)
 
-    def _say_standing(self, evidence: SuiteEvidence[str], asked: int) -> None:
+    def _say_standing(self, evidence: Suite[str], asked: int) -> None:
         now = time.monotonic()
         if now - self._last_said >= _SAY_EVERY or evidence.verdict != "unclear":
             self._last_said = now

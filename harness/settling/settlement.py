@@ -8,11 +8,12 @@ from typing import Any
 
 from harness.analysis import comparison_text
 from harness.analysis.comparison import Comparison
-from harness.analysis.tally import figure
 from harness.console import printable
-from harness.records.number_format import counted
+from harness.records.number_format import counted, share
 from harness.stats.change import Verdict
-from harness.stats.sequential import ALPHA, SuiteEvidence
+from harness.stats.verdicts import Suite
+
+_A_HINT = 3  # This much evidence of a card's change is worth a word.
 
 
 class Stop(StrEnum):
@@ -22,6 +23,7 @@ class Stop(StrEnum):
     BUDGET = "budget"
     OUT_OF_REACH = "out of reach"
     COPIES = "copies"  # as at temperature 0
+    UNGRADED = "ungraded"
     SERVER = "server"
 
 
@@ -29,7 +31,8 @@ _ENDINGS = {
     Stop.VERDICT: "",
     Stop.BUDGET: "The budget is spent.",
     Stop.OUT_OF_REACH: "No verdict is within reach of more samples.",
-    Stop.COPIES: "At temperature 0 the samples are near copies, so more would teach nothing.",
+    Stop.COPIES: "At temperature 0 repeats are copies, so more would teach nothing.",
+    Stop.UNGRADED: "More samples would not help, as too little of them can be graded.",
     Stop.SERVER: "The server failed.",
 }
 
@@ -42,7 +45,7 @@ class Settlement:
         comparison: The two rounds just as `compare` now gives them.
         asked: The samples that this call asked, in both rounds, errors included.
         seconds: How long it took.
-        stopped: Why it ended: "verdict", "budget", "out of reach", "copies" or "server".
+        stopped: Why it ended, as one of `Stop`.
         obstacles: Sentences on what could not be asked, and why.
     """
 
@@ -83,7 +86,16 @@ class Settlement:
             return ""
         if self.stopped is Stop.OUT_OF_REACH:
             return "To settle it, record both set-ups as new rounds."
+        if self.stopped is Stop.UNGRADED:
+            return (
+                "To settle it, grade the open lines: set a judge with --judge-model, give them "
+                "checks, or add samples with `harness run --samples` and mark them."
+            )
         return self.comparison.advice
+
+    @property
+    def fails_gate(self) -> bool:
+        return self.comparison.fails_gate
 
     def text(self) -> str:
         """All of it, as `harness settle` prints it."""
@@ -101,21 +113,25 @@ class Settlement:
         }
 
 
-def standing(evidence: SuiteEvidence[str], asked: int, budget: int, seconds: float) -> str:
-    """One line on the samples and the time so far, and on how near each verdict is."""
-    spent = f"{asked} of {budget} samples, {_clock(seconds)}"
+def standing(evidence: Suite[str], asked: int, budget: int, seconds: float) -> str:
+    """One line on the samples and the time so far, and on how near a verdict is."""
+    spent = f"{share(asked, budget, 'sample')}, {_clock(seconds)}"
+    return f"{spent}: {_progress(evidence)}."
+
+
+def _progress(evidence: Suite[str]) -> str:
+    named = comparison_text.named
     if not evidence.tested:
-        return f"{spent}: no card has a score in both rounds yet."
-    leader = max(evidence.tested, key=lambda name: evidence.tested[name].for_change)
-    change = f"{evidence.tested[leader].for_change:.3g} of {evidence.needed_by_a_card:.0f}"
-    same = f"{evidence.for_same:.3g} of {1 / ALPHA:.0f}"
-    line = (
-        f"{spent}: difference {figure(evidence.difference, '+')}; "
-        f"evidence that {leader} changed {change}, that the means are the same {same}"
-    )
-    if evidence.suspects:
-        line += f"; in doubt: {comparison_text.named(evidence.suspects)}"
-    return f"{line}."
+        return "no card has a score in both rounds yet"
+    if moved := list(evidence.moved):
+        return f"{named(moved)} {'have' if moved[1:] else 'has'} clearly changed"
+    if evidence.verdict != "unclear":
+        return f"the score has clearly {'held' if evidence.verdict == 'same' else 'changed'}"
+    if leads := [name for name, card in evidence.tested.items() if card.for_change >= _A_HINT]:
+        return f"{named(leads)} may have changed"
+    if evidence.suspects and evidence.mean_is_within_margin:
+        return f"the score has held; still checking {named(evidence.suspects)}"
+    return "too early to tell"
 
 
 def _clock(seconds: float) -> str:

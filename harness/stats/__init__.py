@@ -1,1 +1,1 @@
-"""Statistics on scores: intervals, the permutation test and the sequential test."""
+"""Statistics on scores. `verdicts` has the rules, which rest on `fixed_size` and `sequential`."""

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harness.stats.change import Interval
 from harness.stats.permutation import Floats
+from harness.stats.scores import Interval
 
 # The wealth is split evenly among gamblers who always stake these shares of what they have. Bold
 # ones find a large change soon, and careful ones a small one. None depends on the scores, so the

@@ -1,28 +1,25 @@
 """Intervals that hold with few samples, and with scores piled at the scale's ends.
 
-They come from a Dirichlet posterior, whose prior is one more sample, shared between no marks and
-full marks.
+Each bound is a quantile of the Bayesian bootstrap, with one more sample at the end of the scale
+that the bound faces (Learned-Miller and Thomas, "A new confidence interval for the mean of a
+bounded random variable", 2019). The quantile is read from the beta distribution with the same mean
+and variance. For an all-or-nothing card that is exactly the Clopper-Pearson interval.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from harness.stats.change import Interval
 from harness.stats.permutation import Floats
-from harness.stats.scores import TINY, Pair, Scores, mean_difference, scored_in_both
+from harness.stats.scores import TINY, Interval, Pair, Scores, mean_difference, scored_in_both
 
-_LEAN = 0.63  # How much of the prior's one sample lies at the end that a bound faces.
-_DRAWS = 8000  # from the posterior, always with the same seed
-_TAIL = _DRAWS // 40  # The draws beyond each bound are 2.5% of all.
-_THINNING = 25  # The prior's weights are every 25th of a larger, sorted sample.
-_LEAST_BETA_SIZE = 0.1  # A beta distribution with a smaller a + b is numerically unsafe.
-# With one or two samples a round, quadrature alone covers only 87% to 90% at worst.
-_FEW_SAMPLES_STRETCH = 0.1
+_TAIL = 0.025
+_GRID = np.linspace(-12, 12, 2401)  # in standard deviations of a beta variable's log odds
 
 
 @dataclass(frozen=True)
@@ -34,126 +31,120 @@ class Estimate:
     high: float
 
 
+class _Cases(NamedTuple):
+    """A column for each case of each card, weighted so that the means add up to the score."""
+
+    size: Floats
+    mean: Floats
+    variance: Floats
+    lowest: Floats
+    highest: Floats
+    out_of: Floats
+
+    @property
+    def mirrored(self) -> "_Cases":
+        """The points lost in place of those won, whose lower bound is the score's upper one."""
+        return self._replace(mean=self.out_of - self.mean, highest=self.out_of - self.lowest)
+
+    @property
+    def lone_variance(self) -> float:
+        """The summed variance of the cases with one sample, judged by how far they lie from all."""
+        expected = self.out_of * self.mean.sum() / (self.out_of.sum() or 1)
+        squares = float(((self.mean - expected) ** 2)[self.size == 1].sum())
+        return squares * len(self.size) / max(1, len(self.size) - 1)
+
+
 def estimate(cards: Sequence[Scores]) -> Estimate:
     """The mean of the cards' means, with its interval. Cards with no scores are left out."""
     scored = [card for card in cards if card.values]
     if not scored:
         raise ValueError("there are no scores to estimate a mean from")
-    return _estimate(scored, _lone_variance(scored))
+    mean, cases = fmean(card.mean for card in scored), _cases(scored)
+    below, above = (_margin(_fall(each, cases.lone_variance)) for each in (cases, cases.mirrored))
+    out_of = fmean(card.out_of for card in scored)
+    return Estimate(mean, max(0.0, mean - below), min(out_of, mean + above))
 
 
 def difference_interval(pairs: Sequence[Pair]) -> Interval:
-    """An interval for B minus A: the two rounds' margins, added in quadrature."""
+    """An interval for B minus A: a melded one (Fay, Proschan and Brittain, 2015)."""
     scored = scored_in_both(pairs)
+    out_of = fmean([a.out_of for a, _ in scored or pairs] or [0])
     if not scored:
-        out_of = fmean(a.out_of for a, _ in pairs) if pairs else 0.0
         return -out_of, out_of
-    before = [a for a, _ in scored]
-    after = [b for _, b in scored]
+    old, new = _cases([a for a, _ in scored]), _cases([b for _, b in scored])
 
-    # How far cards lie apart overstates a lone sample's noise; how far they moved caps it.
-    lone_before, lone_after = _lone_variance(before), _lone_variance(after)
-    lone_pairs = [(a, b) for a, b in scored if len(a.values) == 1 or len(b.values) == 1]
-    moved = math.fsum((b.mean - a.mean) ** 2 for a, b in lone_pairs)
-    cap = min(1.0, moved / (lone_before + lone_after + TINY))
-    old = _estimate(before, lone_before * cap)
-    new = _estimate(after, lone_after * cap)
+    # How far cases lie apart overstates a lone sample's noise; how far they moved caps it.
+    is_lone = np.minimum(old.size, new.size) == 1
+    moved = float(((new.mean - old.mean) ** 2)[is_lone].sum())
+    cap = min(1.0, moved / (old.lone_variance + new.lone_variance + TINY))
+    old_lone, new_lone = old.lone_variance * cap, new.lone_variance * cap
 
-    fewest = min(_sample_count(before), _sample_count(after))
-    stretch = 1 + _FEW_SAMPLES_STRETCH / fewest**2
-    below = stretch * math.hypot(new.mean - new.low, old.high - old.mean)
-    above = stretch * math.hypot(new.high - new.mean, old.mean - old.low)
     difference = mean_difference(scored)
-    out_of = fmean(card.out_of for card in before)
-    return max(-out_of, difference - below), min(out_of, difference + above)
+    low = difference - _margin(_fall(new, new_lone), _fall(old.mirrored, old_lone))
+    high = difference + _margin(_fall(new.mirrored, new_lone), _fall(old, old_lone))
+    return max(-out_of, low), min(out_of, high)
 
 
-def _sample_count(cards: Sequence[Scores]) -> int:
-    return sum(len(card.values) for card in cards)
+def _cases(cards: Sequence[Scores]) -> _Cases:
+    rows = []
+    for card in cards:
+        weight = 1 / (len(cards) * len(card.by_case))
+        for values in card.by_case.values():
+            points = [value * weight for value in values]
+            mean = fmean(points)
+            variance = fmean([(each - mean) ** 2 for each in points])
+            rows.append(
+                (len(points), mean, variance, min(points), max(points), card.out_of * weight)
+            )
+    return _Cases(*np.array(rows).T)
 
 
-def _lone_variance(cards: Sequence[Scores]) -> float:
-    """The summed variance of the cards with one sample, judged by how far they lie from all."""
-    if len(cards) == 1:
-        return 0.0
-    scale = fmean(card.out_of for card in cards) or 1
-    share = fmean(card.mean for card in cards) / scale
-    lone = [card for card in cards if len(card.values) == 1]
-    squares = math.fsum((card.mean - share * card.out_of) ** 2 for card in lone)
-    return squares * len(cards) / (len(cards) - 1)
+class _Offset(NamedTuple):
+    """How far the bootstrap's mean lies from the score: its two ends, its mean and its variance."""
+
+    least: float = 0
+    most: float = 0
+    mean: float = 0
+    variance: float = 0
 
 
-def _estimate(cards: Sequence[Scores], lone_variance: float) -> Estimate:
-    mean = fmean(card.mean for card in cards)
-    with_points = [card for card in cards if card.out_of]
-    if not with_points:
-        return Estimate(mean, mean, mean)
-    all_points = math.fsum(card.out_of for card in cards)
-    out_of = all_points / len(cards)
+def _fall(cases: _Cases, lone_variance: float) -> _Offset:
+    """The offset with the extra sample at no marks."""
+    mean = cases.mean.sum()
+    if mean < TINY:
+        return _Offset()
+    # The extra sample is as heavy as the heaviest, and falls on the case that it lowers most.
+    samples = cases.out_of.sum() / (cases.out_of / cases.size).max()
+    pull = samples * (cases.mean / cases.size).max()
+    sampling = lone_variance + (cases.variance / np.maximum(cases.size - 1, 1)).sum()
+    spread = sampling * (samples - 1) + pull**2 / (samples + 1)
 
-    # The prior is one more sample, as heavy as the heaviest, on the card that it moves most.
-    heaviest = max(card.out_of / len(card.values) for card in cards)
-    samples = all_points / heaviest
-    repeated = [card for card in cards if len(card.values) > 1]
-    variance = lone_variance + math.fsum(c.variance / (len(c.values) - 1) for c in repeated)
-    below, above = _margins(
-        mean=mean / out_of,
-        variance=variance / all_points**2 * (samples - 1) / (samples + 1),
-        lowest=min(min(card.values) / card.out_of for card in with_points),
-        highest=max(max(card.values) / card.out_of for card in with_points),
-        samples=samples,
-        fall=max(card.mean / len(card.values) for card in cards) / heaviest,
-        rise=max((card.out_of - card.mean) / len(card.values) for card in cards) / heaviest,
+    # A case with one sample might do as well as any has.
+    best_share = (cases.highest / np.maximum(cases.out_of, TINY)).max()
+    best = np.where(cases.size > 1, cases.highest, cases.out_of * best_share).sum()
+    return _Offset(
+        least=-max(mean, pull),
+        most=best - mean,
+        mean=-pull / (samples + 1),
+        variance=spread * samples / ((samples + 1) * (samples + 2)),
     )
-    return Estimate(mean, max(0.0, mean - below * out_of), min(out_of, mean + above * out_of))
+
+
+def _margin(*offsets: _Offset) -> float:
+    """How far below zero the sum of these independent offsets reaches, in points."""
+    least, most, mean, variance = map(math.fsum, zip(*offsets, strict=True))
+    if not variance:
+        return 0.0
+    share = (mean - least) / (most - least)
+    size = max((mean - least) * (most - mean) / variance - 1, 1)
+    return -least - (most - least) * _beta_tail(size * share, size * (1 - share))
 
 
 @lru_cache(maxsize=4096)
-def _margins(
-    *,
-    mean: float,
-    variance: float,
-    lowest: float,
-    highest: float,
-    samples: float,
-    fall: float,
-    rise: float,
-) -> tuple[float, float]:
-    """How far the posterior's 95% interval reaches below and above the mean, on a scale of 1.
-
-    The scores' own part is drawn from the beta distribution with their range, mean and variance.
-    That is exact for one card with two distinct scores, and costs the same for any number.
-    `fall` and `rise` say how far the prior's sample pulls at no marks and at full marks.
-    """
-    random = np.random.default_rng(0)
-    weight = random.standard_gamma(samples, _DRAWS)
-    noise = np.zeros(_DRAWS)
-    most_variance = (mean - lowest) * (highest - mean)
-    if min(variance, most_variance) > TINY**2:
-        size = max(most_variance / variance - 1, _LEAST_BETA_SIZE) / (highest - lowest)
-        shares = random.beta(size * (mean - lowest), size * (highest - mean), _DRAWS)
-        noise = weight * (lowest + shares * (highest - lowest) - mean)
-
-    near, far = _prior_weights()
-    total = weight + near + far
-    below = _reach((noise - near * fall + far * rise) / total)
-    above = _reach((far * fall - near * rise - noise) / total)
-    return below, above
-
-
-def _reach(offsets: Floats) -> float:
-    """How far below zero the draws reach, once the lowest 2.5% are set aside."""
-    return max(0.0, -float(np.partition(offsets, _TAIL)[_TAIL]))
-
-
-@cache
-def _prior_weights() -> tuple[Floats, Floats]:
-    """Draws of the prior's weight at the end that a bound faces, and at the other end."""
-    random = np.random.default_rng(1)
-
-    def draws(count: float) -> Floats:
-        # Evenly spaced ranks of a larger sample, so that the tail is true to its distribution.
-        ranked = np.sort(random.standard_gamma(count, _DRAWS * _THINNING))
-        return random.permutation(ranked[_THINNING // 2 :: _THINNING])
-
-    return draws(_LEAN), draws(1 - _LEAN)
+def _beta_tail(a: float, b: float) -> float:
+    """The lower 2.5% point of a beta distribution, by summing its density over the log odds."""
+    log_odds = math.log(a / b) + _GRID * math.sqrt(1 / a + 1 / b)
+    log_density = a * log_odds - (a + b) * np.logaddexp(0, log_odds)
+    density = np.exp(log_density - log_density.max())
+    below = (np.cumsum(density) - density / 2) / density.sum()
+    return float(1 + np.tanh(np.interp(_TAIL, below, log_odds) / 2)) / 2

@@ -7,6 +7,7 @@ hundreds of comparisons.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,8 @@ _MAX_STEPS = 50  # Scores that need a finer ruler than this are rounded to it.
 _MAX_ADDITIONS = 30_000_000  # Where counting costs more, the normal curve is a close fit.
 _TIE = 1 + 1e-7  # Chances this close are equal but for floating-point error.
 _NEGLIGIBLE = 1e-12  # No chance is given as less than this.
-_STEPS_IN_A_DEVIATION = 50  # how finely a sum of differences is counted
+# A sum of differences is counted in steps this fine, for its own deviation and a typical part's.
+_STEPS_IN_A_DEVIATION, _STEPS_IN_A_PART = 50, 4
 _OFF_THE_RULER = 1e-6  # A score this far from a whole step does not fit the ruler.
 
 
@@ -45,13 +47,21 @@ class Shuffles:
         return np.where(self.differences == 0, np.inf, np.maximum(tails, _NEGLIGIBLE))
 
 
+_CONSTANT = Shuffles(np.zeros(1), np.ones(1), 0)
+
+
 def shuffle(a: Sequence[float], b: Sequence[float]) -> Shuffles:
     """The permutation distribution of mean(b) - mean(a)."""
+    return _shuffle(tuple(sorted(a)), tuple(sorted(b)))
+
+
+@lru_cache(maxsize=1024)  # Many cases and lines have the very same scores.
+def _shuffle(a: tuple[float, ...], b: tuple[float, ...]) -> Shuffles:
     pooled = np.array([*a, *b], dtype=float)
-    if not len(a) or not len(b) or np.ptp(pooled) < TINY:
-        return Shuffles(np.zeros(1), np.ones(1), 0)
+    if np.ptp(pooled) < TINY:
+        return _CONSTANT
     if len(a) < len(b):  # It is cheaper to count the ways to deal the smaller side.
-        other = shuffle(b, a)
+        other = _shuffle(b, a)
         last = len(other.chances) - 1
         return Shuffles(-other.differences[::-1], other.chances[::-1], last - other.seen)
 
@@ -66,43 +76,61 @@ def shuffle(a: Sequence[float], b: Sequence[float]) -> Shuffles:
     return Shuffles(differences, chances[sums], int(np.searchsorted(sums, seen)))
 
 
-def add(parts: Sequence[Shuffles]) -> Shuffles:
-    """The distribution of the sum of the differences, each part shuffled on its own."""
-    deviation = math.sqrt(sum(part.chances @ part.differences**2 for part in parts))
-    step = deviation / _STEPS_IN_A_DEVIATION
-    marks = [np.rint(part.differences / step).astype(np.int64) for part in parts]
-    lowest = sum(int(mark[0]) for mark in marks)
-    width = sum(int(mark[-1]) for mark in marks) - lowest + 1
-    # The distribution of a sum is a convolution, which is a product of Fourier transforms.
-    padded = 2 ** width.bit_length()
-    spectrum = np.ones(padded // 2 + 1, dtype=complex)
-    for part, mark in zip(parts, marks, strict=True):
-        spectrum *= np.fft.rfft(np.bincount(mark - mark[0], part.chances), padded)
-    chances = np.maximum(np.fft.irfft(spectrum, padded)[:width], 0)
-    seen = sum(int(mark[part.seen]) for part, mark in zip(parts, marks, strict=True))
-    return Shuffles((np.arange(width, dtype=np.float64) + lowest) * step, chances, seen - lowest)
+def average(parts: Sequence[Shuffles]) -> Shuffles:
+    """The distribution of the mean of the differences, each part shuffled on its own."""
+    if len(parts) == 1:
+        return parts[0]
+    varying = [part for part in parts if part.varies]
+    if not varying:
+        return _CONSTANT
+    deviation = math.sqrt(sum(part.chances @ part.differences**2 for part in varying))
+    step = deviation / max(_STEPS_IN_A_DEVIATION, _STEPS_IN_A_PART * math.sqrt(len(varying)))
+    chances, lowest, seen = np.ones(1), 0, 0
+    for part in varying:
+        marks = np.rint(part.differences / step).astype(np.int64)
+        chances = np.convolve(chances, np.bincount(marks - marks[0], part.chances))
+        # Without the far tails, thousands of parts stay cheap to add.
+        first, last = np.flatnonzero(chances > _NEGLIGIBLE**1.5)[[0, -1]]
+        chances = chances[first : last + 1]
+        lowest += marks[0] + first
+        seen += marks[part.seen]
+    differences = (np.arange(len(chances), dtype=float) + lowest) * step / len(parts)
+    return Shuffles(differences, chances, int(np.clip(seen - lowest, 0, len(chances) - 1)))
 
 
-def p_values(tests: Sequence[Shuffles], weights: Sequence[float]) -> list[float]:
-    """Two-sided p-values that allow for the whole family, however its tests depend on each other.
+def p_values(
+    tests: Sequence[Shuffles], weights: Sequence[float], level: float
+) -> tuple[list[float], float]:
+    """Two-sided p-values that allow for the whole family, and the chance of one within `level`.
 
     This is Holm's step-down, except that each test is charged its real chance of a result as
     rare, so one that cannot give such a result costs the others nothing. A test's share of the
-    false alarms is in proportion to its weight.
+    false alarms is in proportion to its weight. It holds however the tests depend on each other.
     """
-    rarities = [test.rarities() / weight for test, weight in zip(tests, weights, strict=True)]
+    if not tests:
+        return [], 0.0
+    with np.errstate(divide="ignore"):  # With no weight, no result is rare.
+        rarities = [test.rarities() / weight for test, weight in zip(tests, weights, strict=True)]
     seen = np.array([rarity[test.seen] for test, rarity in zip(tests, rarities, strict=True)])
     charged = np.zeros(len(tests))
     for test, rarity, own in zip(tests, rarities, seen, strict=True):
-        order = np.argsort(rarity, kind="stable")
-        running = np.concatenate([[0.0], np.cumsum(test.chances[order])])
-        as_rare = running[np.searchsorted(rarity[order], seen * _TIE, side="right")]
         # Stepping down: a test is not charged to those whose results are less rare than its own.
-        charged += np.where(seen <= own * _TIE, as_rare, 0)
+        charged += np.where(seen <= own * _TIE, _as_rare(rarity, test.chances, seen), 0)
     # A less rare result never gets a smaller p-value.
     order = np.argsort(seen, kind="stable")
     charged[order] = np.maximum.accumulate(charged[order])
-    return [float(f"{p:.6g}") for p in np.clip(charged, _NEGLIGIBLE, 1)]
+
+    every = np.concatenate(rarities)
+    possible = _as_rare(every, np.concatenate([test.chances for test in tests]), every)
+    spent = float(possible[possible <= level].max(initial=0))
+    return [float(f"{p:.6g}") for p in np.clip(charged, _NEGLIGIBLE, 1)], spent
+
+
+def _as_rare(rarities: Floats, chances: Floats, limits: Floats) -> Floats:
+    """For each limit, the summed chance of the results that are at least as rare."""
+    order = np.argsort(rarities, kind="stable")
+    running = np.concatenate([[0.0], np.cumsum(chances[order])])
+    return running[np.searchsorted(rarities[order], limits * _TIE, side="right")]
 
 
 def _on_a_ruler(values: Floats) -> tuple[Integers, float]:

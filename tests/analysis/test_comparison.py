@@ -38,7 +38,7 @@ def test_a_real_drop_is_worse_on_its_card_and_its_lines(scratch):
         "brevity": ("unclear", 0),
         "sydney": ("worse", -1.1),
     }
-    assert "met 15/20 → 4/20" in comparison.text()
+    assert "Names Canberra. (15 of 20 → 4 of 20 answers)" in comparison.text()
     assert scratch.open().compare("v2", "v1").verdict == "better"
 
 

@@ -142,7 +142,7 @@ def reopened(workspace, round):
 def test_a_round_is_topped_up_under_its_stored_setup(server):
     Workspace(model="a", system="Be brief.", sampler={"seed": 7}).run()
     with reopened(Workspace(), "v1") as round:
-        round.ask(["capital", "capital"], {"step": 1}, lambda *_: None)
+        round.ask([("capital", ""), ("capital", "")], {"step": 1}, lambda *_: None)
     last = server.requests[-1]
     assert (last["model"], last["seed"], "temperature" in last) == ("a", 10, False)
     assert last["messages"][0]["content"] == "Be brief."
@@ -155,7 +155,7 @@ def test_topping_up_retries_a_failed_sample_first(server):
     with MockServer(error(400), says("Canberra.")) as flaky:
         Workspace(base_url=flaky.url, model="mock").run()
         with reopened(Workspace(), "v1") as round:
-            (sample,) = round.ask(["capital"], {}, lambda *_: None)
+            (sample,) = round.ask([("capital", "")], {}, lambda *_: None)
     assert sample.replaces
     assert [grade.total for grade in Workspace().grades()] == [1, 1]
 

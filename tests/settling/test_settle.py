@@ -18,6 +18,8 @@ from harness.backends import connection
 from harness.backends.openwebui import saved_chat
 
 PERU = "What is the capital of Peru?"
+TABLE = "## Cases\n\n| n |\n|---|\n" + "".join(f"| {n} |\n" for n in range(4))
+WITH_CASES = CARD.replace(PROMPT, f"Ask {{{{n}}}}: {PROMPT}\n\n{TABLE}")
 KEYS = ("verdict", "difference", "interval", "p_value", "summary", "cards", "margin", "test")
 
 
@@ -82,7 +84,7 @@ def test_a_drop_is_settled_and_compare_its_gate_and_the_report_agree(rounds, com
     told = json.loads(done.out)
     assert (done.code, told["verdict"], told["stopped"]) == (0, "worse", "verdict")
     assert 0 < told["asked"] == len(a.requests) + len(b.requests) < 40
-    assert "evidence that capital changed" in done.err
+    assert "capital has clearly changed." in done.err
 
     again = json.loads(command("compare", "v1", "v2", "--json").out)
     assert [again[key] for key in KEYS] == [told[key] for key in KEYS]
@@ -106,7 +108,8 @@ def test_an_unchanged_model_is_the_same_and_the_margin_is_remembered(rounds, com
     rounds.run(says(RIGHT)), rounds.run(says(RIGHT))
     wide = rounds.settle(margin=3)
     assert wide.sentence == "v2 is the same as v1, to within 3.0 out of 10."
-    assert -3 <= wide.comparison.change.interval[0] < 0 < wide.comparison.change.interval[1] <= 3
+    assert wide.comparison.change.interval[0] < -3
+    assert "The interval reaches past the margin" in wide.text()
     assert rounds.open().compare("v2", "v1").verdict == "same"
     assert command("compare", "v1", "v2", "--fail-on-regression").code == 0
     assert (rounds.settle().asked, rounds.settle().comparison.margin) == (0, 3)
@@ -176,10 +179,61 @@ def test_a_killed_settling_loses_nothing_and_goes_on(rounds):
     assert numbers == list(range(1, len(numbers) + 1))
 
 
-def test_it_says_when_it_sets_aside_a_verdict_of_compare(rounds):
-    rounds.run(says(RIGHT), samples=5), rounds.run(says(WRONG), samples=5)
-    assert rounds.settle().verdict == "worse"
-    assert rounds.said[0].startswith("`compare` calls v2 worse")
+def test_nothing_is_asked_where_compare_has_a_verdict_and_the_gate_stays_closed(rounds, command):
+    a, b = rounds.run(says(RIGHT), samples=5), rounds.run(says(WRONG), samples=5)
+    before = rounds.open().compare("v1", "v2").change
+    assert command("settle", "v1", "v2", "--no-report", "--fail-on-regression").code == 1
+    assert command("settle", "v2", "v1", "--no-report", "--fail-on-regression").code == 0
+    assert command("settle", "v1", "v2", "--no-report").code == 0
+    assert (a.requests, b.requests, rounds.open().compare("v1", "v2").change) == ([], [], before)
+
+
+def test_samples_added_by_hand_get_the_test_that_allows_for_a_look(rounds):
+    rounds.run(says(RIGHT)), rounds.run(says(WRONG))
+    for count, verdict in ((5, "unclear"), (12, "worse")):
+        for round in ("v1", "v2"):
+            rounds.open().run(round=round, samples=count)
+        comparison = rounds.open().compare("v1", "v2")
+        assert (comparison.verdict, comparison.to_json()["test"]) == (verdict, "sequential")
+
+
+def marked_by_hand(rounds, samples):
+    rounds.card(text=UNBOUND)
+    servers = [rounds.run(says(RIGHT), samples=samples) for _ in range(2)]
+    workspace = rounds.open()
+    for grade in workspace.grades():
+        points = 2 if grade.round == "v1" else 0
+        mark = {"sample": grade.sample, "reason": "Read it."}
+        workspace.override("capital", grade.round, "communication-1", points, **mark)
+    return servers
+
+
+def test_a_line_that_a_person_marks_is_not_drowned_in_unmarked_samples(rounds):
+    a, b = marked_by_hand(rounds, 2)
+    done = rounds.settle()
+    assert (done.verdict, done.stopped, a.requests, b.requests) == ("unclear", "ungraded", [], [])
+    assert "could grade “Takes no more than twelve words.”" in done.text()
+
+
+def test_a_verdict_on_hand_marks_survives_unmarked_samples(rounds):
+    marked_by_hand(rounds, 5)
+    for round in ("v1", "v2"):
+        rounds.open().run(round=round, samples=20)
+    comparison = rounds.open().compare("v1", "v2")
+    assert (comparison.verdict, comparison.change.difference) == ("worse", -2)
+
+
+def test_it_stops_once_the_judge_fails_on_its_new_samples(rounds):
+    for name in "abcd":
+        rounds.card(name, UNBOUND)
+    rounds.card(text=UNBOUND)
+    judge = rounds.serve(says(json.dumps({"why": "Short.", "quote": "It", "verdict": "yes"})))
+    settings = {"judge_model": "big", "judge_base_url": judge.url, "judge_mode": "reasoned"}
+    a, b = rounds.run(says(RIGHT), **settings), rounds.run(says(RIGHT), **settings)
+    a.replies = b.replies = [says("Canberra it is.")]
+    judge.replies = [says("I cannot say.")]
+    done = rounds.open(**settings).settle("v1", "v2")
+    assert (done.verdict, done.stopped, done.asked) == ("unclear", "ungraded", 5)
 
 
 def test_chosen_samples_keep_the_stricter_test_against_any_round(rounds):
@@ -278,13 +332,12 @@ def test_temperature_0_can_be_settled_against_a_warmer_round(rounds):
     assert rounds.said[0].startswith("v1 is at temperature 0")
 
 
-def test_open_lines_are_left_out_as_in_compare(rounds):
+def test_with_an_open_line_it_stops_short_of_same_and_says_why(rounds):
     rounds.card(text=UNBOUND)
     rounds.run(says(RIGHT)), rounds.run(says(RIGHT))
     done = rounds.settle()
-    assert done.sentence == (
-        "On the lines decided in both, v2 is the same as v1, to within 0.8 out of 8."
-    )
+    assert (done.verdict, done.stopped, done.asked < 100) == ("unclear", "ungraded", True)
+    assert done.sentence.endswith("but ungraded lines on capital could hide a change.")
     assert done.comparison.open_lines == {"capital": ("communication-1",)}
     assert rounds.open().compare("v1", "v2").sentence == done.sentence
 
@@ -379,3 +432,30 @@ def test_damaged_terms_are_named_with_their_mend(rounds):
     (rounds.root / "rounds/capital/v2/settled.json").write_text('{"v1": {"margin": -1}}')
     with pytest.raises(InputError, match=r"settled\.json: each round needs a margin above 0"):
         rounds.settle()
+
+
+def test_a_card_with_cases_is_settled_in_whole_passes(rounds):
+    rounds.card(text=WITH_CASES)
+    rounds.run(says(RIGHT), samples=1)
+    b = rounds.run(lambda body: says(RIGHT if "Ask 0" in prompt_of(body) else WRONG), samples=1)
+    done = rounds.settle()
+    asked = Counter(map(prompt_of, b.requests))
+    assert (done.verdict, len(asked), len(set(asked.values()))) == ("worse", 4, 1)
+    assert done.comparison.change.difference == -7.5
+
+
+def test_a_case_that_failed_is_asked_again(rounds):
+    rounds.card(text=WITH_CASES)
+    rounds.run(says(RIGHT), samples=1)
+    b = rounds.run(lambda body: error(400) if "Ask 0" in prompt_of(body) else says(RIGHT), 1)
+    b.replies = [says(RIGHT)]
+    done = rounds.settle(margin=3)
+    assert (done.verdict, len(done.comparison.cards["capital"].cases)) == ("same", 4)
+
+
+def test_a_card_that_lost_a_case_from_its_table_is_not_asked(rounds):
+    rounds.card(text=WITH_CASES)
+    a, b = rounds.run(says(RIGHT), samples=1), rounds.run(says(WRONG), samples=1)
+    rounds.card(text=WITH_CASES.replace("| 3 |\n", ""))
+    done = rounds.settle()
+    assert (done.stopped, a.requests, b.requests) == ("out of reach", [], [])
