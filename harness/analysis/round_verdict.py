@@ -2,6 +2,7 @@
 
 from harness.analysis.baseline import ranked_with
 from harness.analysis.comparison import Comparison, compare_rounds
+from harness.analysis.round_change import comparisons_among
 from harness.grading.gradebook import Gradebook
 
 
@@ -16,4 +17,4 @@ def tested_among(book: Gradebook, a: str, b: str) -> int:
     Taking one pair out of a trial must not undo the correction for how many were tried.
     """
     ranked = ranked_with(book, b) or ranked_with(book, a)
-    return len(ranked) - 1 if {a, b} <= set(ranked) and ranked[0] in (a, b) else 1
+    return comparisons_among(ranked, a, b) if a in ranked and b in ranked else 1

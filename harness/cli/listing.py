@@ -76,7 +76,13 @@ def _changes(standing: Standing) -> Iterator[str]:
 
 def verdict(comparison: Comparison | None) -> list[str]:
     """A round against its baseline, after a blank line, in the words that its report opens with."""
-    return ["", comparison.sentence, *filter(None, [comparison.advice])] if comparison else []
+    if not comparison:
+        return []
+    checks = [check.sentence for check in comparison.moved_checks]
+    return [
+        "",
+        *filter(None, [comparison.sentence, *checks, *comparison.causes, comparison.advice]),
+    ]
 
 
 def grades(found: Sequence[Grade]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The report on all rounds. It never shows thinking or a system prompt."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
@@ -217,7 +217,7 @@ class TrendsReport:
         worst = []
         for name, line in sorted(filter(lost.get, lost), key=lambda key: -lost[key])[:limit]:
             rounds = self._lines[name, line]
-            latest = [round for round, tally in rounds.items() if tally.lost][-1]
+            latest = [round for round, tally in rounds.items() if tally.cost][-1]
             miss = usual_miss(self._trend.levelled[name][latest], line.id)
             worst.append((lost[name, line] / sum(lost.values()), list(rounds.values()), miss))
         others: dict[str, Counter[str]] = {}
@@ -263,10 +263,9 @@ def _finding(comparison: Comparison) -> str:
     return f"{finding}, most clearly on {named(cards)}" if cards else finding
 
 
-def _cost(rounds: Collection[LineTally]) -> float:
+def _cost(rounds: Iterable[LineTally]) -> float:
     """What a line takes from its card's mean in an average round, whatever the samples' number."""
-    losses = [tally.line.best - tally.mean for tally in rounds if tally.mean is not None]
-    return fmean(losses) if any(tally.lost for tally in rounds) else 0
+    return fmean([tally.cost for tally in rounds if tally.points] or [0])
 
 
 def _costs(results: Sequence[Result]) -> list[float | None]:
