@@ -1,4 +1,4 @@
-"""The checks on where an answer says that its facts came from. See docs/attribution.md."""
+"""The checks on where an answer says that its facts came from. See docs/sources.md."""
 
 import re
 from collections.abc import Sequence
