@@ -32,7 +32,7 @@ _MARKS = re.compile(
     re.VERBOSE,
 )
 _ACCENTED = re.compile("[²³À-ɏḀ-ỿ⁰-₉]+")  # Latin letters with accents; raised and lowered digits
-_LETTER = rf"[^\W_{HAN}]"  # a letter or digit of a script that has spaces
+_LETTER = re.compile(rf"[^\W_{HAN}]")  # a letter or digit of a script that has spaces
 
 
 def fold(text: str) -> str:
@@ -104,16 +104,25 @@ class Plain:
         """
         words = _unaccented(normalize("NFC", words).translate(_AS_TYPED)).strip()
         source = r"\s+".join(map(re.escape, words.split()))
-        first, last = words[:1], words[-1:]
-        if re.match(_LETTER, first):
-            source = rf"(?<!{_LETTER}){source}"
-        if first.isdigit():  # 42 is not in 1.42
+        if words[:1].isdigit():  # 42 is not in 1.42
             source = rf"(?<!\d[.,]){source}"
-        if whole and re.match(_LETTER, last):
-            source += rf"(?!{_LETTER})"
-        if whole and last.isdigit():  # nor in 42.5
+        if whole and words[-1:].isdigit():  # nor in 42.5
             source += r"(?![.,]\d)"
-        return self.search(lambda text: re.search(source, _unaccented(text), re.IGNORECASE))
+        pattern = re.compile(source, re.IGNORECASE)
+
+        # The edges are tested apart, as a pattern with `_LETTER` in it takes 10 ms to compile.
+        def search(text: str) -> re.Match[str] | None:
+            text, start = _unaccented(text), 0
+            while found := pattern.search(text, start):
+                start, end = found.span()
+                joins_before = start and _LETTER.match(words) and _LETTER.match(text, start - 1)
+                joins_after = whole and _LETTER.match(words[-1:]) and _LETTER.match(text, end)
+                if not (joins_before or joins_after):
+                    return found
+                start += 1
+            return None
+
+        return self.search(search)
 
 
 def _unaccented(text: str) -> str:

@@ -29,7 +29,7 @@ def is_chat(record: Object) -> bool:
     return wrapped and "steps" not in record
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A question without regard to letter case, spacing, curly quotes and end punctuation."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_QUOTES)
     return " ".join(text.split()).strip(_ENDS)
@@ -73,9 +73,10 @@ class Chat:
             return models
         return f"{models}\n{self._system}".strip()
 
-    def mentions(self, prompt: str) -> bool:
-        """Whether the prompt is asked anywhere, at the start or not."""
-        return any(_asks(message, prompt) for message in self._messages)
+    @property
+    def questions(self) -> set[str]:
+        """What is asked anywhere, at the start or not, as `plain` writes it."""
+        return {plain(joined(each.content)) for each in self._messages if each.role == "user"}
 
     def count_lost(self) -> int:
         """How many replies have no question, and how many that a question names are missing."""
@@ -103,7 +104,7 @@ class Chat:
 
 
 def _asks(message: Message, prompt: str) -> bool:
-    return message.role == "user" and _plain(joined(message.content)) == _plain(prompt)
+    return message.role == "user" and plain(joined(message.content)) == plain(prompt)
 
 
 def _sample(branch: list[Exchange]) -> Sample:

@@ -1,14 +1,15 @@
 """Samples from a file that was recorded elsewhere. Its format is known by its content."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from harness.errors import InputError, located
 from harness.importing.chats.json_file import looks_like_json, records
 from harness.importing.chats.json_lines import parse_sample
-from harness.importing.chats.openwebui_export import Chat, is_chat
+from harness.importing.chats.openwebui_export import Chat, is_chat, plain
 from harness.records.cards.card import Card
 from harness.records.files import read_text
 from harness.records.times import zone
@@ -90,10 +91,25 @@ class _ChatPicker:
         self._models: set[str] = set()
         self._by_id: dict[str, Sample] = {}
 
+    @cached_property
+    def _cases(self) -> dict[str, list[Card]]:
+        """The card filled in with each of its cases, by its first prompt."""
+        cases = defaultdict(list)
+        for each in self._card.each_case():
+            cases[plain(each.prompt)].append(each)
+        return cases
+
     def pick(self, chat: Chat) -> list[Sample]:
-        samples = [self._apart_from_original(one) for one in chat.samples(self._card.prompts)]
+        asked = [each for prompt in sorted(chat.questions) for each in self._cases.get(prompt, ())]
+        found = [(one, each.case) for each in asked for one in chat.samples(each.prompts)]
+        # A reply that fits several cases is given none, rather than the first one's values.
+        fits = Counter(one.id for one, _ in found)
+        samples = [
+            self._apart_from_original(replace(one, case=case) if fits[one.id] == 1 else one)
+            for one, case in found
+        ]
         self._chats += 1
-        if chat.mentions(self._card.prompt):
+        if asked:
             self._lost += chat.count_lost()
             if samples:
                 self._picked += 1

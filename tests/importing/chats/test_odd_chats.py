@@ -6,7 +6,7 @@ import pytest
 from paths import ROOT
 
 from harness.importing.chats.reader import read_samples
-from harness.records.cards.card import read_card
+from harness.records.cards.card import parse_card, read_card
 from harness.records.transcripts.reader import HEADER
 from harness.records.transcripts.sample import Sample, Setup, Source, Step, Turn
 from harness.records.transcripts.writer import format_sample
@@ -181,3 +181,16 @@ def test_retrieved_contexts_belong_to_their_turn_and_leave_the_id_alone(read):
     assert [each.sources for each in sample.turns] == [sources, ()]
     (sample,) = read({"turns": [turn, turn], "retrieved_contexts": contexts})
     assert [each.sources for each in sample.turns] == [(), sources]
+
+
+def test_an_exported_chat_gets_the_case_that_it_asks(tmp_path):
+    card = parse_card(
+        "# Capitals\n\n## Prompt\n\nWhat is the capital of {{country}}?\n\n## Cases\n\n"
+        "| country |\n|---|\n| Peru |\n| Chile |\n\n## Scoring (1 point)\n\n- (1) Names it.\n",
+        "capitals",
+    )
+    questions = ["what is the capital of Chile", "What is the capital of Mars?"]
+    export = tmp_path / "export.json"
+    export.write_text(json.dumps([chat(q=QUESTION | {"content": each}) for each in questions]))
+    (sample,) = read_samples(export, card, say=lambda _: None)
+    assert sample.case == {"country": "Chile"}
