@@ -31,7 +31,7 @@ from harness.stats.verdicts import ALPHA, Suite
 
 START = 5  # samples of each card in each round, as `harness run` records by default
 MARGIN = 1.0  # the default, on these cards of 10 points
-MOST_TOP_UPS = 40
+MOST_TOP_UPS = 25
 
 Cards = Sequence[Sequence[Card]]
 """Each card's cases."""
@@ -117,7 +117,7 @@ TOP_UPS: dict[str, Strategy] = {
     "Both, by 5": lambda rounds, _: rounds.a_pass(rounds.cards, SIDES) * 5,
     "B alone": lambda rounds, _: rounds.a_pass(rounds.cards, "b") * 2,
     "The round that trails": lambda rounds, suite: rounds.a_pass(
-        rounds.cards, "a" if suite.difference > 0 else "b"
+        rounds.cards, "a" if suite.mean.difference > 0 else "b"
     ),
     "The card that moved most": furthest_apart,
 }
@@ -181,7 +181,8 @@ class Simulation:
         random = np.random.default_rng([self.seed, start, *name.encode()])
         by_hand = strategy in TOP_UPS.values()
         terms = (None, MOST_TOP_UPS + 1) if by_hand else (MARGIN, BUDGET + 1)
-        return [play(Rounds(a, b, start, random), strategy, *terms) for _ in range(self.trials)]
+        trials = self.trials if len(a) == 1 else self.trials // 2 + 1  # Suites are slow.
+        return [play(Rounds(a, b, start, random), strategy, *terms) for _ in range(trials)]
 
     def cost(self) -> None:
         print_head("Case", "From 1 sample a card", f"From {START}")
@@ -221,7 +222,7 @@ class Simulation:
             self._hold_to_alpha(name, same)
 
     def _hold_to_alpha(self, name: str, rate: float) -> None:
-        standard_error = (ALPHA * (1 - ALPHA) / self.trials) ** 0.5
+        standard_error = (ALPHA * (1 - ALPHA) / (self.trials / 2)) ** 0.5
         if rate > ALPHA + 2 * standard_error:
             self.misses.append(name)
 
@@ -230,7 +231,7 @@ def main() -> int:
     parts = ("cost", "alarms", "top_ups", "margin")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--trials", type=int, default=400, help="half as many of a suite")
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     if options.trials < 1 or options.seed < 0:

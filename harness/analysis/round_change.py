@@ -270,7 +270,7 @@ class RoundChange:
         found = {}
         for check, cards in evidence.items():
             test = Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
-            found[check] = CheckChange(*rates[check], test.mean_change())
+            found[check] = CheckChange(*rates[check], test.mean.change)
         return found
 
     @property

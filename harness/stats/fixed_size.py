@@ -18,14 +18,12 @@ class Tested(NamedTuple):
     """The p-values of the mean and of each card, as one family.
 
     Attributes:
-        mean: The mean's p-value.
-        cards: Each card's.
+        p_values: The mean's, and then each card's.
         spent: The chance that these same scores, dealt at random, give any p-value within the
             level. With few distinct scores that is far less than the level.
     """
 
-    mean: float
-    cards: list[float]
+    p_values: list[float]
     spent: float
 
 
@@ -40,14 +38,12 @@ def test(cards: tuple[Pair, ...], mean_share: float, level: float) -> Tested:
     """
     by_card = [_shuffles(pair) for pair in cards]
     varying = sum(each.varies for each in by_card)  # The others cannot raise an alarm.
-    card_weight = (1 - mean_share) / (varying or 1)
     if varying < 2:  # The test of the mean would only repeat the one card's.
         card_ps, spent = permutation.p_values(by_card, [1] * len(cards), level)
-        return Tested(min(card_ps, default=1.0), card_ps, spent)
+        return Tested([min(card_ps, default=1.0), *card_ps], spent)
     tests = [permutation.average(by_card if mean_share else []), *by_card]
-    weights = [mean_share, *[card_weight] * len(cards)]
-    (mean_p, *card_ps), spent = permutation.p_values(tests, weights, level)
-    return Tested(mean_p, card_ps, spent)
+    weights = [mean_share, *[(1 - mean_share) / varying] * len(cards)]
+    return Tested(*permutation.p_values(tests, weights, level))
 
 
 def _shuffles(pair: Pair) -> permutation.Shuffles:

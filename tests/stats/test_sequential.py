@@ -115,7 +115,7 @@ def test_added_samples_take_a_verdict_away_only_if_they_speak_against_it():
 
 def test_a_card_with_more_samples_does_not_weigh_more_in_the_mean():
     rose, fell = card([4] * 300, [6] * 300), card([6] * 3, [5] * 3)
-    assert suite(rose, fell).mean_change().p_value == 1
+    assert suite(rose, fell).mean.change.p_value == 1
 
 
 def test_a_suspect_card_holds_up_same():
