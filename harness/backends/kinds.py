@@ -6,9 +6,8 @@ imported on first use, so that reading this table loads no HTTP library.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from harness.errors import InputError
@@ -16,6 +15,7 @@ from harness.records.settings import Settings
 
 if TYPE_CHECKING:
     from harness.backends.base import Backend
+    from harness.backends.tools import Toolbox
 
 Say = Callable[[str], None]
 
@@ -27,7 +27,7 @@ class BackendKind:
     Attributes:
         name: What settings and stored rounds call it.
         label: What a report calls a server that did not tell its own name.
-        make: Builds the backend from the settings, a function for messages, and the plugins.
+        make: Builds the backend from the settings, a function for messages, and the tools.
         starts_server: The harness starts the server itself, with room for one request at a time.
         owns_prompt_and_tools: The server adds the system prompt and runs the tools.
         api_path: Where its OpenAI-compatible API lies below its address, for the judge to ask.
@@ -35,19 +35,19 @@ class BackendKind:
 
     name: str
     label: str
-    make: Callable[[Settings, Say, Sequence[ModuleType]], Backend]
+    make: Callable[[Settings, Say, Toolbox], Backend]
     starts_server: bool = False
     owns_prompt_and_tools: bool = False
     api_path: str = ""
 
 
-def _tool_loop(settings: Settings, say: Say, plugins: Sequence[ModuleType]) -> Backend:
+def _tool_loop(settings: Settings, say: Say, toolbox: Toolbox) -> Backend:
     from harness.backends.openai.tool_loop import ToolLoop
 
-    return ToolLoop(settings, say, plugins)
+    return ToolLoop(settings, say, toolbox)
 
 
-def _open_webui(settings: Settings, say: Say, plugins: Sequence[ModuleType]) -> Backend:
+def _open_webui(settings: Settings, say: Say, toolbox: Toolbox) -> Backend:
     from harness.backends.openwebui.backend import OpenWebUI
 
     return OpenWebUI(settings, say)

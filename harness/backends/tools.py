@@ -1,4 +1,4 @@
-"""The tools that a model may call: the clock, `http_headers`, a card's and the user's own."""
+"""The tools that a model may call: the clock, `http_headers`, a card's, and the user's own."""
 
 import asyncio
 import inspect
@@ -6,8 +6,9 @@ import json
 import re
 import threading
 import typing
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType, NoneType, UnionType
@@ -19,6 +20,7 @@ from harness.backends.base import Question
 from harness.backends.connection import transport
 from harness.errors import InputError
 from harness.records.cards.tools import CardTool
+from harness.records.mcp_settings import McpServer
 from harness.records.times import zone
 
 CLOCK = "get_current_timestamp"
@@ -50,6 +52,7 @@ class Tool:
     parameters: dict[str, Any]
     run: Callable[[dict[str, Any], Question], Awaitable[Any]]
     live_clock: bool = False  # It tells the real time, whatever `--at` says.
+    server: str = ""  # the MCP server that has it
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -233,6 +236,23 @@ def _plugin_tools(plugin: ModuleType) -> list[Tool]:
     return [function._harness_tool for function in functions if hasattr(function, "_harness_tool")]
 
 
+@contextmanager
+def served_tools(servers: Mapping[str, McpServer]) -> Iterator[Sequence[Tool]]:
+    """The tools of the MCP servers, which run for as long as the context lasts."""
+    if not servers:
+        yield ()
+        return
+    try:
+        from harness.backends.mcp_client import connected
+    except ImportError:
+        raise InputError(
+            "an MCP server needs Roundbook's `mcp` extra. In a clone of Roundbook, run "
+            '`uv sync --extra mcp` or `pip install ".[mcp]"`.'
+        ) from None
+    with connected(servers) as tools:
+        yield tools
+
+
 def _refuse_clashing_names(names: Iterable[str]) -> None:
     taken: dict[str, str] = {}
     for name in names:
@@ -243,16 +263,29 @@ def _refuse_clashing_names(names: Iterable[str]) -> None:
 
 
 class Toolbox:
-    """Every tool that can be offered in a run, with those that `--fail-tool` names broken."""
+    """Every tool that can be offered in a run, with those that `--fail-tool` names broken.
+
+    A tool in `served` goes by its own name, and also by its server's, as in `atlas.look_up`.
+    """
 
     def __init__(
-        self, plugins: Sequence[ModuleType], http_hosts: Sequence[str], broken: Sequence[str]
+        self,
+        plugins: Sequence[ModuleType],
+        http_hosts: Sequence[str],
+        broken: Sequence[str],
+        served: Sequence[Tool] = (),
     ) -> None:
         tools = _built_in_tools(http_hosts)
         for plugin in plugins:
             tools += _plugin_tools(plugin)
         self._known = {tool.name: tool for tool in tools}
         self._broken = broken
+        self._in_full = {f"{tool.server}.{tool.name}": tool for tool in served}
+        self._shared: dict[str, str] = {}  # a name that several tools have, and one's full name
+        for full_name, tool in self._in_full.items():
+            # The clock is offered unasked, so no server's tool may take its place.
+            if self._known.setdefault(tool.name, tool) is not tool and tool.name != CLOCK:
+                self._shared[tool.name] = full_name
 
     def pick(self, wanted: Sequence[str | CardTool]) -> Mapping[str, Tool]:
         """The tools that a round names or a card gives, by name."""
@@ -264,8 +297,13 @@ class Toolbox:
         name = wanted if isinstance(wanted, str) else wanted.name
         if isinstance(wanted, CardTool) and wanted.is_canned:
             found = Tool(name, wanted.description, wanted.parameters, partial(_canned, wanted))
+        elif name in self._shared:
+            problem = f"more than one tool is called {name}"
+            raise InputError(f"{problem}; name its server too, as in {self._shared[name]}.")
         elif name in self._known:
             found = self._known[name]
+        elif name in self._in_full:
+            found = replace(self._in_full[name], name=name)
         elif name == "http_headers":
             raise InputError("http_headers is off; list the hosts that it may ask in http_hosts.")
         else:

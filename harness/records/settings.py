@@ -13,6 +13,7 @@ from typing import Any, Self
 from harness.errors import InputError, located
 from harness.records.fences import FENCE
 from harness.records.files import line_at, read_text
+from harness.records.mcp_settings import McpServer, mcp_servers
 from harness.records.times import zone
 
 JUDGE_MODES = ("reasoned", "quick")
@@ -36,6 +37,7 @@ class Settings:
     sampler: dict[str, Any] = field(default_factory=dict)
     http_hosts: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
+    mcp: dict[str, McpServer] = field(default_factory=dict)
     allow_personal_account: bool = False  # on Open WebUI
     judge_base_url: str | None = None
     judge_model: str | None = None
@@ -112,6 +114,7 @@ def read_settings(path: Path, backends: Collection[str] = ()) -> Settings:
         if value := os.environ.get(variable):
             with located(Path(variable)):
                 values[key] = checked(key, value, backends)
+    values["mcp"] = {name: each.under(path.parent) for name, each in values.get("mcp", {}).items()}
     return Settings(**values)
 
 
@@ -163,6 +166,8 @@ def checked(key: str, value: Any, backends: Collection[str] = ()) -> Any:
         raise InputError(f"there is no setting {key!r}; use {', '.join(close)}.")
     if key == "sampler":
         return _sampler(value)
+    if key == "mcp":
+        return mcp_servers(value)
     if key in _LISTS:
         return _names(key, value)
     if key in _RANGES:

@@ -14,6 +14,7 @@ from harness.backends.connection import Connection, Outage, unreachable
 from harness.backends.embedded.weights import MODEL
 from harness.backends.keys import RUN_KEY, key_for
 from harness.backends.kinds import kind_of
+from harness.backends.tools import Toolbox, served_tools
 from harness.errors import InputError
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
@@ -37,6 +38,7 @@ class Target:
     backend: Backend
     setup: Setup
     connect: Callable[[], Connection]
+    toolbox: Toolbox
 
 
 @contextmanager
@@ -47,9 +49,13 @@ def reach(
     plugins: Sequence[ModuleType],
     say: Callable[[str], None],
 ) -> Iterator[Target]:
-    """Check the server, which if embedded runs for as long as the context lasts."""
+    """Check the server. An embedded one, and MCP servers, run for as long as the context lasts."""
     kind = kind_of(wanted.backend)
     with ExitStack() as stack:
+        served = stack.enter_context(
+            served_tools({} if kind.owns_prompt_and_tools else settings.mcp)
+        )
+        toolbox = Toolbox(plugins, settings.http_hosts, wanted.fail_tools, served)
         embedded = None
         if kind.starts_server:
             from harness.backends.embedded.server import serve
@@ -71,7 +77,7 @@ def reach(
                     f"server. If it needs a key, set {variable}."
                 )
         connect_to = partial(Connection, key=key, timeout=settings.timeout, variable=variable)
-        backend = kind.make(replace(settings, base_url=wanted.base_url), say, plugins)
+        backend = kind.make(replace(settings, base_url=wanted.base_url), say, toolbox)
 
         async def prepare() -> Setup:
             async with connect_to(wanted.base_url) as connection:
@@ -84,7 +90,7 @@ def reach(
         connect = partial(connect_to, setup.base_url or wanted.base_url)
         if embedded:
             setup = replace(setup, base_url="", server=embedded.server)
-        yield Target(backend, setup, connect)
+        yield Target(backend, setup, connect, toolbox)
 
 
 def model_file(wanted: Setup, settings: Settings) -> Path | None:

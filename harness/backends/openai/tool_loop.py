@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 from harness.backends.base import CUT, MAX_STEPS, UNPARSED, Question
@@ -34,16 +33,13 @@ TOKENS_IN_AN_EMPTY_ANSWER = 5
 class ToolLoop:
     """Sends the prompt, runs the tools that the model calls, and goes on until it answers."""
 
-    def __init__(
-        self, settings: Settings, say: Callable[[str], None], plugins: Sequence[ModuleType] = ()
-    ) -> None:
+    def __init__(self, settings: Settings, say: Callable[[str], None], toolbox: Toolbox) -> None:
         self._settings = settings
         self._say = say
-        self._plugins = plugins
+        self._toolbox = toolbox
         self._say_once = cache(say)
 
     async def prepare(self, connection: Connection, wanted: Setup, cards: Sequence[Card]) -> Setup:
-        self._toolbox = Toolbox(self._plugins, self._settings.http_hosts, wanted.fail_tools)
         self._tools = self._toolbox.pick((CLOCK,) if wanted.tools is None else wanted.tools)
         if wanted.at and (live := _live_clock(self._tools)):
             raise InputError(f"{live} tells the real time, against --at; leave one of them out.")
