@@ -21,6 +21,7 @@ import sys
 import tempfile
 import threading
 import time
+import zlib
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -36,6 +37,7 @@ OPEN_WEBUI = os.environ.get("HARNESS_TEST_OPENWEBUI_VERSION", "0.12.4")
 LLAMA_CPP = "9222"
 CHANNEL = ("--override-channels", "-c", "conda-forge")
 START_SECONDS = 300
+DIMENSIONS = 512
 
 # What only Open WebUI's own embedding, speech and OCR models need. It would bring torch.
 HEAVY = "accelerate|(?:sentence-)?transformers|faster-whisper|rapidocr|opencv|einops|sentencepiece"
@@ -118,8 +120,19 @@ def without_torch(folder, name, version):
     run(*install, *needed)
 
 
+def embeddings(texts):
+    """Counts of words, which stand in for an embedding model so that Open WebUI can search."""
+    vectors = []
+    for text in texts:
+        vector = [0.0] * DIMENSIONS
+        for word in re.findall(r"\w+", text.lower()):
+            vector[zlib.crc32(word.encode()) % DIMENSIONS] += 1
+        vectors.append(vector)
+    return {"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]}
+
+
 class Relay(BaseHTTPRequestHandler):
-    """Passes /<name>/... on to the server of that name.
+    """Passes /<name>/... on to the server of that name, but makes embeddings itself.
 
     It is the servers' proxy too, and refuses whatever they try to send to another host.
     """
@@ -131,6 +144,12 @@ class Relay(BaseHTTPRequestHandler):
             self.send_error(403)
             return
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if path.endswith("embeddings"):
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(embeddings(json.loads(body)["input"])).encode())
+            return
         if path.endswith(("chat", "chat/completions")):
             with self.server.log.open("ab") as log:
                 log.write(body + b"\n")

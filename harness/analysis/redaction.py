@@ -16,7 +16,9 @@ from harness.errors import InputError
 from harness.grading.gradebook import Drift, Gradebook
 from harness.grading.result import Result
 from harness.records.cards.card import Card
+from harness.records.cards.placeholders import PLACEHOLDER, Case, column
 from harness.records.cards.rubric import Line, Wording
+from harness.records.json_text import as_text
 from harness.records.number_format import counted
 from harness.records.store import Store
 from harness.records.transcripts.markup import CALL_MARKUP
@@ -185,7 +187,7 @@ class PrivateBook(Gradebook):
     def _sample(self, sample: Sample, card: Card) -> Sample:
         turns = tuple(
             Turn(
-                self._asked(turn.user, card),
+                self._asked(turn.user, card.for_case(sample.case)),
                 turn.asked_at,
                 tuple(map(self._step, turn.steps)),
                 tuple(map(self._source, turn.sources)),
@@ -198,8 +200,24 @@ class PrivateBook(Gradebook):
             system=self._system(sample.system),
             model=sample.model and self._blank(sample.model),
             flags=tuple(map(self._blank, sample.flags)),
+            attachments={},
+            case=sample.case and self._case(sample.case, card),
             error=sample.error and _error(sample.error),
         )
+
+    def _case(self, case: Case, card: Card) -> Case:
+        """The columns that the card uses. A value that fills only what is left out goes too."""
+        used = card.table.used if card.table else ()
+        inputs = (
+            (card.system,) if self._keep_inputs else (card.system, card.tools, card.attachments)
+        )
+        hidden = _columns_in(inputs) - _columns_in(card.prompts)
+        kept = {}
+        for name, value in ({n: v for n, v in case.items() if column(n) in used} or case).items():
+            text = as_text(value)
+            is_safe = column(name) in set(used) - hidden and self._blank(text) == text
+            kept[name] = value if is_safe else self._numbered("value", text)
+        return kept
 
     def _asked(self, message: str, card: Card) -> str:
         """Nothing marks attached text, so only what the card itself asks is kept."""
@@ -265,6 +283,11 @@ class PrivateBook(Gradebook):
         quotes = [a or b for a, b in _QUOTED.findall(mark.why) if not shown.quotes(a or b)]
         tells = any(self._echoes.has(quote) or full.transcript.quotes(quote) for quote in quotes)
         return self._blank(mark.why) if again == mark.why and not tells else _NO_REASON
+
+
+def _columns_in(parts: object) -> set[str]:
+    """The names in double braces anywhere in some parts of a card."""
+    return set(map(column, PLACEHOLDER.findall(repr(parts))))
 
 
 def _error(error: str) -> str:

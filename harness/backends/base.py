@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from harness.backends.connection import Connection
+from harness.records.attached import File
 from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample, Setup
 from harness.records.variables import variables
@@ -24,6 +25,11 @@ class Question:
     timezone: str
     sampler: dict[str, Any] = field(default_factory=dict)
     at: datetime | None = None
+    files: tuple[File, ...] = ()  # what the card attaches
+
+    def files_in(self, turn: int) -> list[File]:
+        """The files that go with one of the user's messages, counted from 1."""
+        return [file for file in self.files if file.turn == turn]
 
     def now(self) -> datetime:
         """The time in UTC as the conversation sees it, which stands still under `--at`."""
@@ -35,7 +41,7 @@ class Question:
 
 
 class Backend(Protocol):
-    """A kind of server. Its row in `table.py` makes one, and the runner calls these in order.
+    """A kind of server. Its row in `kinds.py` makes one, and the runner calls these in order.
 
     Each worker has its own connection, to `settings.base_url` and with the user's key.
     """

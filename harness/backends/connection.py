@@ -7,9 +7,9 @@ import re
 import ssl
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from http import HTTPStatus
-from typing import Any, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import httpx
 from socksio import SOCKSError
@@ -27,6 +27,7 @@ FIRST_WAIT = 0.5  # Where it asks for none, the wait starts here and doubles,
 LONGEST_BACKOFF = 30  # up to this.
 # A shorter key is a placeholder such as "ollama", which an answer may well contain.
 SHORTEST_SECRET = 8
+_AS_JSON = {"Content-Type": "application/json"}
 
 # Causes that every request would meet, so that the run stops, and the fix for each.
 _FIXES = {
@@ -60,6 +61,14 @@ class WebPage(ServerRefusal):
     """The address serves HTML where an API was expected."""
 
 
+class Upload(NamedTuple):
+    """A request's body that is a file, which goes as a form and not as JSON."""
+
+    name: str
+    data: bytes
+    media_type: str
+
+
 class Connection:
     """One worker's client.
 
@@ -86,11 +95,7 @@ class Connection:
         self.flag = flag
         self._key = key
         self._variable = variable
-        self._headers = {
-            "Content-Type": "application/json",
-            "Accept-Encoding": "identity",
-            "User-Agent": "roundbook",
-        }
+        self._headers = {"Accept-Encoding": "identity", "User-Agent": "roundbook"}
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
         if key and self.query:  # Only Azure's deployments have a query, and they want it so.
@@ -129,10 +134,12 @@ class Connection:
         """A successful response, its body unread. `path` follows the base address, or is whole."""
         address = self.base_url + path if path.startswith("/") else path
         url = _url(self.with_query(address))
-        content = None if body is None else json.dumps(body).encode()
-        request = httpx.Request(
-            method, url, headers=self._headers, content=content, extensions=self._extensions
-        )
+        make = partial(httpx.Request, method, url, extensions=self._extensions)
+        if isinstance(body, Upload):
+            request = make(headers=self._headers, files={"file": body})
+        else:
+            content = None if body is None else json.dumps(body).encode()
+            request = make(headers=self._headers | _AS_JSON, content=content)
         try:
             # httpx's own limits leave out the greeting of a SOCKS proxy.
             async with asyncio.timeout(self.timeout + min(self.timeout, CONNECT_SECONDS)):

@@ -30,6 +30,7 @@ class BackendKind:
         make: Builds the backend from the settings, a function for messages, and the tools.
         starts_server: The harness starts the server itself, with room for one request at a time.
         owns_prompt_and_tools: The server adds the system prompt and runs the tools.
+        reads_files: The server takes any kind of file, and chooses what the model gets of it.
         api_path: Where its OpenAI-compatible API lies below its address, for the judge to ask.
     """
 
@@ -38,6 +39,7 @@ class BackendKind:
     make: Callable[[Settings, Say, Toolbox], Backend]
     starts_server: bool = False
     owns_prompt_and_tools: bool = False
+    reads_files: bool = False
     api_path: str = ""
 
 
@@ -55,7 +57,12 @@ def _open_webui(settings: Settings, say: Say, toolbox: Toolbox) -> Backend:
 
 OPENAI = BackendKind("openai", "OpenAI-compatible", _tool_loop)
 OPENWEBUI = BackendKind(
-    "openwebui", "Open WebUI", _open_webui, owns_prompt_and_tools=True, api_path="/api"
+    "openwebui",
+    "Open WebUI",
+    _open_webui,
+    owns_prompt_and_tools=True,
+    reads_files=True,
+    api_path="/api",
 )
 EMBEDDED = BackendKind("embedded", "embedded", _tool_loop, starts_server=True)
 

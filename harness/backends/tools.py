@@ -6,9 +6,8 @@ import json
 import re
 import threading
 import typing
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType, NoneType, UnionType
@@ -20,7 +19,6 @@ from harness.backends.base import Question
 from harness.backends.connection import transport
 from harness.errors import InputError
 from harness.records.cards.tools import CardTool
-from harness.records.mcp_settings import McpServer
 from harness.records.times import zone
 
 CLOCK = "get_current_timestamp"
@@ -234,23 +232,6 @@ def _built_in_tools(http_hosts: Sequence[str]) -> list[Tool]:
 def _plugin_tools(plugin: ModuleType) -> list[Tool]:
     functions = filter(callable, vars(plugin).values())
     return [function._harness_tool for function in functions if hasattr(function, "_harness_tool")]
-
-
-@contextmanager
-def served_tools(servers: Mapping[str, McpServer]) -> Iterator[Sequence[Tool]]:
-    """The tools of the MCP servers, which run for as long as the context lasts."""
-    if not servers:
-        yield ()
-        return
-    try:
-        from harness.backends.mcp_client import connected
-    except ImportError:
-        raise InputError(
-            "an MCP server needs Roundbook's `mcp` extra. In a clone of Roundbook, run "
-            '`uv sync --extra mcp` or `pip install ".[mcp]"`.'
-        ) from None
-    with connected(servers) as tools:
-        yield tools
 
 
 def _refuse_clashing_names(names: Iterable[str]) -> None:

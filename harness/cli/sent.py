@@ -25,6 +25,8 @@ def sent_by(card: Card, settings: Settings) -> Iterator[str]:
     )
     for number, follow_up in enumerate(card.prompts[1:], 1):
         yield from _message(f"follow-up {number}", follow_up)
+    if card.attachments:
+        yield f"  attached: {', '.join(each.path for each in card.attachments)}"
     offered = _round_tools(settings)
     if card.tools is None:
         names = "those of the model in Open WebUI" if offered is None else ", ".join(offered)
@@ -62,7 +64,7 @@ def _own_tools(tools: Sequence[CardTool]) -> Iterator[str]:
         yield "  tools: none"
     for tool in tools:
         if not tool.is_canned:
-            yield f"  tool {tool.name}: built in, or from a plugin"
+            yield f"  tool {tool.name}: built in, or from a plugin or an MCP server"
             continue
         sent_name = wire_name(tool.name)
         yield f"  tool {tool.name}" + (f", sent as {sent_name}:" if sent_name != tool.name else ":")

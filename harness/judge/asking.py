@@ -1,6 +1,7 @@
 """Putting many questions to the judge: several at once, and each only once."""
 
 import asyncio
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,11 +9,12 @@ from dataclasses import replace
 
 from harness.backends.blocking import block_on
 from harness.backends.connection import Connection, Outage
-from harness.errors import Cause, ServerFault
+from harness.errors import Cause, ServerError, ServerFault
 from harness.judge.model import JudgeModel
 from harness.judge.question import Question
 from harness.judge.quick import NoProbabilities, QuickJudge, fits_one_token
 from harness.judge.reasoned import ask_reasoned
+from harness.records.images import read_stored
 from harness.records.worksheets.grade import Mark
 
 Answers = list[tuple[Question, Mark]]
@@ -37,7 +39,7 @@ class Judge:
         self.failures: list[str] = []
         self._model = model
         self._say = say
-        self._quick = QuickJudge(model) if mode == "quick" else None
+        self._quick = QuickJudge() if mode == "quick" else None
         self._unsaved: Answers = []
         self._failures_in_a_row = 0
 
@@ -110,7 +112,7 @@ class Judge:
 
     async def _mark_or_failure(self, connection: Connection, question: Question) -> Mark | None:
         try:
-            mark = await self._mark(connection, question)
+            mark = await self._mark_with_images(connection, question)
         except Outage:
             raise
         except ServerFault as fault:
@@ -127,10 +129,24 @@ class Judge:
         self._failures_in_a_row = 0
         return mark
 
-    async def _mark(self, connection: Connection, question: Question) -> Mark:
+    async def _mark_with_images(self, connection: Connection, question: Question) -> Mark:
+        """A judge that cannot be shown all of the sample's images gives only an unsure mark."""
+        if not question.images:
+            return await self._mark(self._model, connection, question)
+        images = [data for path in question.images if (data := read_stored(path))]
+        if self._model.chat.server.takes_images and len(images) == len(question.images):
+            try:
+                return await self._mark(replace(self._model, images=images), connection, question)
+            except ServerError as error:
+                if not re.search("image|vision|multi.?modal|content", error.said, re.IGNORECASE):
+                    raise
+        mark = await self._mark(self._model, connection, question)
+        return replace(mark, unsure=True, why=f"{mark.why} (The judge could not see the image.)")
+
+    async def _mark(self, model: JudgeModel, connection: Connection, question: Question) -> Mark:
         if self._quick and fits_one_token(question):
             try:
-                if mark := await self._quick.ask(connection, question):
+                if mark := await self._quick.ask(model, connection, question):
                     return mark
             except NoProbabilities:
                 if self._quick:  # Another worker may have found it out meanwhile.
@@ -139,4 +155,4 @@ class Judge:
                         "from the quick mode to the reasoned one."
                     )
                 self._quick = None
-        return await ask_reasoned(self._model, connection, question)
+        return await ask_reasoned(model, connection, question)

@@ -1,6 +1,6 @@
 """Connecting to the judge's model, in the same way as a run connects to its own."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +12,7 @@ from harness.backends.connection import Connection, Outage, unreachable
 from harness.backends.keys import JUDGE_KEY, key_for
 from harness.backends.kinds import OPENAI, kind_of
 from harness.backends.openai.chat import Chat
+from harness.backends.openai.messages import user_message
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import Survey, survey
 from harness.errors import Cause, InputError, ServerFault
@@ -31,11 +32,13 @@ class JudgeModel:
         chat: Asks it, in whatever form its server accepts.
         connect: Makes a connection. Each worker needs its own.
         workers: How many requests may be under way at once.
+        images: Go with every text.
     """
 
     chat: Chat
     connect: Callable[[], Connection]
     workers: int
+    images: Sequence[bytes] = ()
 
     @property
     def name(self) -> str:
@@ -48,7 +51,7 @@ class JudgeModel:
     async def reply(self, connection: Connection, text: str, wishes: Mapping[str, Any]) -> Reply:
         """Its reply to a text that it read whole. `wishes` are as for `Chat.ask`."""
         # One user's message is all that every chat template accepts: some have no system role.
-        body = {"messages": [{"role": "user", "content": text}]}
+        body = {"messages": [user_message(text, self.images)]}
         reply, doubts = await self.chat.ask(connection, body, wishes={"temperature": 0, **wishes})
         if doubts:  # A verdict on part of a transcript is worth nothing.
             raise ServerFault("; ".join(doubts), passing=False, cause=Cause.OVERFLOW)

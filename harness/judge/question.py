@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from harness.records.cards.rubric import Line, parse_wording
@@ -31,6 +32,7 @@ _TAG_OPENING = re.compile(
     re.VERBOSE,
 )
 _ESCAPED = {"<": "&lt;", "[": "&#91;"}
+_NOT_RECORDED = "(The assistant was given this, but its content is not recorded.)"
 _UNNAMED_SECTION = "Lines"
 (_YES_OR_NO,) = parse_wording("## Scoring\n\n- (1) Yes.\n").lines
 
@@ -101,7 +103,13 @@ class Question:
     @cached_property
     def identity(self) -> str:
         """Equal for two questions that must get the same mark."""
-        return f"{self.context}\n\n{self.task}\n\n{self.points}"
+        images = "".join(path.name for path in self.images)
+        return f"{self.context}\n\n{self.task}\n\n{self.points}{images}"
+
+    @cached_property
+    def images(self) -> list[Path]:
+        """The stored copies of the images that the model was given."""
+        return [source.image for source in self.sample.sources if source.image]
 
 
 @dataclass(frozen=True)
@@ -131,7 +139,7 @@ def _parts(sample: Sample) -> Iterator[str]:
     for turn in sample.turns:
         yield _tagged("user", turn.user)
         for source in turn.sources:
-            text = source.text or "(The assistant was given this, but its content is not recorded.)"
+            text = "(An image.)" if source.image else source.text or _NOT_RECORDED
             yield _tagged("source", f"{source.marker}{source.name}\n{text}".strip())
         for step in turn.steps:
             if step.thinking:

@@ -39,18 +39,19 @@ def fits_one_token(question: Question) -> bool:
 class QuickJudge:
     """Asks for one token. A model that will think first is let think, and read after that."""
 
-    def __init__(self, model: JudgeModel) -> None:
-        self._model = model
+    def __init__(self) -> None:
         self._must_think = False
 
-    async def ask(self, connection: Connection, question: Question) -> Mark | None:
+    async def ask(
+        self, model: JudgeModel, connection: Connection, question: Question
+    ) -> Mark | None:
         """The judge's mark, or None if it gave no verdict. Raises NoProbabilities."""
         text = f"{question.context}\n\n{question.task} {_how_to_answer(question)}"
         if not self._must_think:
-            reply = await self._model.reply(connection, text, _PROBABILITIES | _ONE_TOKEN)
+            reply = await model.reply(connection, text, _PROBABILITIES | _ONE_TOKEN)
             if mark := _read(reply, question):
                 return mark
-        reply = await self._model.reply(connection, text, _PROBABILITIES)
+        reply = await model.reply(connection, text, _PROBABILITIES)
         if reply.reasoning or split_thinking(reply.content)[0]:
             self._must_think = True
         if not reply.logprobs and not reply.is_empty:

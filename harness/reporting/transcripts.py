@@ -8,15 +8,19 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median_low
 
+from markupsafe import Markup
+
 from harness.analysis.rubric_text import demand
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.transcripts.sample import Sample
+from harness.records.transcripts.sample import Sample, Source
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
+from harness.reporting.previews import preview
 
 # The parts in which a quote is looked for, likeliest first.
 _LIKELIEST = ("answer", "said", "thinking", "call", "result", "source", "system", "user")
 _NOT_RECORDED = "(Its content is not recorded.)"
+_IMAGE = Markup('<img src="{}" alt="{}" style="display:block;max-width:100%;max-height:20em">')
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
 _PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
@@ -32,12 +36,15 @@ class Part:
     spans: list[tuple[int, int, str, str]] = field(default_factory=list)  # start, end, tone, line
     whole: bool = True  # Whether its long stretches are folded, and not cut.
     title: str = ""  # A part that has one is folded under it.
+    image: str = ""  # a data URL, for an attached image whose name is the `text`
 
     def runs(self) -> Iterator[tuple[str, str, str]]:
         """The text in runs, each with its tone and its lines.
 
         The middle of a long run has the tone `folded`, or is replaced by a remark of tone `cut`.
         """
+        if self.image and self.whole:
+            yield _IMAGE.format(self.image, self.text), "", ""
         size = len(self.text)
         edges = sorted({0, size, *(edge for span in self.spans for edge in span[:2])})
         for start, end in pairwise(edges):
@@ -88,7 +95,7 @@ class Shown:
     @property
     def size(self) -> int:
         """The characters in its transcript."""
-        return sum(len(part.text) for part in self._parts)
+        return sum(len(part.text) + len(part.image) for part in self._parts)
 
     @cached_property
     def _parts(self) -> list[Part]:
@@ -141,9 +148,7 @@ def parts_of(sample: Sample) -> list[Part]:
     parts = [Part("system", "System", sample.system or "")]
     for turn in sample.turns:
         parts.append(Part("user", "User", turn.user))
-        for source in turn.sources:
-            title = source.marker + (source.name or "Passage")
-            parts.append(Part("source", "Source", source.text or _NOT_RECORDED, title=title))
+        parts += map(_source_part, turn.sources)
         for step in turn.steps:
             last = step is turn.steps[-1]
             parts.append(Part("thinking", "Thinking", step.thinking))
@@ -153,6 +158,13 @@ def parts_of(sample: Sample) -> list[Part]:
                 parts.append(Part("call", label, f"{call.name} {call.arguments}"))
                 parts.append(Part("result", "Result", call.result or ""))
     return [part for part in parts if part.text or part.kind == "answer"]
+
+
+def _source_part(source: Source) -> Part:
+    if source.image and (image := preview(source.image)):
+        return Part("source", "Image", source.name, image=image)
+    title = source.marker + (source.name or "Passage")
+    return Part("source", "Source", source.text or _NOT_RECORDED, title=title)
 
 
 def usual_miss(result: Result, line: str) -> tuple[Grade, Row] | None:

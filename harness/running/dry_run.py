@@ -5,12 +5,14 @@ from itertools import combinations
 
 from harness.backends.blocking import block_on
 from harness.backends.kinds import EMBEDDED, kind_of
+from harness.backends.tools import Toolbox
 from harness.errors import HarnessError, InputError
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.trials import Trial, settings_for
 from harness.running import plan
 from harness.running.preflight import (
+    Preflight,
     Request,
     Say,
     cannot_ask,
@@ -19,7 +21,7 @@ from harness.running.preflight import (
     tools_of,
     work_out,
 )
-from harness.running.server import NoServer, model_file, reach
+from harness.running.server import NoServer, model_file, reach, served_tools
 
 
 def check_run(store: Store, request: Request, settings: Settings, say: Say) -> list[str]:
@@ -37,6 +39,7 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
     problems = [] if flight.cards or flight.faults else [plan.NO_CARD]
     problems += [sentence for card in flight.cards for sentence in not_asked(card)]
     try:
+        _try_mcp_servers(flight, settings, say)
         if kind_of(flight.wanted.backend).starts_server:
             from harness.backends.embedded.server import MODEL, check_ready
 
@@ -55,6 +58,16 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
     except HarnessError as error:
         problems.append(str(error))
     return [*cannot_ask(flight.faults), *problems]
+
+
+def _try_mcp_servers(flight: Preflight, settings: Settings, say: Say) -> None:
+    """List each server's tools, whether or not the model's server can be reached."""
+    with served_tools(settings.mcp) as served:
+        for server in settings.mcp:
+            names = ", ".join(tool.name for tool in served if tool.server == server)
+            say(f"The MCP server {server} has {names or 'no tools'}.")
+        plugins, broken = flight.request.plugins, flight.wanted.fail_tools
+        flight.try_tools(Toolbox(plugins, settings.http_hosts, broken, served))
 
 
 def refuse_twins(store: Store, request: Request, settings: Settings, trial: Trial) -> None:

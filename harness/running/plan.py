@@ -14,6 +14,7 @@ from typing import Any
 from harness.backends.base import Question
 from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
+from harness.records.attached import attached
 from harness.records.cards.card import Card
 from harness.records.store import Store, round_name
 from harness.records.times import parse_time
@@ -258,4 +259,4 @@ def _question(card: Card, setup: Setup, number: int, at: datetime | None) -> Que
     sampler = dict(setup.sampler)
     if (seed := first_seed(setup)) is not None:
         sampler["seed"] = seed + number - 1
-    return Question(card, setup.timezone, sampler, at)
+    return Question(card, setup.timezone, sampler, at, attached(card))

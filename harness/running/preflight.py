@@ -9,7 +9,9 @@ from harness.backends.tools import Toolbox
 from harness.checks.registry import all_checks
 from harness.errors import InputError
 from harness.grading.scorer import Scorer
+from harness.records.attached import attached
 from harness.records.cards.card import Card
+from harness.records.files import MAX_FILE_BYTES
 from harness.records.number_format import counted
 from harness.records.settings import Settings
 from harness.records.store import Store
@@ -20,6 +22,8 @@ from harness.running import plan, setups, variants
 from harness.running.server import Target, allow_fallback
 
 Say = Callable[[str], None]
+
+MOST_RECORDED_BYTES = MAX_FILE_BYTES // 2
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,26 @@ class Preflight:
     skipped: dict[str, str]
     faults: dict[str, str]
 
+    def try_cards(self, attempt: Callable[[Card], object]) -> None:
+        """Move to the `faults` each card for which `attempt` raises an InputError."""
+        for card in self.cards:
+            try:
+                attempt(card)
+            except InputError as error:
+                self.faults[card.name] = str(error)
+        self.cards = [card for card in self.cards if card.name not in self.faults]
+
+    def try_tools(self, toolbox: Toolbox) -> None:
+        """Find the cards whose tools cannot be made. Raises if the round's cannot."""
+        if not kind_of(self.wanted.backend).owns_prompt_and_tools:
+            toolbox.pick(self.wanted.tools or ())
+            self.try_cards(lambda card: toolbox.pick(card.tools or ()))
+
     def confirm(self, target: Target) -> None:
         """Go on with what only the server could tell."""
         if self.stored:
             setups.refuse_change(self.round, self.stored, target.setup, setups.KNOWN_ON_CONTACT)
+        self.try_tools(target.toolbox)
         for card in list(self.cards):
             if reason := target.backend.skips(card):
                 left_out = self.faults if self.request.cards else self.skipped
@@ -147,11 +167,12 @@ def work_out(
     elif not (inherited or settings.backend or settings.base_url or settings.model):
         allow_fallback(store, say)
 
-    faults = _missing_tools(cards, wanted, settings, request.plugins) | _bad_tables(
-        cards, request.plugins
-    )
-    cards = [card for card in cards if card.name not in faults]
-    return Preflight(round, request, held, stored, wanted, cards, skipped, faults)
+    flight = Preflight(round, request, held, stored, wanted, cards, skipped, {})
+    if not settings.mcp:  # Otherwise the tools are known only once their servers run.
+        flight.try_tools(Toolbox(request.plugins, settings.http_hosts, wanted.fail_tools))
+    flight.try_cards(Scorer(all_checks(request.plugins)).try_cases)
+    flight.try_cards(lambda card: _try_files(card, wanted))
+    return flight
 
 
 def cannot_ask(reasons: Mapping[str, str]) -> list[str]:
@@ -187,18 +208,6 @@ def _last_zone(store: Store) -> str | None:
     return next((setup.timezone for setup in setups if not setup.example), None)
 
 
-def _bad_tables(cards: Sequence[Card], plugins: Sequence[ModuleType]) -> dict[str, str]:
-    """What is wrong with each card whose cases cannot be asked and graded."""
-    scorer = Scorer(all_checks(plugins))
-    faults = {}
-    for card in cards:
-        try:
-            scorer.try_cases(card)
-        except InputError as error:
-            faults[card.name] = str(error)
-    return faults
-
-
 def _readable(store: Store, stored: Setup | None, skipped: dict[str, str]) -> list[Card]:
     """The cards of the round, or else of the workspace. The others are added to `skipped`."""
     cards = []
@@ -210,18 +219,20 @@ def _readable(store: Store, stored: Setup | None, skipped: dict[str, str]) -> li
     return cards
 
 
-def _missing_tools(
-    cards: Sequence[Card], wanted: Setup, settings: Settings, plugins: Sequence[ModuleType]
-) -> dict[str, str]:
-    """What is wrong with each card whose tools cannot be made. Raises if the round's cannot."""
-    if kind_of(wanted.backend).owns_prompt_and_tools:
-        return {}
-    toolbox = Toolbox(plugins, settings.http_hosts, wanted.fail_tools)
-    toolbox.pick(wanted.tools or ())
-    faults = {}
-    for card in cards:
-        try:
-            toolbox.pick(card.tools or ())
-        except InputError as error:
-            faults[card.name] = str(error)
-    return faults
+def _try_files(card: Card, wanted: Setup) -> None:
+    """Raise for an attachment that this backend cannot be sent, or that could not be recorded."""
+    if not card.attachments:
+        return
+    files = [file for filled in card.each_case() for file in attached(filled)]
+    if kind_of(wanted.backend).reads_files:
+        return
+    for file in files:
+        if file.kind == "other":
+            problem = f"{file.name} is neither text nor a PNG, JPEG, GIF or WebP image"
+            fix = "save it as one of those, or use --backend openwebui"
+            raise InputError(f"{problem}; {fix}.", card.path, file.line)
+    # Each sample records its documents whole, and the transcript must stay small enough to read.
+    size = sum(file.path.stat().st_size for file in files if file.kind == "text")
+    if size * plan.samples_wanted(card, wanted) > MOST_RECORDED_BYTES:
+        problem = f"its samples would record over {MOST_RECORDED_BYTES >> 20} MiB of documents"
+        raise InputError(f"{problem}; attach shorter ones, or ask for fewer samples.")

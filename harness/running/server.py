@@ -1,7 +1,7 @@
 """Which server a run talks to, and the first contact with it."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,9 +14,10 @@ from harness.backends.connection import Connection, Outage, unreachable
 from harness.backends.embedded.weights import MODEL
 from harness.backends.keys import RUN_KEY, key_for
 from harness.backends.kinds import kind_of
-from harness.backends.tools import Toolbox, served_tools
+from harness.backends.tools import Tool, Toolbox
 from harness.errors import InputError
 from harness.records.cards.card import Card
+from harness.records.mcp_settings import McpServer
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.sample import Setup
@@ -91,6 +92,23 @@ def reach(
         if embedded:
             setup = replace(setup, base_url="", server=embedded.server)
         yield Target(backend, setup, connect, toolbox)
+
+
+@contextmanager
+def served_tools(servers: Mapping[str, McpServer]) -> Iterator[Sequence[Tool]]:
+    """The tools of the MCP servers, which run for as long as the context lasts."""
+    if not servers:
+        yield ()
+        return
+    try:
+        from harness.backends.mcp_client import connected
+    except ImportError:
+        raise InputError(
+            "an MCP server needs Roundbook's `mcp` extra. In a clone of Roundbook, run "
+            '`uv sync --extra mcp` or `pip install ".[mcp]"`.'
+        ) from None
+    with connected(servers) as tools:
+        yield tools
 
 
 def model_file(wanted: Setup, settings: Settings) -> Path | None:

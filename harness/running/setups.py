@@ -5,11 +5,12 @@ from typing import Any
 
 from harness.backends.kinds import BACKENDS, EMBEDDED, OPENAI, BackendKind, kind_of
 from harness.errors import InputError
+from harness.records.attached import attached, digests
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
 from harness.records.times import zone
 from harness.records.transcripts.reader import Transcript
-from harness.records.transcripts.sample import Setup
+from harness.records.transcripts.sample import Sample, Setup
 from harness.running import plan
 from harness.running.clock_times import moments
 
@@ -124,12 +125,14 @@ def card_change(card: Card, transcript: Transcript) -> str | None:
     setup = transcript.setup
     if transcript.samples and setup.backend not in BACKENDS:
         return f"its samples of {card.name} came from elsewhere"
-    ours = (sample for sample in transcript.samples if plan.number_of(sample) and not sample.error)
-    sample = next(ours, None)
-    if sample is None:
+    ours = [sample for sample in transcript.samples if plan.number_of(sample) and not sample.error]
+    if not ours:
         return None
+    sample = ours[0]
     if bool(card.table) != bool(sample.case):
         return f"{card.name} has {'gained' if card.table else 'lost'} its cases"
+    if (card.attachments or sample.attachments) and _files_changed(card, ours):
+        return f"the attached files of {card.name} have changed"
     card = card.for_case(sample.case)
     if tuple(turn.user for turn in sample.turns) != card.prompts:
         return f"the prompt of {card.name} has changed"
@@ -142,3 +145,16 @@ def card_change(card: Card, transcript: Transcript) -> str | None:
     if sample.system != given.system and not system_is_the_servers:
         return f"the system prompt of {card.name} has changed"
     return None
+
+
+def _files_changed(card: Card, samples: Sequence[Sample]) -> bool:
+    """Each case may have files of its own. Those of a case that is gone no longer matter."""
+    held = {card.case_key(sample.case): sample.attachments for sample in samples}
+    try:
+        return any(
+            held[key] != digests(attached(filled))
+            for filled in card.each_case()
+            if (key := card.case_key(filled.case)) in held
+        )
+    except InputError:
+        return True

@@ -12,6 +12,7 @@ from harness.backends.base import CUT
 from harness.backends.connection import Connection, Outage, retrying
 from harness.backends.kinds import kind_of
 from harness.errors import ServerFault
+from harness.records.attached import digests
 from harness.records.settings import Settings
 from harness.records.transcripts.markup import find_markup
 from harness.records.transcripts.recorder import Recorder
@@ -96,6 +97,7 @@ class Batch:
             replaces=job.replaces,
             chosen=job.chosen,
             case=question.card.case,
+            attachments=digests(question.files),
         )
 
     def _store(self, job: plan.Job, sample: Sample) -> None:

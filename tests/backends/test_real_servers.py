@@ -17,8 +17,10 @@ from zoneinfo import ZoneInfo
 import httpx
 import pytest
 from paths import ROOT
+from PIL import Image
 
 from harness.backends.openwebui.built_ins import OTHER_GROUPS
+from harness.records.images import data_url
 from harness.records.transcripts.reader import read_transcript
 
 CARD = ROOT / "rounds/e19/card.md"
@@ -134,15 +136,15 @@ class WebUI:
         self.client.get("/api/models")  # This renews its list of models.
 
     @contextmanager
-    def changed(self, path, changes):
+    def changed(self, path, changes, action=""):
         """The administrator's settings at `path`, changed for a while."""
         # A key may not set how accounts sign in, so those settings are left alone.
         before = {key: value for key, value in self.api("GET", path).items() if "MFA" not in key}
-        self.api("POST", path, before | changes)
+        self.api("POST", path + action, before | changes)
         try:
             yield
         finally:
-            self.api("POST", path, before)
+            self.api("POST", path + action, before)
 
     def chats(self):
         return [self.api("GET", f"chats/{chat['id']}") for chat in self.api("GET", "chats/")]
@@ -239,6 +241,45 @@ def test_a_knowledge_base_in_open_webui(folder, webui, handbook, streams):
         assert not sample.sources
 
 
+def add_handbook(folder):
+    """A card with a document that is too long for Open WebUI to retrieve all of it."""
+    card = "## Prompt\n\nHow many days of leave do new staff get?\n\n## Attachments\n\n- staff.txt"
+    folder.add_card("c1", card)
+    filler = [f"Room {number} has a window. " * 40 for number in range(12)]
+    paragraphs = [*filler[:6], f"{HANDBOOK['leave.txt']} " * 25, *filler[6:]]
+    (folder.root / "rounds/c1/staff.txt").write_text("\n\n".join(paragraphs))
+
+
+def test_an_attached_file_goes_through_open_webuis_retrieval(folder, webui):
+    add_handbook(folder)
+    files = webui.api("GET", "files/")
+    flags = (*webui.flags, "--model", "undated", "--timezone", "UTC", "--no-tools")
+    with webui.changed("tasks/config", {"ENABLE_RETRIEVAL_QUERY_GENERATION": False}, "/update"):
+        (sample,) = folder.record(*flags, card="c1", samples=1).samples
+
+    prompt = "\n".join(message["content"] for message in webui.sent()[-1]["messages"])
+    sent = re.findall(r'<source id="1" name="staff.txt"[^>]*>([^<]*)</source>', prompt)
+    assert [source.text for source in sample.sources] == sent
+    assert 0 < len(sent) < 12
+    assert HANDBOOK["leave.txt"] in sent[0]
+    assert webui.api("GET", "files/") == files
+
+
+def test_an_attached_image_reaches_the_model_through_open_webui(folder, webui):
+    folder.add_card("c1", "## Prompt\n\nWhat colour is ![this](dot.png)?")
+    Image.new("RGB", (8, 8), "red").save(image := folder.root / "rounds/c1/dot.png")
+    files = webui.api("GET", "files/")
+    with (folder.root / "harness.toml").open("r+") as settings:
+        settings.write("retries = 0\n" + (folder.root / "harness.toml").read_text())
+    flags = (*webui.flags, "--model", "undated", "--timezone", "UTC", "--samples", "1")
+    with folder.start("run", "c1", *flags, "--no-report") as process:
+        process.communicate(timeout=120)  # This model cannot see, so its server refuses.
+
+    part = webui.sent()[-1]["messages"][-1]["content"][-1]
+    assert part["image_url"]["url"] == data_url(image.read_bytes())
+    assert webui.api("GET", "files/") == files
+
+
 def test_open_webui_at_a_chosen_time(folder, webui):
     flags = (*webui.flags, "--model", "on-llamacpp", "--timezone", "America/New_York")
     flags += ("--at", "2028-02-29T23:30")
@@ -249,9 +290,11 @@ def test_open_webui_at_a_chosen_time(folder, webui):
     assert not request.get("tools")
 
 
-def test_ctrl_c_leaves_no_chat_in_open_webui(folder, webui):
+def test_ctrl_c_leaves_no_chat_and_no_file_in_open_webui(folder, webui):
+    add_handbook(folder)
+    files = webui.api("GET", "files/")
     flags = (*webui.flags, "--model", "on-llamacpp", "--timezone", "UTC", "--samples", "1000")
-    with folder.start("run", *flags, "--concurrency", "2", "--no-report") as process:
+    with folder.start("run", "c1", *flags, "--concurrency", "2", "--no-report") as process:
         try:
             deadline = time.monotonic() + 120
             while len(webui.sent()) < 2:
@@ -264,6 +307,7 @@ def test_ctrl_c_leaves_no_chat_in_open_webui(folder, webui):
             process.kill()
     assert process.returncode != 0
     assert len(webui.chats()) == 1
+    assert webui.api("GET", "files/") == files
 
 
 @pytest.fixture
@@ -304,7 +348,6 @@ def test_open_webui_refuses_a_personal_account(folder, webui, member):
         member.api("DELETE", f"chats/{chat}")
 
     member.api("POST", "notes/create", note)
-    # No server here can embed the memory, so this fails, but only after the memory is saved.
     member.client.post("/api/v1/memories/add", json={"content": "Lives in Oslo"})
     assert "holds notes and memories of its own" in folder.harness("run", status=2)[1]
     assert webui.sent() == []

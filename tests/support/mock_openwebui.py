@@ -5,6 +5,7 @@ or a list of them: a turn that shows the next at each reading, and runs until on
 """
 
 import copy
+import email
 import json
 import re
 import threading
@@ -64,6 +65,10 @@ class MockOpenWebUI(ThreadingHTTPServer):
         self.faults = {}  # the start of "METHOD path" -> the statuses that it meets, in order
         self.fault_detail = "scripted"
         self.after_asking = lambda: None  # It may return a status, to be sent in place of the id.
+        self.uploaded = []  # each file's name, type and content, and whether to process it
+        self.files = set()  # the ids of those that are not deleted
+        self.statuses = ["completed"]  # what each look at the processing finds; the last repeats
+        self.after_upload = lambda: None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -84,6 +89,8 @@ class MockOpenWebUI(ThreadingHTTPServer):
             return 200, self.row
         if request == "POST /api/chat/completions":
             return self._ask(body)
+        if path.startswith("/api/v1/files/"):
+            return 200, self._file(method, path, query, body)
         if path.startswith("/api/tasks/chat/"):
             if method == "POST":
                 self.running.pop(chat_id, None)
@@ -97,6 +104,23 @@ class MockOpenWebUI(ThreadingHTTPServer):
         if path.startswith(("/api/v1/chats/", "/api/v1/models/", "/api/v1/tools/")):
             return 404, {"detail": "We could not find what you're looking for :/"}
         return 200, "<!doctype html>"
+
+    def _file(self, method, path, query, body):
+        if method == "POST":
+            (form,) = body.get_payload()
+            content = form.get_payload(decode=True)
+            self.uploaded.append(
+                (form.get_filename(), form.get_content_type(), content, *query["process"])
+            )
+            self.files.add(file_id := str(uuid.uuid4()))
+            self.after_upload()
+            return {"id": file_id, "filename": form.get_filename()}
+        if method == "DELETE":
+            self.files.remove(path.rpartition("/")[2])
+            return {"message": "File deleted successfully"}
+        if path.endswith("/process/status"):
+            return {"status": self.statuses.pop(0) if self.statuses[1:] else self.statuses[0]}
+        return {"data": {"status": "failed", "error": "no text was found"}}
 
     def _list(self, archived, query):
         chats = [
@@ -136,7 +160,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
         request = f"{self.command} {path}"
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if (kind := self.headers.get("Content-Type", "")).startswith("multipart/"):
+            body = email.message_from_bytes(f"Content-Type: {kind}\n\n".encode() + data)
+        else:
+            body = json.loads(data or "null")
         self.server.log.append(request)
         faults = [left for start, left in self.server.faults.items() if request.startswith(start)]
         if faults and faults[0]:

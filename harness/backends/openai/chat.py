@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.backends.connection import Connection, retrying
 from harness.backends.openai.completions import complete
+from harness.backends.openai.messages import text_of
 from harness.backends.openai.reasoning import is_reasoning_field
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import Survey
@@ -145,9 +146,5 @@ def _without_reasoning(message: Body) -> Body:
 
 
 def _is_empty_turn(message: Body) -> bool:
-    if message["role"] != "assistant" or message.get("tool_calls"):
-        return False
-    content = message["content"]
-    if isinstance(content, list):
-        return not any(part.get("text", "").strip() for part in content)
-    return not content.strip()
+    is_answer = message["role"] == "assistant" and not message.get("tool_calls")
+    return is_answer and not text_of(message).strip()

@@ -30,6 +30,7 @@ class Survey:
     listed: bool = True  # false where it lists its models and this is not among them
     server: str = ""
     takes_tools: bool = True
+    takes_images: bool = True  # unless it says otherwise
     own_system: str = ""  # what it puts first when a request has no system prompt
     own_sampler: dict[str, float] = field(default_factory=dict)  # used only if we send it
     answers_to_any_name: bool = False  # with whichever model it has loaded
@@ -79,6 +80,7 @@ async def _as_llama_cpp(found: Survey, ask: _Probe) -> Survey | None:
         found,
         server=f"llama.cpp {field_of(props, 'build_info', str)}".strip(),
         takes_tools=template.get("supports_tools") is not False,
+        takes_images=field_of(props, "modalities", dict).get("vision") is not False,
         answers_to_any_name=True,
     )
 
@@ -93,6 +95,7 @@ async def _as_ollama(found: Survey, ask: _Probe) -> Survey | None:
         found,
         server=f"Ollama {version}",
         takes_tools="tools" in capabilities or not capabilities,
+        takes_images="vision" in capabilities or not capabilities,
         own_system=field_of(shown, "system", str),
         own_sampler=_ollama_sampler(field_of(shown, "parameters", str)),
     )

@@ -12,16 +12,16 @@ from harness.backends.base import CUT, MAX_STEPS, UNPARSED, Question
 from harness.backends.connection import Connection
 from harness.backends.openai.chat import BAD_REQUEST, Chat
 from harness.backends.openai.completions import Unparsed
+from harness.backends.openai.messages import Message, user_message, with_documents
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import short_name, survey
 from harness.backends.tools import CLOCK, Tool, Toolbox, failure, recorded_name
 from harness.errors import Cause, InputError, ServerFault, ServerRefusal
+from harness.records.attached import has_images
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
 from harness.records.transcripts.sample import Sample, Setup, Step, ToolCall, Turn
 from harness.records.variables import expand, unexpanded, variables
-
-Message = dict[str, Any]
 
 TRY_OUT_TOKENS = 16
 # A model that has made this many calls over again is looping, and filled the context itself.
@@ -84,7 +84,7 @@ class ToolLoop:
         """Ask for a few tokens, because only a request shows some wrong keys and models."""
         sampler = self._setup.sampler
         cap = "max_completion_tokens" if "max_completion_tokens" in sampler else "max_tokens"
-        body = _body(sampler, [{"role": "user", "content": "Hi"}], self._tools)
+        body = _body(sampler, [user_message("Hi")], self._tools)
         async with connection:
             with suppress(Unparsed):  # The cap may cut a call in two.
                 await self._request(connection, body, wishes={cap: TRY_OUT_TOKENS})
@@ -92,6 +92,8 @@ class ToolLoop:
     def skips(self, card: Card) -> str | None:
         if card.tools and not self._server.takes_tools:
             return "it has its own tools, which the model's chat template would drop"
+        if not self._server.takes_images and has_images(card):
+            return f"it has an image, which {self._server.model} cannot see"
         try:
             live = _live_clock(self._toolbox.pick(card.tools or ()))
         except InputError as error:
@@ -108,18 +110,21 @@ class ToolLoop:
             messages.append({"role": "system", "content": system})
         conversation = _Conversation(connection, question, tools, messages)
         turns: list[Turn] = []
-        for prompt in card.prompts:
+        for number, prompt in enumerate(card.prompts, 1):
             if conversation.stopped:
                 turns.append(Turn(prompt))
                 continue
             asked_at = question.now() if turns else asked_at
-            messages.append({"role": "user", "content": prompt})
+            files = question.files_in(number)
+            given = [file.as_source() for file in files]
+            text = with_documents(prompt, [source for source in given if not source.image])
+            messages.append(user_message(text, [f.read() for f in files if f.kind == "image"]))
             earlier = len(conversation.replies)
             steps = await self._turn(conversation)
             sources = (
                 source for reply in conversation.replies[earlier:] for source in reply.sources
             )
-            turns.append(Turn(prompt, asked_at, steps, tuple(sources)))
+            turns.append(Turn(prompt, asked_at, steps, (*given, *sources)))
         last = conversation.replies[-1]
         if last.model and short_name(last.model) != short_name(self._setup.model):
             self._say_once(f"Asked for {self._setup.model}; the replies come from {last.model}.")

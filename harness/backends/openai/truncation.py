@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from harness.backends.connection import Connection
+from harness.backends.openai.messages import text_of
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import field_of, probe, short_name
 from harness.errors import Cause, ServerFault
@@ -53,7 +54,7 @@ async def doubts_about_prompt(
                 passing=False,
                 cause=Cause.OVERFLOW,
             )
-    characters = sum(len(message["content"]) for message in body["messages"])
+    characters = sum(len(text_of(message)) for message in body["messages"])
     too_few_for_the_text = characters > SPARSEST_TEXT * read
     # A conversation only grows, so a count that does not has lost its earlier messages.
     has_shrunk = read <= read_last and 0 < room < characters / DENSEST_TEXT
@@ -65,7 +66,8 @@ async def _count_is_stuck(
 ) -> bool:
     """Whether a longer prompt gets the same count, as only one that is cut does."""
     *earlier, last = body["messages"]
-    longer = [*earlier, {**last, "content": last["content"] + PADDING}]
+    padding = PADDING if isinstance(last["content"], str) else [{"type": "text", "text": PADDING}]
+    longer = [*earlier, {**last, "content": last["content"] + padding}]
     reply = await ask({**body, "messages": longer, "max_tokens": 1})
     return reply.usage.get("prompt_tokens", 0) == read
 

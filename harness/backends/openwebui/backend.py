@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from harness.backends.base import UNPARSED, Question
@@ -12,14 +13,17 @@ from harness.backends.openwebui.account import refuse_personal
 from harness.backends.openwebui.built_ins import CLOCKS, OTHERS, writes_of
 from harness.backends.openwebui.profile import Profile, read_profile
 from harness.backends.openwebui.saved_chat import SavedChat
+from harness.backends.openwebui.uploads import Uploads
 from harness.errors import InputError, ServerFault, ServerRefusal
 from harness.importing.chats.openwebui_export import as_sample
+from harness.records.attached import File, has_images
 from harness.records.cards.card import Card
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply
 from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.variables import expand, unexpanded
 
+NOT_RETRIEVED = "Open WebUI retrieved nothing from an attached file"
 # The browser fills in these two variables, and the server all those in _FILLED.
 _FROM_BROWSER = {"{{USER_LOCATION}}": "Unknown", "{{USER_LANGUAGE}}": "en-US"}
 _FILLED = re.compile(
@@ -118,6 +122,10 @@ class OpenWebUI:
             return "it has its own tools, and Open WebUI runs only those of the model"
         if card.system is not None and self._profile.system != "":
             return "it has its own system prompt, and Open WebUI would keep the model's"
+        if card.attachments and not self._profile.takes_files:
+            return "it has attachments, and File Upload is off for the model in Open WebUI"
+        if not self._profile.takes_images and has_images(card):
+            return "it has an image, and Vision is off for the model in Open WebUI"
         return None
 
     async def ask(self, connection: Connection, question: Question) -> Sample:
@@ -126,19 +134,25 @@ class OpenWebUI:
         tools = self._tools if card.tools is None else ()
         request = self._request(question, added, bool(tools))
         exchanges = []
-        async with SavedChat(connection, self._settings, self._say) as chat:
-            for prompt in card.prompts:
+        mode = {"context": "full"} if profile.whole_files else {}
+        async with (
+            Uploads(connection, self._settings, self._say) as uploads,
+            SavedChat(connection, self._settings, self._say) as chat,
+        ):
+            for number, prompt in enumerate(card.prompts, 1):
+                files = question.files_in(number)
+                uploaded = [await uploads.add(file) | mode for file in files]
                 moment = question.now()
                 # The server would fill these in from its own zone.
                 values = _FROM_BROWSER | question.variables(moment)
                 try:
-                    reply = await chat.ask(prompt, request | {"variables": values})
+                    reply = await chat.ask(prompt, request | {"variables": values}, uploaded)
                 except InputError as error:
                     raise ServerFault(_unreadable(error), passing=False) from None
                 finally:
                     self._tell_of_writes(chat.writes)
                 reply = self._checked(connection, reply, bool(tools))
-                exchanges.append((Turn(prompt, moment), reply))
+                exchanges.append((Turn(prompt, moment), self._with_files(reply, files)))
                 if reply.cut_short:
                     break
         system = self._system(added)
@@ -152,6 +166,14 @@ class OpenWebUI:
         )
         flags = [f"it {write}" for write in writes_of(sample)]
         return replace(sample, flags=(*sample.flags, *flags))
+
+    def _with_files(self, reply: StoredReply, files: Sequence[File]) -> StoredReply:
+        """Of a document, the model got the passages that the reply lists. It got images whole."""
+        images = [file.as_source() for file in files if file.kind == "image"]
+        documents = {PurePosixPath(file.name).name for file in files if file.kind != "image"}
+        unread = documents - {source.name for source in reply.sources}
+        flags = [NOT_RETRIEVED] if unread and self._profile.streams else []
+        return replace(reply, sources=(*reply.sources, *images), flags=(*reply.flags, *flags))
 
     def _tell_of_writes(self, writes: set[str]) -> None:
         """Say it at once, since an attempt that fails and is retried leaves no transcript."""

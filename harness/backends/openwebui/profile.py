@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from msgspec import field
+
 from harness.backends.connection import Connection
 from harness.backends.openwebui.built_ins import CLOCKS, OTHER_GROUPS, OTHERS
 from harness.errors import ServerRefusal
@@ -50,6 +52,7 @@ class _Settings(Record):
     system: str = ""
     tools: list[str] = []
     memory: Any = None
+    default_upload_context: Any = field(default=None, name="defaultUploadContext")
     write_access: Any = None
 
 
@@ -93,6 +96,9 @@ class Profile:
     account_id: str  # empty if it cannot be read
     tools_reach: tuple[str, ...]  # which of "chats" and "notes" the built-in tools can read
     uses_memory: bool  # Memories go into the system prompt, so they need no tool.
+    takes_files: bool
+    takes_images: bool
+    whole_files: bool  # The account has its files sent whole, and not searched.
 
 
 async def read_profile(connection: Connection, name: str, say: Callable[[str], None]) -> Profile:
@@ -134,6 +140,9 @@ async def read_profile(connection: Connection, name: str, say: Callable[[str], N
             kind for kind in ("chats", "notes") if built_ins and meta.builtin_tools.get(kind, True)
         ),
         uses_memory=bool(may_remember and request["features"]["memory"]),
+        takes_files=meta.capabilities.get("file_upload") is not False,
+        takes_images=meta.capabilities.get("vision") is not False,
+        whole_files=account.default_upload_context == "full",
     )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from harness.backends.connection import Connection, Outage, retrying
 from harness.backends.openwebui.built_ins import writes_in
 from harness.errors import InputError, ServerError, ServerFault, ServerRefusal
 from harness.importing.chats.openwebui_tree import StoredChat
+from harness.records.images import IMAGE_TYPES
 from harness.records.json_records import Object, Record, decode
 from harness.records.settings import Settings
 from harness.records.transcripts.openwebui_message import StoredReply, read_reply
@@ -58,6 +59,7 @@ class SavedChat:
         self._say = say
         self._id = ""
         self._replies: list[str] = []
+        self._documents: list[Object] = []
         self._posting: asyncio.Task[None] | None = None
         self._running = False
 
@@ -79,11 +81,16 @@ class SavedChat:
             why = str(error).rstrip(".") or "no reply"
             self._say(f"{which} may be left in Open WebUI ({why}); delete it there.")
 
-    async def ask(self, prompt: str, request: Object) -> StoredReply:
-        """Send the next message, with the keys in `request`, and wait for the stored reply."""
+    async def ask(self, prompt: str, request: Object, files: Sequence[Object]) -> StoredReply:
+        """Send the next message, with its uploaded files and the keys in `request`, and wait."""
         parent = self._replies[-1] if self._replies else None
         self._replies.append(_new_id())
-        message = {"id": _new_id(), "parentId": parent, "role": "user", "content": prompt}
+        message: Object = {"id": _new_id(), "parentId": parent, "role": "user", "content": prompt}
+        if files:
+            message["files"] = files
+        self._documents += [file for file in files if file["content_type"] not in IMAGE_TYPES]
+        if self._documents:  # They are searched again for every question of the chat.
+            request = request | {"files": self._documents}
         body = request | {
             "stream": True,  # Without it, a tool call is dropped.
             "session_id": self._replies[0],  # Without one, no built-in is offered.
@@ -106,7 +113,7 @@ class SavedChat:
 
     async def _wait(self) -> StoredReply:
         """Follow the task, not the message's `done`, which a question to the user leaves false."""
-        pause, seen = FIRST_PAUSE, None
+        waits, seen = pauses(), None
         read_at = heard_at = time.monotonic()
         while decode(await self._object(f"/api/tasks/chat/{self._id}"), _Tasks).task_ids:
             if time.monotonic() - read_at > min(READ_EVERY, self._settings.timeout):
@@ -117,8 +124,7 @@ class SavedChat:
                     seen, heard_at = reply.steps, read_at
                 elif read_at - heard_at > self._settings.timeout:
                     raise self._connection.silence()
-            await asyncio.sleep(pause)
-            pause = min(LONGEST_PAUSE, pause * PAUSE_GROWTH)
+            await asyncio.sleep(next(waits))
         self._running = False
         return await self._read()
 
@@ -158,6 +164,14 @@ class SavedChat:
                 if self._replies[0] in await self._messages(chat_id):
                     return chat_id
         return ""
+
+
+def pauses() -> Iterator[float]:
+    """The seconds to wait between one look and the next, without end."""
+    pause = FIRST_PAUSE
+    while True:
+        yield pause
+        pause = min(LONGEST_PAUSE, pause * PAUSE_GROWTH)
 
 
 def messages_of(record: Object) -> Object:

@@ -34,6 +34,7 @@ SAMPLE_KEYS: KeyTypes = {
     "replaces": str | None,
     "chosen": dict | None,
     "case": dict | None,
+    "attachments": dict[str, str],
 }
 SETUP_KEYS: KeyTypes = {
     "backend": str,

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.errors import InputError, located
 from harness.records.files import check_version, read_text
+from harness.records.images import IMAGE_FOLDER, STORED_NAME
 from harness.records.json_text import unquoted
 from harness.records.transcripts.hand_saved import read_hand_saved
 from harness.records.transcripts.keys import (
@@ -18,7 +19,7 @@ from harness.records.transcripts.keys import (
     inherited_keys,
     read_keys,
 )
-from harness.records.transcripts.sample import Sample, Setup
+from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.transcripts.sections import Section, build_turns, sections_at, unread_flags
 
 VERSION = 1
@@ -187,7 +188,19 @@ def _sample(frame: list[Section], setup: Setup, path: Path) -> Sample:
     keys.setdefault("shows_sources", implies_sources(setup, keys["tools"]))
     keys["system"] = next((each.text for each in body if each.kind == "SYSTEM"), None)
     keys["flags"] = keys.get("flags", ()) + unread_flags(body)
+    if attachments := keys.get("attachments"):
+        turns = tuple(_with_images(turn, attachments, path) for turn in turns)
     return Sample(_name(head), turns, **keys)
+
+
+def _with_images(turn: Turn, attachments: dict[str, str], path: Path) -> Turn:
+    """The turn with the place of each image. `path` is rounds/<card>/<round>/result.txt."""
+    sources = []
+    for source in turn.sources:
+        if STORED_NAME.fullmatch(name := attachments.get(source.name, "")):
+            source = replace(source, image=path.parent.parent.parent / IMAGE_FOLDER / name)
+        sources.append(source)
+    return replace(turn, sources=tuple(sources))
 
 
 def _heading(section: Section) -> str:

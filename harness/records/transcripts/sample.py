@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from harness.records.transcripts.thinking import joined
@@ -62,11 +63,13 @@ class Source:
         name: Its address, its file's name or its title.
         text: What the model read of it. None where the record does not show that.
         number: The n by which the model was told to cite it as [n], if there was one.
+        image: Where the workspace keeps it, if it is an attached image.
     """
 
     name: str
     text: str | None = None
     number: int | None = None
+    image: Path | None = field(default=None, compare=False)
 
     @property
     def marker(self) -> str:
@@ -131,6 +134,14 @@ class Sample:
     chosen: dict[str, Any] | None = field(default=None, hash=False)
     # The values of its case. It is empty where its card has cases and the sample shows none.
     case: Mapping[str, Any] | None = field(default=None, hash=False)
+    # The digest of each file that its card attached, by name. An image's ends in its format.
+    attachments: dict[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        """What it was asked: its prompts, whatever their spacing, and its files' digests."""
+        prompts = (" ".join(turn.user.split()) for turn in self.turns)
+        return (*prompts, *sorted(self.attachments.values()))
 
     @property
     def number(self) -> int | None:

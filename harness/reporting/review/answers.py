@@ -106,8 +106,8 @@ def set_aside(result: Result, sample: str) -> list[SetAside]:
 
 
 def conversation(sample: Sample) -> Hashable:
-    """All that the user, the model and the tools said."""
-    return tuple((turn.user, turn.steps) for turn in sample.turns)
+    """All that the user, the model and the tools said, and the files that were attached."""
+    return (*((turn.user, turn.steps) for turn in sample.turns), *sample.attachments.values())
 
 
 def local_time(sample: Sample) -> datetime | None:

@@ -99,7 +99,13 @@ def _part(part: Part) -> Json:
         lines = [line for first, last, _, line in part.spans if first <= start < last]
         text = printable(part.text[start:end])
         runs.append({"text": text, "lines": lines, "code": start in in_code})
-    return {"kind": part.kind, "label": part.label, "title": printable(part.title), "runs": runs}
+    return {
+        "kind": part.kind,
+        "label": part.label,
+        "title": printable(part.title),
+        "image": part.image,
+        "runs": runs,
+    }
 
 
 def _line(line: Line, grades: list[Grade]) -> Json:

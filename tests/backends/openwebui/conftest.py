@@ -12,7 +12,7 @@ from harness.records.transcripts.reader import read_transcript
 
 @pytest.fixture
 def server(monkeypatch):
-    """Whatever a test does, it changes only chats that it made, and leaves none of them."""
+    """Whatever a test does, it changes only its own chats and files, and leaves none of them."""
     monkeypatch.setattr(connection, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(openwebui_chat, "READ_EVERY", 0)
     monkeypatch.setenv("HARNESS_API_KEY", KEY)
@@ -20,9 +20,10 @@ def server(monkeypatch):
         yield server
     assert list(server.chats) == ["theirs"]
     assert not server.running
+    assert not server.files
     for request in server.log:
         own = ("GET ", "POST /api/chat/completions", "POST /api/tasks/", "DELETE /api/v1/chats/")
-        assert request.startswith(own)
+        assert request.startswith(own) or " /api/v1/files/" in request
 
 
 @pytest.fixture

@@ -275,7 +275,10 @@ class Drawing {
       const words = code ? make("code", text) : text;
       return lines.length ? Object.assign(make("mark", words), { lines }) : words;
     };
-    const said = ({ runs }) => (runs.length ? runs.map(run) : make("i.quiet", "empty"));
+    const said = ({ image, runs }) => [
+      image && Object.assign(make("img"), { src: image, alt: "" }),
+      runs.length ? runs.map(run) : make("i.quiet", "empty"),
+    ];
     const folded = (part) => make("details", make("summary", part.title), said(part));
     fill(
       this.talk,
