@@ -7,16 +7,14 @@ Ours is `harness report` on five rounds of e19, with 20 varied samples each.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
+from run_speed import measure
 from scale import build
 
 TABLE = """import pandas as pd
@@ -27,12 +25,9 @@ plt.plot(scores.mean(), marker="o");"""
 
 
 def timed(folder: Path, *commands: str) -> tuple[float, float]:
-    """Wall and CPU seconds, the kernels' included. Windows reports no CPU time for children."""
-    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
-    for command in commands:
-        words = [sys.executable, "-m", *command.split()]
-        subprocess.run(words, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - wall, sum(os.times()[2:4]) - cpu
+    """Wall and CPU seconds, the kernels' included."""
+    costs = [measure([sys.executable, "-m", *command.split()], folder)[0] for command in commands]
+    return sum(cost.wall for cost in costs), sum(cost.cpu for cost in costs)
 
 
 def write_floor(path: Path) -> None:

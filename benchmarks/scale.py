@@ -1,37 +1,40 @@
-"""Time loading, comparing and trends on 60 cards x 20 rounds x 20 samples, and on a tenth of it.
+"""Time the daily work in a workspace with a long history, beside another version if one is given.
 
-    python benchmarks/scale.py [--repeats 3]
+    python benchmarks/scale.py [--against OTHER/.venv/bin/python] [--repeats 3] [--cards 60]
 
-Every card is e19, and its answers are drawn from the test cases, each made distinct. The wording
-changes halfway, so the trends grade half of all samples again. Each measurement is a new process;
-times and the memory above the base leave out the imports, which would flatter the ratio.
-Memory is not measured on Windows.
+The long history is 60 cards x 20 rounds x 20 samples, and the small workspace has one such card
+and round. Every card is e19, and its answers are drawn from the test cases, each made distinct.
+The wording changes halfway, so the trends grade half of all samples again. Each version scores and
+reports its own copy first. Commands are timed as whole processes, kernels included, and the frames
+without the imports. Needs Linux or macOS.
 """
 
 import argparse
-import json
 import random
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
+
+from run_speed import measure, mock
 
 from harness import Workspace
 from harness.records.transcripts.recorder import Recorder
 from harness.records.transcripts.sample import Sample, Setup
 
 ROOT = Path(__file__).parents[1]
-SECTIONS = ("summary", "score_frames", "card_frame", "line_frame", "moved", "rounds", "cards")
-SECTIONS += ("lines", "failures", "costs", "coverage")
+ROUNDS = SAMPLES = 20
+FRAMES = """import time, harness, harness.analysis.frames
+start, ws = time.process_time(), harness.Workspace()
+ws.samples(), ws.lines()
+print(time.process_time() - start)"""
 
 
 def build(folder: Path, cards: int, rounds: int, samples: int) -> None:
-    """A scored workspace of made-up rounds."""
+    """A workspace of made-up rounds, not yet scored."""
     names = [f"c{number}" for number in range(1, cards + 1)]
     for name in names:
         (folder / "rounds" / name).mkdir(parents=True)
@@ -48,7 +51,6 @@ def build(folder: Path, cards: int, rounds: int, samples: int) -> None:
             with Recorder(ws.book.store.result_path(name, f"v{number}"), setup) as recorder:
                 for n in range(samples):
                     recorder.add(distinct(draw.choice(pool), f"s{n}", draw))
-        ws.book.score(f"v{number}")
 
 
 def distinct(sample: Sample, name: str, draw: random.Random) -> Sample:
@@ -60,70 +62,73 @@ def distinct(sample: Sample, name: str, draw: random.Random) -> Sample:
     return replace(sample, id=name, turns=(turn,), seconds=draw.uniform(1, 4), **tokens)
 
 
-def peak_mib() -> float:
-    if sys.platform == "win32":
-        return float("nan")
-    import resource
+def prepare(python: str, folder: Path, cards: int) -> None:
+    """Make the two workspaces, with their grades and reports."""
+    for name, size in {"small": (1, 1), "long": (cards, ROUNDS)}.items():
+        if not (folder / name).exists():
+            build(folder / name, *size, SAMPLES)
+        for command in "score", "report", "score":
+            measure([python, "-m", "harness", command], folder / name)
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+def figures(python: str, folder: Path, server: str) -> dict[str, float]:
+    """One measurement of each kind of work. The workspaces are left with the rounds they had."""
+    small, long = folder / "small", folder / "long"
+    run = f"run --base-url {server}/v1 --timezone UTC --samples"
+
+    def harness(command: str, workspace: Path) -> float:
+        return measure([python, "-m", "harness", *command.split()], workspace)[0].cpu
+
+    found = {}
+    for name, command in {"`score`": "score", "A one-sample `run`": f"{run} 1 c1"}.items():
+        with_few, with_many = harness(command, small), harness(command, long)
+        found[f"{name}, small workspace"] = with_few
+        found[f"{name}, long history"] = with_many
+        found[f"{name}, ratio"] = with_many / with_few
+    forget(small, "v2")
+    forget(long, f"v{ROUNDS + 1}")
+
+    found["`compare` of the first and last rounds"] = harness(f"compare v1 v{ROUNDS}", long)
+    for _ in range(2):
+        cost, seconds = measure([python, "-c", FRAMES], long)
+    found["`ws.samples()` and `ws.lines()`, the second time"] = float(seconds)
+    found["Their peak memory, MiB"] = cost.mebibytes
+
+    harness(f"{run} {SAMPLES} --no-report", long)
+    cost, _ = measure([python, "-m", "harness", "report"], long)
+    found["`report` after one new round of all cards"] = cost.cpu
+    found["Its peak memory, MiB"] = cost.mebibytes
+    forget(long, f"v{ROUNDS + 1}")
+    return found
 
 
-def measure(folder: Path) -> dict[str, float]:
-    import harness.analysis.frames
-    import harness.reporting.trends_report  # noqa: F401
-
-    ws, base, found = Workspace(folder), peak_mib(), {}
-    first, *_, last = ws.round_names()
-
-    def trends() -> None:
-        report = ws.trends()
-        for section in SECTIONS:
-            getattr(report, section)()
-
-    steps = {
-        "Load": ws.samples,
-        "Compare": lambda: ws.compare(first, last).to_json(),
-        "Trends": trends,
-    }
-    wall = time.perf_counter()
-    for name, step in steps.items():
-        start = time.process_time()
-        step()
-        found[f"{name}, CPU s"] = time.process_time() - start
-    found["All three, CPU s"] = sum(found.values())
-    found["All three, wall s"] = time.perf_counter() - wall
-    return found | {"Memory above the base, MiB": peak_mib() - base, "Peak memory, MiB": peak_mib()}
+def forget(workspace: Path, round: str) -> None:
+    """Remove a round, with its page and what is cached of it."""
+    for folder in [*workspace.glob(f"rounds/*/{round}"), *workspace.glob(f".harness/*/{round}")]:
+        shutil.rmtree(folder)
+    (workspace / "reports" / f"{round}.html").unlink()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--against", help="the Python of another version")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--build", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--cards", type=int, default=60)
+    parser.add_argument("--keep", type=Path, help="build the workspaces here, or use those here")
     options = parser.parse_args()
-    if options.build:
-        build(Path(options.build[0]), int(options.build[1]), rounds=20, samples=20)
-    elif options.measure:
-        print(json.dumps(measure(options.measure)))
-    else:
-        compare_sizes(options.repeats)
-
-
-def compare_sizes(repeats: int) -> None:
-    """Building has its own process too, as a child starts with its parent's peak memory."""
-    runs: dict[str, list[dict[str, float]]] = {"6": [], "60": []}
-    itself = [sys.executable, __file__]
-    with tempfile.TemporaryDirectory() as scratch:
-        for cards in runs:
-            subprocess.run([*itself, "--build", Path(scratch, cards), cards], check=True)
-        for cards in [*runs] * repeats:
-            told = subprocess.check_output([*itself, "--measure", Path(scratch, cards)])
-            runs[cards].append(json.loads(told))
-    print(f"| Median of {repeats} | 2,400 samples | 24,000 samples | Ratio |\n|---|---|---|---|")
-    for key in runs["6"][0]:
-        small, large = (statistics.median(run[key] for run in size) for size in runs.values())
-        print(f"| {key} | {small:.2f} | {large:.2f} | {large / small:.1f} |")
+    pythons = {"This": sys.executable} | ({"Other": options.against} if options.against else {})
+    runs = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch, mock("--varied") as server:
+        folder = options.keep or Path(scratch)
+        for version, python in pythons.items():
+            prepare(python, folder / version, options.cards)
+        for version in [*pythons] * options.repeats:
+            runs[version].append(figures(pythons[version], folder / version, server))
+    print(f"| CPU seconds, median of {options.repeats} | {' | '.join(runs)} |")
+    print("|---|" + "---:|" * len(runs))
+    for name in runs["This"][0]:
+        medians = (median(run[name] for run in each) for each in runs.values())
+        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in medians)} |")
 
 
 if __name__ == "__main__":

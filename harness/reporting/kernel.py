@@ -23,13 +23,16 @@ _WARM_UP = "__import__('harness.reporting.trends_report')"
 # The workspace is searched last, so that a notebook can import the user's modules, and a file of
 # theirs named harness.py or random.py is not run in place of the real one.
 _WORKSPACE_LAST = "__import__('sys').path.append('')"
+# The trends hold millions of objects, which the garbage collector would go through again and again.
+_COLLECT_SELDOM = "__import__('gc').set_threshold(200_000)"
 
 
 class _OurInterpreter(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         command += ["--HistoryManager.enabled=False", "--IPKernelApp.ignore_cwd=True"]
-        command += [f"--IPKernelApp.exec_lines={line}" for line in (_WORKSPACE_LAST, _WARM_UP)]
+        lines = _COLLECT_SELDOM, _WORKSPACE_LAST, _WARM_UP
+        command += [f"--IPKernelApp.exec_lines={line}" for line in lines]
         return KernelSpec(argv=command, language="python")
 
 
