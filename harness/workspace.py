@@ -161,6 +161,7 @@ class Workspace:
 
     def check(self) -> list[str]:
         """What to fix in the cards, the stored rounds, the settings, the server and the judge."""
+        from harness.analysis.causes import mixed_setups
         from harness.judge.model import check_judge
         from harness.running.dry_run import check_run
         from harness.running.preflight import Request
@@ -175,7 +176,8 @@ class Workspace:
                 found += [problem for wording in card.wordings for problem in wording.problems]
                 found += book.scorer.problems(card)
         for round in self.round_names():
-            book.results(round)
+            for warning in mixed_setups(book.results(round)):
+                self._say(warning)
         with book.noting_problems():
             request = Request(readable, plugins=book.plugins)
             found += check_run(self._store, request, self._to_ask_with({}), self._say)

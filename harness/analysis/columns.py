@@ -142,7 +142,7 @@ class ChangeRow:
     difference: float
     low: float  # the ends of the difference's 95% interval
     high: float
-    p_value: float
+    p_value: float | None  # missing at temperature 0
     verdict: str  # better, worse or unclear
 
 

@@ -4,15 +4,13 @@ Their columns are described in `columns`.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from harness.analysis import setups
 from harness.analysis.columns import (
-    DTYPES,
     CardRow,
     ChangeRow,
     LineRow,
@@ -23,35 +21,38 @@ from harness.analysis.columns import (
     SampleRow,
 )
 from harness.analysis.comparison import Comparison
+from harness.analysis.packing import Columns, columns_type, pack, unpack
 from harness.analysis.ranking import Ranking
+from harness.analysis.redaction import PrivateBook
 from harness.analysis.round_change import CardChange, LineChange
 from harness.analysis.rubric_text import demand
 from harness.analysis.tally import Tally, line_tallies
 from harness.analysis.trend import Grid, Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.grading.summaries import summarised
 from harness.records.cards.placeholders import filled
 from harness.records.cards.rubric import Line
-from harness.records.store import natural
 from harness.records.worksheets.grade import UNGRADED, Grade
 
 
 def samples(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
     """A `SampleRow` for each sample of the rounds, or of all."""
-    rows = (_sample(result, grade) for result in _results(book, rounds) for grade in result.grades)
-    return _frame(SampleRow, rows)
+
+    def rows(result: Result) -> list[SampleRow]:
+        return [_sample(result, grade) for grade in result.grades]
+
+    return _of_rounds(book, rounds, SampleRow, rows)
 
 
 def lines(book: Gradebook, rounds: Sequence[str] = ()) -> pd.DataFrame:
     """A `LineRow` for each line of each sample of the rounds, or of all. An error has none."""
-    rows = (
-        _line(result, grade, line)
-        for result in _results(book, rounds)
-        for grade in result.grades
-        if grade.status != "error"
-        for line in result.wording.lines
-    )
-    return _frame(LineRow, rows)
+
+    def rows(result: Result) -> list[LineRow]:
+        answered = [grade for grade in result.grades if grade.status != "error"]
+        return [_line(result, grade, line) for grade in answered for line in result.wording.lines]
+
+    return _of_rounds(book, rounds, LineRow, rows)
 
 
 def card_scores(results: Iterable[Result], comparisons: Iterable[Comparison] = ()) -> pd.DataFrame:
@@ -313,27 +314,23 @@ def _change(comparison: Comparison, card: str, item: CardChange | LineChange) ->
     )
 
 
-def _results(book: Gradebook, rounds: Sequence[str]) -> Iterator[Result]:
-    for round in rounds or book.store.rounds():
-        yield from book.results(round)
+def _of_rounds(
+    book: Gradebook, rounds: Sequence[str], kind: type, rows: Callable[[Result], list[Any]]
+) -> pd.DataFrame:
+    """A frame of each result's `rows`. Those of an unchanged round come from the cache."""
 
+    def columns(round: str) -> Columns:
+        return pack(kind, [row for result in book.results(round) for row in rows(result)])
 
-class _Frame(pd.DataFrame):
-    """A frame in which Jupyter does not read "$5 and $6" as a formula."""
+    def cached(round: str) -> Columns:
+        places = [(card, round) for card in book.store.cards_in(round)]
+        name = f"{round}/{kind.__name__}"
+        return summarised(book, name, places, columns_type(kind), lambda: columns(round))
 
-    @property
-    def _constructor(self) -> type:  # pandas makes filtered and sorted copies with this.
-        return _Frame
-
-    def _repr_html_(self) -> Any:
-        with pd.option_context("display.html.use_mathjax", False):
-            return super()._repr_html_()  # type: ignore[misc]
+    read = columns if isinstance(book, PrivateBook) else cached  # The cache has all the text.
+    return unpack(kind, list(map(read, rounds or book.store.rounds())))
 
 
 def _frame(kind: type, rows: Iterable[Any]) -> pd.DataFrame:
-    """A frame of `rows`, which are of the class `kind`. Its rounds sort by number."""
-    columns = fields(kind)
-    frame = _Frame([vars(row) for row in rows], columns=[column.name for column in columns])
-    frame = frame.astype({each.name: DTYPES[each.type] for each in columns if each.type in DTYPES})
-    order = sorted(set(frame["round"]), key=natural)
-    return frame.assign(round=pd.Categorical(frame["round"], order, ordered=True))
+    """A frame of `rows`, which are of the class `kind`."""
+    return unpack(kind, [pack(kind, list(rows))])

@@ -130,12 +130,11 @@ def judge_figures(root: Path, results: Iterable[Result]) -> list[JudgeFigure]:
     """
     modes: dict[str, str] = {}
     for result in results:
-        for mark in (mark for grade in result.grades for mark in grade.lines.values()):
-            if mark.by == "judge" and mark.points is not None:
-                judge = mark.judge or "of unknown name"
-                modes.setdefault(judge, "reasoned")
-                if mark.probability is not None:  # A quick judge may reason on a few lines.
-                    modes[judge] = "quick"
+        for name, has_probability in result.judged:
+            judge = name or "of unknown name"
+            modes.setdefault(judge, "reasoned")
+            if has_probability:  # A quick judge may reason on a few lines.
+                modes[judge] = "quick"
     path = root / FIGURES
     stored = _parse(read_text(path), path) if modes and path.exists() else {}
     return [JudgeFigure(*key, stored.get(key)) for key in sorted(modes.items())]

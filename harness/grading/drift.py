@@ -25,8 +25,8 @@ class Drift:
     """
 
     sample: str
-    before: float | None
-    after: float | None
+    before: int | float | None
+    after: int | float | None
     lines: tuple[str, ...]
 
     def __str__(self) -> str:

@@ -7,14 +7,17 @@ from functools import cached_property, partial
 from types import ModuleType
 from typing import TypeVar
 
+from harness.checks.finding import checks_in
 from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
-from harness.grading import rescoring
+from harness.grading import cached_files, rescoring
 from harness.grading.drift import Drift, differences, log_rescore
 from harness.grading.own_worksheet import log_reading, with_own_read
 from harness.grading.problems import Problems
 from harness.grading.result import Result
 from harness.grading.scorer import Scorer
+from harness.records import fingerprints
+from harness.records.cache import Cache, gc_paused
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
 from harness.records.files import (
@@ -29,10 +32,11 @@ from harness.records.files import (
 from harness.records.settings import Settings
 from harness.records.store import Stamp, Store, stamp_of
 from harness.records.transcripts.clock_zone import clock_zone
+from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.folder import read_worksheet_files
 from harness.records.worksheets.identity import follow_tidied, sample_digest
-from harness.records.worksheets.reader import parse_worksheet, stored_zone
+from harness.records.worksheets.reader import stored_zone
 from harness.records.worksheets.worksheet import Worksheet
 from harness.records.worksheets.writer import format_worksheet
 
@@ -79,6 +83,7 @@ class Gradebook:
         self.settings = settings
         self.say = say
         self.given_zone = given_zone
+        self.cache = Cache(store.root)
         self._problems = Problems(say)
         self._read: dict[tuple[str, str], tuple[object, Result]] = {}
 
@@ -89,6 +94,21 @@ class Gradebook:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(all_checks(self.plugins))
+
+    @cached_property
+    def plugin_state(self) -> tuple[str, list[str]]:
+        """The plugins' fingerprint, and their checks, which may take the place of ours."""
+        files = fingerprints.of_files(self.store.root / name for name in self.settings.plugins)
+        return files, [name for plugin in self.plugins for name in checks_in(plugin)]
+
+    def is_repeatable(self, wording: Wording, timeouts: int) -> bool:
+        """Whether the grading since the scorer had this many `timeouts` would come out the same.
+
+        A check of the user's own may read any file, so nothing shows that its marks still stand.
+        """
+        _, own_checks = self.plugin_state
+        has_own_check = any(name in wording.text for name in own_checks)
+        return self.scorer.timeouts == timeouts and not has_own_check
 
     @property
     def problems(self) -> list[str]:
@@ -109,6 +129,7 @@ class Gradebook:
         """A card's grades in each round, oldest first."""
         return self._readable([(card, round) for round in self.store.rounds_of(card)])
 
+    @gc_paused()
     def _readable(self, places: list[tuple[str, str]]) -> list[Result]:
         found = []
         for card, round in places:
@@ -132,10 +153,14 @@ class Gradebook:
     def regraded(self, result: Result, wording: Wording | None = None) -> Result:
         """The result as today's checks grade it, in memory, under its own wording or another."""
         wording = wording or result.wording
-        sheet = rescoring.leaving_for(result, wording)
-        with located(self.store.result_path(result.card.name, result.round)):
-            fresh = rescoring.regraded(sheet, result.transcript.samples, wording, self.scorer)
-        return with_own_read(replace(result, sheet=fresh))
+
+        def work() -> Worksheet:
+            sheet = rescoring.leaving_for(result, wording)
+            fresh = self._regraded(result, sheet, result.transcript.samples, wording)
+            return cached_files.without_lines(fresh)
+
+        kept = self._cached(f"under-{wording.hash}", result, wording, Worksheet, work)
+        return with_own_read(replace(result, sheet=replace(kept, wording=wording)))
 
     def drift(self, result: Result) -> list[Drift]:
         """The stored grades that grading again under the same wording would change."""
@@ -144,10 +169,37 @@ class Gradebook:
         return []
 
     def _drift(self, result: Result) -> list[Drift]:
-        stored = tuple(s for s in result.transcript.samples if s.id not in result.unstored)
+        def work() -> list[Drift]:
+            stored = [each for each in result.transcript.samples if each.id not in result.unstored]
+            fresh = self._regraded(result, result.sheet, stored, result.wording)
+            return differences(result, replace(result, sheet=fresh))
+
+        return self._cached("drift", result, result.wording, list[Drift], work)
+
+    def _regraded(
+        self, result: Result, sheet: Worksheet, samples: Sequence[Sample], wording: Wording
+    ) -> Worksheet:
         with located(self.store.result_path(result.card.name, result.round)):
-            fresh = rescoring.regraded(result.sheet, stored, result.wording, self.scorer)
-        return differences(result, replace(result, sheet=fresh))
+            return rescoring.regraded(sheet, samples, wording, self.scorer)
+
+    def _cached(
+        self,
+        name: str,
+        result: Result,
+        wording: Wording,
+        kind: type[_Outcome],
+        work: Callable[[], _Outcome],
+    ) -> _Outcome:
+        """The outcome of `work`, which runs the wording's checks on the result's samples."""
+        name = f"{result.round}/{result.card.name}/{name}"
+        inputs = result.checksum, wording.text, self.plugin_state
+        outcome = self.cache.read(name, inputs, kind)
+        if outcome is None:
+            timeouts = self.scorer.timeouts
+            outcome = work()
+            if self.is_repeatable(wording, timeouts):
+                self.cache.write(name, inputs, kind, outcome)
+        return outcome
 
     def fitting(self, card: Card, samples: Sequence[Sample], remarks: list[str]) -> Wording:
         """The wording for new samples. A guess is owned up to in `remarks`."""
@@ -162,13 +214,19 @@ class Gradebook:
     def stored_sheet(self, card: str, round: str) -> Worksheet | None:
         """The round's worksheet just as its file has it, if there is one."""
         files = read_worksheet_files(self.store.round_folder(card, round))
-        return None if files.data is None else parse_worksheet(files.text, files.path, card, round)
+        return (
+            None if files.data is None else cached_files.worksheet(self.cache, files, card, round)
+        )
+
+    def transcript(self, card: str, round: str) -> Transcript:
+        """The round's samples just as its file has them."""
+        return cached_files.transcript(self.cache, self.store.result_path(card, round), card, round)
 
     def _open(self, name: str, round: str, first: Wording | None = None) -> Result:
         """Read a result. `first` is the wording for a round that has none yet."""
         card, source = self.store.card(name), self.store.result_path(name, round)
         files = read_worksheet_files(source.parent)
-        transcript = self.store.transcript(name, round)
+        transcript = cached_files.transcript(self.cache, source, card.name, round)
         remarks: list[str] = []
         with located(source):
             if files.data is None:
@@ -176,7 +234,7 @@ class Gradebook:
                 sheet = Worksheet(card.name, round, first or self.fitting(card, samples, remarks))
                 sheet.notes = " ".join(remarks)
             else:
-                sheet = parse_worksheet(files.text, files.path, card.name, round)
+                sheet = cached_files.worksheet(self.cache, files, card.name, round)
                 sheet.outdated |= follow_tidied(sheet, transcript.samples)
                 samples = self.zoned(card, transcript.samples, sheet)
             new = sheet.lacks(samples)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from harness.grading import warnings
+from harness.records import cache
 from harness.records.cards.card import Card
 from harness.records.cards.rubric import Wording
 from harness.records.transcripts.reader import Transcript
@@ -40,6 +41,12 @@ class Result:
     unstored: frozenset[str] = field(default=frozenset(), repr=False)
 
     @cached_property
+    def checksum(self) -> bytes:
+        """Of all that its grades rest on, as an input of what the cache keeps about them."""
+        read = self.transcript, self.sheet, self.own_text, sorted(self.unstored)
+        return cache.checksum(read, self.card.table and list(self.card.table.used))
+
+    @cached_property
     def setup(self) -> Setup:
         """How the round was asked. The person's own worksheet supplies a missing note or model."""
         setup = self.transcript.setup
@@ -72,8 +79,14 @@ class Result:
     @property
     def judges(self) -> list[str]:
         """The models whose verdicts count in these grades."""
+        return sorted({judge for judge, _ in self.judged if judge})
+
+    @cached_property
+    def judged(self) -> set[tuple[str | None, bool]]:
+        """For the verdicts that count: the judge's name, and whether it gave a probability."""
         marks = (mark for grade in self.grades for mark in grade.lines.values())
-        return sorted({mark.judge for mark in marks if mark.judge and mark.points is not None})
+        verdicts = (mark for mark in marks if mark.by == "judge" and mark.points is not None)
+        return {(mark.judge, mark.probability is not None) for mark in verdicts}
 
     @property
     def aside(self) -> list[SetAside]:

@@ -18,12 +18,18 @@ from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Mark
 
 _TESTS_KEPT = 1024  # A span is parsed for each case, and a card may have very many.
+_TIMED_OUT = "ran out of time"  # in the reason that `check` gives
 
 
 class Scorer:
-    """Runs the checks that cards name. Parsed code spans are kept."""
+    """Runs the checks that cards name. Parsed code spans are kept.
+
+    Attributes:
+        timeouts: How often a check has run out of time. It may not on a less busy machine.
+    """
 
     def __init__(self, checks: Mapping[str, Check]) -> None:
+        self.timeouts = 0
         self._checks = checks
         self._parsed = lru_cache(_TESTS_KEPT)(self._parse)
 
@@ -94,6 +100,7 @@ class Scorer:
                     break
                 return Mark(None, why="no check is bound to this line")
             finding = self._test(tier.check, wording, tier.number, sample.case)(sample)
+            self.timeouts += _TIMED_OUT in finding.why
             if finding.holds is None:
                 return Mark(None, "check", finding.unsure, finding.why, _quotes(finding, sample))
             passed.append(finding)  # Why a better tier was missed is part of the reason.

@@ -44,8 +44,8 @@ class Cache:
     def read(self, name: str, inputs: object, kind: type[Value]) -> Value | None:
         """The value that was written under this name for these very inputs, if there is one."""
         with suppress(*_UNUSABLE):
-            checksum, data = msgpack.decode(self._path(name).read_bytes(), type=tuple[bytes, Raw])
-            if checksum == _checksum(inputs, data):
+            stated, data = msgpack.decode(self._path(name).read_bytes(), type=tuple[bytes, Raw])
+            if stated == checksum(name, inputs, data):
                 return msgpack.decode(data, type=kind)
         return None
 
@@ -62,28 +62,32 @@ class Cache:
             path = self._path(name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # It could be a link to another file.
-            path.write_bytes(msgpack.encode((_checksum(inputs, data), data)))
+            path.write_bytes(msgpack.encode((checksum(name, inputs, data), data)))
 
     def keep_only(self, places: Collection[tuple[str, str]]) -> None:
-        """Drop the copies of every other card and round, so that what was deleted is gone."""
-        for folder in self._folder.glob("*/*/"):
+        """Drop each round that has any other card, so that what was deleted is gone."""
+        for folder in list(self._folder.glob("*/*/")):
             if (folder.name, folder.parent.name) not in places:
-                shutil.rmtree(folder, ignore_errors=True)
+                shutil.rmtree(folder.parent, ignore_errors=True)  # The round's frames have it too.
 
     def _path(self, name: str) -> Path:
-        return self._folder / f"{name}.msgpack"
+        return self._folder.joinpath(*f"{name}.msgpack".split("/"))
 
 
-def _checksum(inputs: object, data: Raw) -> bytes:
-    return hashlib.sha256(msgpack.encode((_code(), inputs, data), enc_hook=os.fspath)).digest()
+def checksum(*values: object) -> bytes:
+    """Of the values and the installed code. For values that cannot be held, it matches no other."""
+    try:
+        return hashlib.sha256(msgpack.encode((_code(), values), enc_hook=os.fspath)).digest()
+    except _UNUSABLE:
+        return os.urandom(32)
 
 
 @cache
-def _code() -> tuple[object, ...]:
+def _code() -> str:
     """Python, Roundbook, and each installed library, whose record is named for its version."""
     folders = [Path(folder) for folder in sys.path if folder.endswith("-packages")]
     libraries = sorted(record.name for folder in folders for record in folder.glob("*.dist-info"))
-    return sys.version, fingerprints.of_package(), libraries
+    return fingerprints.of_value([sys.version, fingerprints.of_package(), libraries])
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.errors import InputError
+from harness.records import fingerprints
 from harness.records.cards.card import Card, read_card
 from harness.records.files import cannot_write, find_child
 from harness.records.transcripts.reader import Transcript, read_transcript
@@ -57,6 +58,7 @@ class Store:
         self.root = root.resolve()
         self.folder = find_child(self.root, "rounds")
         self._listed: dict[str, Path] = {}
+        self._fingerprints: dict[Path, tuple[object, str]] = {}
         self._cards: dict[Path, tuple[object, Card]] = {}
 
     @classmethod
@@ -130,7 +132,9 @@ class Store:
         return sorted(found, key=natural)
 
     def cards_in(self, round: str) -> list[str]:
-        return [card for card in self.card_names() if self.result_path(card, round).exists()]
+        """The cards that have a result.txt in a round."""
+        cards = (card for card in self._card_folders() if _has_result(_round_folder(card, round)))
+        return sorted((card.name for card in cards), key=natural)
 
     def rounds_of(self, card: str) -> list[str]:
         """The rounds in which a card has a result.txt, oldest first."""
@@ -142,8 +146,14 @@ class Store:
 
     def stamps(self, card: str, round: str) -> dict[str, Stamp]:
         """What changes whenever one of a round's files does."""
-        folder = self.round_folder(card, round)
-        return {entry.name: stamp_of(entry) for entry in _entries(folder)}
+        return _stamps(self.round_folder(card, round))
+
+    def fingerprint(self, folder: Path) -> str:
+        """Of the stored files in a card's folder or a round's. They are read again on a change."""
+        stamps = _stamps(folder)
+        if folder not in self._fingerprints or self._fingerprints[folder][0] != stamps:
+            self._fingerprints[folder] = stamps, fingerprints.of_folder(folder)
+        return self._fingerprints[folder][1]
 
     def existing_round(self, text: str | int | None) -> str:
         """A round's proper name. None is as `latest`, and an unknown one is refused."""
@@ -167,11 +177,7 @@ class Store:
         return f"v{last + 1}"
 
     def round_folder(self, card: str, round: str) -> Path:
-        folder = self.card_folder(card)
-        exact = folder / round_name(round)
-        return (
-            exact if exact.is_dir() else folder / _round_folders(folder).get(exact.name, exact.name)
-        )
+        return _round_folder(self.card_folder(card), round)
 
     def result_path(self, card: str, round: str) -> Path:
         return find_child(self.round_folder(card, round), "result.txt")
@@ -212,6 +218,15 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
+def _stamps(folder: Path) -> dict[str, Stamp]:
+    return {entry.name: stamp_of(entry) for entry in _entries(folder) if not entry.is_dir()}
+
+
+def _round_folder(card: Path, round: str) -> Path:
+    exact = card / round_name(round)
+    return exact if exact.is_dir() else card / _round_folders(card).get(exact.name, exact.name)
+
+
 def _folders(parent: Path) -> list[Path]:
     return [parent / entry.name for entry in _entries(parent) if entry.is_dir()]
 
@@ -228,4 +243,4 @@ def _round_of(folder_name: str) -> str | None:
 
 
 def _has_result(folder: Path) -> bool:
-    return find_child(folder, "result.txt").exists()
+    return (folder / "result.txt").exists() or find_child(folder, "result.txt").exists()

@@ -10,6 +10,7 @@ from harness.analysis.baseline import baseline_of, ranked_with, trial_name
 from harness.errors import ReportError
 from harness.grading.accuracy import FIGURES
 from harness.grading.gradebook import Gradebook
+from harness.grading.summaries import score_new
 from harness.records import fingerprints
 from harness.records.baselines import FILE_NAME as BASELINE_FILE
 from harness.records.notebooks import cells_of, is_bundled, upgrade_notebooks
@@ -52,7 +53,7 @@ def render_reports(
     folder = store.root / ("reports/private" if private else "reports")
     store.existing_round(None)  # refuses a workspace with no rounds
     for round in rounds:
-        book.score(round)
+        score_new(book, round)
     prints, privacy = _Fingerprints(book), {"private": True} if private else {}
     wanted = _pages(book, rounds)
     shown = [round for round in store.rounds() if (folder / f"{round}.html").exists()]
@@ -67,14 +68,14 @@ def render_reports(
     paths, jobs = [], []
     for stem, page in wanted.items():
         source, parameters = sources[page.notebook], page.parameters | privacy
-        refuse_unknown(source, parameters)
+        given = _with_defaults(source, parameters)
         paths.append(path := folder / f"{stem}.html")
         record = {
             "fingerprint": prints.of_page(source, parameters, page.rounds),
             "grades": prints.of_grades(page.rounds),
         }
         if force or not record.items() <= record_of(path).items():
-            jobs.append(_Job(source, parameters, path, record))
+            jobs.append(_Job(source, given, path, record))
     failures = _make(book, jobs, progress) if jobs else []
     index = write_index(folder, store.rounds())
     if failures:
@@ -93,6 +94,13 @@ def _pages(book: Gradebook, rounds: Sequence[str]) -> dict[str, _Page]:
             page = _Page("compare.ipynb", {"rounds": ranked}, ranked)
             trials[f"compare-{trial_name(book, round)}"] = page
     return pages | trials
+
+
+def _with_defaults(source: Path, parameters: dict[str, object]) -> dict[str, object]:
+    """The others at their bundled defaults, so that a value left in a notebook has no effect."""
+    declared = refuse_unknown(source, parameters)
+    usual = refuse_unknown(bundled("notebooks") / source.name, ())
+    return {name: value for name, value in usual.items() if name in declared} | parameters
 
 
 def _source(own: Path, private: bool, say: Callable[[str], None]) -> Path:
@@ -179,7 +187,7 @@ class _Fingerprints:
         # A private page blanks the system prompts of every round, and the trends list every card.
         if not parameters or "private" in parameters or not is_bundled(source):
             rounds, cards = store.rounds(), store.card_names()
-        read = {card: fingerprints.of_folder(store.folder / card) for card in set(cards)}
+        read = {card: store.fingerprint(store.folder / card) for card in set(cards)}
         cells = cells_of(source)
         return fingerprints.of_value([self._rules, cells, parameters, read, self.of_grades(rounds)])
 
@@ -187,6 +195,6 @@ class _Fingerprints:
         store = self._store
         folders = {card: store.round_folder(card, round) for card in store.cards_in(round)}
         return {
-            card: [fingerprints.of_folder(folder), fingerprints.of_files([folder / BASELINE_FILE])]
+            card: [store.fingerprint(folder), fingerprints.of_files([folder / BASELINE_FILE])]
             for card, folder in folders.items()
         }

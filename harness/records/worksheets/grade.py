@@ -30,7 +30,7 @@ class Mark:
         probability: How likely the judge thought its verdict, where the server said.
     """
 
-    points: float | None
+    points: int | float | None  # With both named, the cache gives 4 back as 4 and not as 4.0.
     by: str = "check"
     unsure: bool = False
     why: str = ""
@@ -198,6 +198,11 @@ class Grade:
         return standing(self.machine, self.person, self.rubric)
 
     @cached_property
+    def points(self) -> dict[str, float | None]:
+        """The points of those marks."""
+        return {name: mark.points for name, mark in self.lines.items()}
+
+    @cached_property
     def range(self) -> tuple[float, float] | None:
         """The lowest and the highest total that the pending lines allow. An error has none."""
         if self.transcript.error:
@@ -206,7 +211,7 @@ class Grade:
             return self.own_total, self.own_total
         return range_of(self.lines, self.rubric)
 
-    @property
+    @cached_property
     def total(self) -> float | None:
         """None for an error, and while a pending line could still change it."""
         if self.range is None:
@@ -219,7 +224,7 @@ class Grade:
         """The total without the person's marks."""
         return total_of(self.machine, self.rubric)
 
-    @property
+    @cached_property
     def status(self) -> Status:
         if self.transcript.error:
             return "error"

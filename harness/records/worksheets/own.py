@@ -21,7 +21,7 @@ class OwnWorksheet:
         digest: Of the text that this was read from, or "" where nothing was read.
     """
 
-    total: float | None = None
+    total: int | float | None = None
     marks: Mapping[str, Mark] = field(default_factory=dict)
     note: str = ""
     model: str = ""

@@ -54,6 +54,8 @@ _EARLIER_MARKS = re.compile(rf"^(?P<events>### [-\d :]+ UTC: .*?){HISTORY_END}",
 _FACT = re.compile(r"[-*+] +(?P<name>Total|Case|Truth|Answer):(?P<value>.*)")
 _PROBABILITY = re.compile(r"\bp=(?P<number>\d+(?:\.\d+)?(?:e-\d+)?)")
 
+_parse_wording_once = lru_cache(maxsize=4096)(parse_wording)
+
 _NO_POINTS = ("", "pending", "-", "–", "—")
 _MOST_PIECES = 60  # into which a formatter is taken to have wrapped one row
 
@@ -167,13 +169,21 @@ def _take_wording(text: str, path: Path) -> tuple[Wording, str]:
     if not frozen:
         raise InputError("the wording that this round was graded under is gone; restore it.", path)
     start = line_at(text, frozen.start("text"))
-    wording = parse_wording(frozen["text"], path, start)
+    wording = copied_wording(frozen["text"], path, start)
     if wording.hash != frozen["hash"]:
         fix = "undo the edit, change card.md, and run harness score with --wording and --reason."
         raise InputError(f"this copy of the wording was edited; {fix}", path, start)
     blank_rows = "\n" * frozen[0].count("\n")
     rest = text[: frozen.start()] + blank_rows + text[frozen.end() :]
     return wording, _MARKER.sub("", rest, count=1)
+
+
+def copied_wording(text: str, path: Path, number: int) -> Wording:
+    """A worksheet's copy of its wording. Many rounds hold the same one, which is parsed once."""
+    try:
+        return replace(_parse_wording_once(text, None, number), path=path)
+    except InputError as error:
+        raise InputError(str(error), path, error.line) from None
 
 
 def _sections(text: str) -> list[_Section]:
