@@ -18,6 +18,8 @@ from harness.grading import cached_files, rescoring
 from harness.grading.gradebook import Gradebook
 from harness.records import cache
 from harness.records.cache import FOLDER
+from harness.records.transcripts.recorder import Recorder
+from harness.records.transcripts.sample import Sample, Setup, Source, Step, Turn
 
 CASES_CARD = """\
 ## Prompt
@@ -209,6 +211,21 @@ def test_private_frames_never_come_from_the_cache(shown):
     assert "Hidden" in ws.samples().to_csv()
     assert "Hidden" not in frames.samples(PrivateBook(ws.book)).to_csv()
     assert "Hidden" in ws.samples().to_csv()
+
+
+def test_images_are_found_after_the_workspace_has_moved(shown, tmp_path_factory, monkeypatch):
+    def image_in(folder):
+        (source,) = Workspace(folder).grades("v3")[0].transcript.sources
+        return source.image
+
+    turn = Turn("Where?", steps=(Step(content="Canberra."),), sources=(Source("map.png"),))
+    with Recorder(Path("rounds/e20/v3/result.txt"), Setup()) as recorder:
+        recorder.add(Sample("a", (turn,), attachments={"map.png": f"{'0' * 64}.png"}))
+    image = image_in(".")
+    moved = shutil.copytree(".", tmp_path_factory.mktemp("moved"), dirs_exist_ok=True)
+    assert image_in(moved).is_relative_to(moved)
+    monkeypatch.delattr(cached_files, "parse_transcript")
+    assert image_in(".") == image
 
 
 def test_score_drops_the_copy_of_a_deleted_round(shown):

@@ -15,8 +15,12 @@ def transcript(cache: Cache, path: Path, card: str, round: str) -> Transcript:
     """The transcript in the file `path`, which is empty where there is no such file."""
     if (data := bytes_if_any(path)) is None:
         return Transcript()
-    name = f"{round}/{card}/transcript"
-    return cache.get(name, data, Transcript, lambda: parse_transcript(as_text(data, path), path))
+
+    def parse() -> Transcript:
+        return parse_transcript(as_text(data, path), path)
+
+    # The path says where its images are.
+    return cache.get(f"{round}/{card}/transcript", (data, path), Transcript, parse)
 
 
 def worksheet(cache: Cache, files: WorksheetFiles, card: str, round: str) -> Worksheet:

@@ -46,15 +46,15 @@ class Cache:
         with suppress(*_UNUSABLE):
             stated, data = msgpack.decode(self._path(name).read_bytes(), type=tuple[bytes, Raw])
             if stated == checksum(name, inputs, data):
-                return msgpack.decode(data, type=kind)
+                return _decode(data, kind)
         return None
 
     def write(self, name: str, inputs: object, kind: type[Value], value: Value) -> None:
         """Keep a value in place of the last. A read-only workspace does without."""
         with suppress(*_UNUSABLE):
-            data = Raw(msgpack.encode(value))
-            copy = msgpack.decode(data, type=kind)
-            if copy != value or Raw(msgpack.encode(copy)) != data:  # 4 must not come back as 4.0.
+            data = _encode(value)
+            copy = _decode(data, kind)
+            if copy != value or _encode(copy) != data:  # 4 must not come back as 4.0.
                 return
             if not self._folder.exists():
                 self._folder.mkdir(0o700, parents=True)  # The transcripts may be private.
@@ -77,9 +77,17 @@ class Cache:
 def checksum(*values: object) -> bytes:
     """Of the values and the installed code. For values that cannot be held, it matches no other."""
     try:
-        return hashlib.sha256(msgpack.encode((_code(), values), enc_hook=os.fspath)).digest()
+        return hashlib.sha256(_encode((_code(), values))).digest()
     except _UNUSABLE:
         return os.urandom(32)
+
+
+def _encode(value: object) -> Raw:
+    return Raw(msgpack.encode(value, enc_hook=os.fspath))  # A path is the one type that it lacks.
+
+
+def _decode(data: Raw, kind: type[Value]) -> Value:
+    return msgpack.decode(data, type=kind, dec_hook=lambda _, path: Path(path))
 
 
 @cache

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from pathlib import Path
+from typing import Any
 
 import msgspec
 import pytest
@@ -48,8 +48,8 @@ def test_any_damage_is_noticed(cache, file):
 
 @pytest.mark.parametrize(
     ("kind", "value"),
-    [(float, 4), (object, (1, 2)), (str, "\ud83d"), (int, 10**30), (object, Path("a"))],
-    ids=["a whole number", "a tuple", "half a surrogate pair", "a huge number", "a path"],
+    [(float, 4), (Any, (1, 2)), (str, "\ud83d"), (int, 10**30), (Any, len)],
+    ids=["a whole number", "a tuple", "half a surrogate pair", "a huge number", "a function"],
 )
 def test_a_value_that_would_not_come_back_the_same_is_not_kept(cache, kind, value):
     assert cache.get("v1/odd", "inputs", kind, lambda: value) is value
