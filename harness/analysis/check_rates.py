@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean
 
-from harness.analysis.tally import scores_by
+from harness.analysis.redaction import unredacted
+from harness.analysis.tally import by_case, scores_by
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.number_format import rounded
@@ -71,7 +72,7 @@ class CardRate:
 
     @cached_property
     def scores(self) -> Scores:
-        return scores_by(self.result, self.share_met, 1)
+        return scores_by(by_case(self.result), self.share_met, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +109,11 @@ class CheckRate:
     def title(self) -> str:
         """What `share` is a share of."""
         wishes = {use.should_hold for card in self.cards.values() for use in card.uses}
+        name = self.name.replace("_", " ")
         if len(wishes) > 1:  # It is good on some lines and bad on others, so its count says little.
-            return f"Lines met that use {self.name}()"
-        return SOURCE_TITLES.get(self.name, f"Answers where {self.name}() holds")
+            return f"Lines met that use the “{name}” check"
+        verb = "are caught by" if self.counts_faults else "pass"
+        return SOURCE_TITLES.get(self.name, f"Answers that {verb} the “{name}” check")
 
     @property
     def share(self) -> float:
@@ -131,7 +134,7 @@ def check_rates(results: Iterable[Result]) -> dict[str, CheckRate]:
     """The rate of each check in one round's results, by its name, with the source checks first."""
     cards: dict[str, dict[str, CardRate]] = defaultdict(dict)
     for result in results:
-        for name, uses in _uses(result.wording.lines).items():
+        for name, uses in _uses(result).items():
             rate = CardRate(result, uses)
             if rate.outcomes:
                 cards[name][result.card.name] = rate
@@ -151,10 +154,11 @@ def paired_rates(
     return pairs
 
 
-def _uses(lines: Iterable[Line]) -> dict[str, list[Use]]:
+def _uses(result: Result) -> dict[str, list[Use]]:
     uses = defaultdict(list)
-    for line in lines:
-        source = line.tiers[0].check
+    # A private copy hides a check's arguments, and with them its name.
+    for line, full in zip(result.wording.lines, unredacted(result).wording.lines, strict=True):
+        source = full.tiers[0].check
         # With several tiers, or none of its points at stake, a mark does not show what held.
         if source and len(line.tiers) == 1 and line.best != line.worst:
             name, negated = _sole_check(source)

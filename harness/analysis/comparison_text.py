@@ -71,7 +71,7 @@ def ungraded(comparison: RoundChange) -> str:
     """What has no grade and keeps the rounds from being the `same`, like `errors on e19`."""
     evidence = comparison.evidence
     names = evidence.hiding
-    if not names and evidence.verdict == "unclear" and evidence.looks_the_same:
+    if not names and comparison.verdict == "unclear" and evidence.looks_the_same:
         names = [name for name, card in evidence.cards.items() if card.hidden > TINY]
     kinds = set()
     for name in names:

@@ -6,8 +6,8 @@ from functools import cached_property
 from statistics import fmean
 
 from harness.analysis.decided_lines import Basis, shared_basis
-from harness.analysis.redaction import unredacted
-from harness.analysis.tally import Tally, gives_copies, scores_of
+from harness.analysis.redaction import PrivateBook, unredacted
+from harness.analysis.tally import Tally, by_case, gives_copies, scores_of
 from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
@@ -82,7 +82,7 @@ class Paired:
 def _range(result: Result) -> Interval:
     """The lowest and the highest score on the whole rubric that the ungraded part allows."""
     unknown = 0, result.wording.out_of
-    cases = [[grade.range or unknown for grade in grades] for grades in result.by_case.values()]
+    cases = [[grade.range or unknown for grade in grades] for grades in by_case(result).values()]
     low, high = (fmean(fmean(each[end] for each in case) for case in cases) for end in (0, 1))
     return low, high
 
@@ -116,7 +116,7 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
 
     With `afresh`, stored grades that have drifted are graded again, so one grader marks both.
     """
-    if not old.by_case.keys() & new.by_case.keys():
+    if not by_case(old).keys() & by_case(new).keys():
         raise NotComparable("the rounds have no case in common")
     if prompt_changed(old, new):
         raise NotComparable("its prompt changed")
@@ -131,20 +131,20 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
         raise NotComparable(problem) from None
     if old.wording.hash != new.wording.hash:
         notes += _rewording_notes(book, old, moved)
-    (before, after), basis = on_common_ground([moved, new])
-    if len(after.by_case) < max(len(old.by_case), len(new.by_case)):
+    (before, after), basis = on_common_ground(book, [moved, new])
+    if len(by_case(after)) < max(len(by_case(old)), len(by_case(new))):
         notes.append(
-            f"{new.card.name}: compared on the {counted(len(after.by_case), 'case')} that both "
-            f"rounds asked, of {len(old.by_case):,} in {old.round} and {len(new.by_case):,} in "
+            f"{new.card.name}: compared on the {counted(len(by_case(after)), 'case')} that both "
+            f"rounds asked, of {len(by_case(old)):,} in {old.round} and {len(by_case(new)):,} in "
             f"{new.round}."
         )
     return Paired(before, after, basis, tuple(notes))
 
 
-def on_common_ground(results: Sequence[Result]) -> tuple[list[Result], Basis]:
+def on_common_ground(book: Gradebook, results: Sequence[Result]) -> tuple[list[Result], Basis]:
     """Rounds of one card and wording, cut to the cases that all asked, and what all decided."""
-    asked = set.intersection(*(set(result.by_case) for result in results))
-    results = [_on_cases(result, asked) for result in results]
+    asked = set.intersection(*(set(by_case(result)) for result in results))
+    results = [_on_cases(book, result, asked) for result in results]
     basis = shared_basis(results)
     if len(asked) > 1:
         scored = [frozenset(scores_of(result, basis).by_case) for result in results]
@@ -153,12 +153,14 @@ def on_common_ground(results: Sequence[Result]) -> tuple[list[Result], Basis]:
     return results, basis
 
 
-def _on_cases(result: Result, cases: set[str]) -> Result:
-    if len(cases) == len(result.by_case):
+def _on_cases(book: Gradebook, result: Result, cases: set[str]) -> Result:
+    if len(cases) == len(by_case(result)):
         return result
-    kept = [grades for case, grades in result.by_case.items() if case in cases]
+    full = unredacted(result)
+    kept = [grades for case, grades in full.by_case.items() if case in cases]
     samples = tuple(grade.transcript for grades in kept for grade in grades)
-    return replace(result, transcript=replace(result.transcript, samples=samples))
+    cut = replace(full, transcript=replace(full.transcript, samples=samples))
+    return book.redacted(cut) if isinstance(book, PrivateBook) else cut
 
 
 def prompt_changed(a: Result, b: Result) -> bool:

@@ -1,9 +1,10 @@
 """Whether one round is really better or worse than another, by card, line, case and check."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 from harness.analysis import setups
 from harness.analysis.causes import other_causes
@@ -12,6 +13,7 @@ from harness.analysis.pairing import Paired, pair_cards
 from harness.analysis.tally import CaseTally, LineTally, Tally, case_tallies, line_tallies
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.records.cache import Cache
 from harness.records.cards.rubric import Line
 from harness.records.number_format import Shift, shift
 from harness.records.settled import Terms, terms_between
@@ -138,8 +140,6 @@ class RoundChange:
         pairs: The cards that both rounds asked alike, also those with nothing graded.
         evidence: Where the test stands.
         note: The user's note on `b`.
-        setup: What differs in the set-up.
-        setup_remark: A sentence on the set-ups where nothing differs or something is unknown.
         terms: What `settle` was asked to decide, if these rounds have been through it.
         sequential: Whether samples were added after a look at the scores.
         copies: Whether both rounds are at temperature 0, so that repeats count once.
@@ -160,8 +160,6 @@ class RoundChange:
         self.a, self.b = a, b
         self._book, self._results, self._afresh = book, (before, after), afresh
         self.note = setups.note_of(after)
-        self.setup = setups.differences(before, after)
-        self.setup_remark = setups.remark({a: before, b: after}, self.setup)
         self.terms: Terms | None = None
         with book.noting_problems():
             self.terms = terms_between(book.store, a, b)
@@ -175,12 +173,23 @@ class RoundChange:
         self.margin = evidence.margin
 
         scored = {name: pair for name, pair in self.pairs.items() if name not in self.left_out}
-        changes = evidence.card_changes()
+        suite, *by_card = self._kept(
+            "cards", [evidence], lambda: [evidence.change(), *evidence.card_changes().values()]
+        )
+        changes = dict(zip(self.pairs, by_card, strict=True))
         self.cards = {name: CardChange(pair, changes[name]) for name, pair in scored.items()}
         bases = {name: pair.basis for name, pair in scored.items()}
         self.before = Tally([pair.old for pair in scored.values()], bases)
         self.after = Tally([pair.new for pair in scored.values()], bases)
-        self.change = evidence.change() if scored else None
+        self.change = suite if scored else None
+
+    def _kept(
+        self, what: str, tests: Iterable[Suite[Any]], work: Callable[[], list[Change]]
+    ) -> list[Change]:
+        """What the tests find, from the cache if they were last run on the same numbers."""
+        inputs = [(list(t.cards.values()), t.margin, t.comparisons, t.copies) for t in tests]
+        name = f"{self.b}/{what}-against-{self.a}"
+        return Cache(self._book.store.root).get(name, inputs, list[Change], work)
 
     # The verdict
 
@@ -245,6 +254,16 @@ class RoundChange:
     # The causes
 
     @cached_property
+    def setup(self) -> list[setups.Difference]:
+        """What differs in the set-up."""
+        return setups.differences(*self._results)
+
+    @property
+    def setup_remark(self) -> str:
+        """A sentence on the set-ups where nothing differs or something is unknown."""
+        return setups.remark(dict(zip((self.a, self.b), self._results, strict=True)), self.setup)
+
+    @cached_property
     def causes(self) -> list[str]:
         """Sentences on what, beside the model, may have moved the scores."""
         return other_causes(*self._results)
@@ -267,11 +286,15 @@ class RoundChange:
             for cards in evidence.values()
         )
         among = self.evidence.comparisons * max(1, varying)
-        found = {}
-        for check, cards in evidence.items():
-            test = Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
-            found[check] = CheckChange(*rates[check], test.mean.change)
-        return found
+        tests = [
+            Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
+            for cards in evidence.values()
+        ]
+        changes = self._kept("checks", tests, lambda: [test.mean.change for test in tests])
+        return {
+            check: CheckChange(*rates[check], change)
+            for check, change in zip(rates, changes, strict=True)
+        }
 
     @property
     def moved_checks(self) -> list[CheckChange]:
@@ -296,7 +319,8 @@ class RoundChange:
         among = self.evidence.comparisons
         test = Suite(evidence, comparisons=among, mean_share=0, copies=self.copies)
         found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
-        for (name, line), change in test.card_changes().items():
+        changes = self._kept("lines", [test], lambda: list(test.card_changes().values()))
+        for (name, line), change in zip(tallies, changes, strict=True):
             found[name][line] = LineChange(*tallies[name, line], change)
         return found
 

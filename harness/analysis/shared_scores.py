@@ -31,7 +31,7 @@ def shared_scores(book: Gradebook, rounds: Mapping[str, Sequence[Result]]) -> Sh
         row = _graded_alike(book, row, deciding[-1]) if deciding[-1] in row else {}
         if not row.keys() >= set(deciding):
             continue
-        results, basis = on_common_ground([row[round] for round in deciding])
+        results, basis = on_common_ground(book, [row[round] for round in deciding])
         if all(scores_of(result, basis).values for result in results):
             bases[name] = basis
             for round, result in (row | dict(zip(deciding, results, strict=True))).items():

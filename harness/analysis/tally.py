@@ -1,11 +1,14 @@
 """Counting grades: the mean of some cards with what it leaves out, and each line's and case's."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
 from statistics import fmean
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from harness.analysis.decided_lines import Basis, shared_basis
+from harness.analysis.redaction import unredacted
 from harness.grading.result import Result
 from harness.records.cards.cases import label
 from harness.records.cards.rubric import Line
@@ -15,30 +18,60 @@ from harness.records.worksheets.grade import Grade, left_out
 from harness.stats.intervals import Estimate, estimate
 from harness.stats.scores import Scores
 
+Value = TypeVar("Value")
+Cases = Mapping[str, Sequence[Grade]]
 
-def scores_by(result: Result, points_of: Callable[[Grade], float | None], out_of: float) -> Scores:
+
+def _once_for_each_result(work: Callable[[Result], Value]) -> Callable[[Result], Value]:
+    """A report asks about each result many times. The value goes when its result does."""
+    kept: WeakKeyDictionary[Result, Value] = WeakKeyDictionary()
+
+    @wraps(work)
+    def get(result: Result) -> Value:
+        if result not in kept:
+            kept[result] = work(result)
+        return kept[result]
+
+    return get
+
+
+@_once_for_each_result
+def by_case(result: Result) -> Cases:
+    """Each case's grades as they were asked. The file has them as they ended, short ones first.
+
+    A private copy has the cases of the full result, though it may not show what tells them apart.
+    """
+    full = unredacted(result)
+    shown = dict(zip(map(id, full.grades), result.grades, strict=True))
+    return {
+        case: [shown[id(each)] for each in sorted(grades, key=lambda g: g.transcript.number or 0)]
+        for case, grades in full.by_case.items()
+    }
+
+
+def scores_by(asked: Cases, points_of: Callable[[Grade], float | None], out_of: float) -> Scores:
     """A card's scores in one round. `points_of` gives None for a sample that has none."""
-    marks = [
-        (case, points_of(grade), grade.transcript.chosen)
-        for case, grades in result.by_case.items()
-        # The file has the samples as they ended, short ones first.
-        for grade in sorted(grades, key=lambda grade: grade.transcript.number or 0)
-    ]
 
     def scores(with_chosen: bool, planned: Scores | None = None) -> Scores:
-        asked = [(case, points) for case, points, chosen in marks if with_chosen or not chosen]
-        values = [points for _, points in asked if points is not None]
-        cases = [case for case, points in asked if points is not None]
-        return Scores(values, out_of, len(asked) - len(values), cases, planned)
+        values, cases, missing = [], [], 0
+        for case, grades in asked.items():
+            points = [
+                points_of(each) for each in grades if with_chosen or not each.transcript.chosen
+            ]
+            decided = [each for each in points if each is not None]
+            values += decided
+            cases += [case] * len(decided)
+            missing += len(points) - len(decided)
+        return Scores(values, out_of, missing, cases, planned)
 
-    has_chosen = any(chosen for _, _, chosen in marks)
+    has_chosen = any(grade.transcript.chosen for grades in asked.values() for grade in grades)
     return scores(True, scores(False) if has_chosen else None)
 
 
 def scores_of(result: Result, basis: Basis | None = None) -> Scores:
     """A card's totals in one round, on `basis` or else on the whole wording."""
     basis = basis or Basis(result.wording)
-    scores = scores_by(result, basis.total, basis.out_of)
+    scores = scores_by(by_case(result), basis.total, basis.out_of)
     return scores if basis.cases is None else scores.on(basis.cases)
 
 
@@ -127,7 +160,8 @@ class LineTally:
     points: tuple[float, ...]
     pending: int
     errors: int
-    _result: Result
+    _cases: Cases = field(repr=False)
+    _out_of: float = field(repr=False)
 
     @property
     def met(self) -> int:
@@ -153,10 +187,10 @@ class LineTally:
             points = _points(grade, line)
             # An automatic fail takes the whole card, and no line can take more.
             if points is None or is_fail:
-                return points and grade.out_of
-            return min(line.best - points, grade.out_of)
+                return points and self._out_of
+            return min(line.best - points, self._out_of)
 
-        costs = scores_by(self._result, cost_of, self._result.wording.out_of)
+        costs = scores_by(self._cases, cost_of, self._out_of)
         return costs.mean if costs.values else 0.0
 
     @cached_property
@@ -168,13 +202,14 @@ class LineTally:
             # A person may take a deduction several times, which here counts as once.
             return None if points is None else max(0, points - self.line.worst)
 
-        return scores_by(self._result, above_worst, self.line.best - self.line.worst)
+        return scores_by(self._cases, above_worst, self.line.best - self.line.worst)
 
 
 def _points(grade: Grade, line: Line) -> float | None:
     return grade.lines[line.id].points if grade.lines else None
 
 
+@_once_for_each_result
 def line_tallies(result: Result) -> dict[str, LineTally]:
     """A tally for each line of the result's wording, by the line's id."""
     errors = sum(grade.status == "error" for grade in result.grades)
@@ -183,7 +218,9 @@ def line_tallies(result: Result) -> dict[str, LineTally]:
         marked = [_points(grade, line) for grade in result.grades]
         points = tuple(each for each in marked if each is not None)
         pending = len(marked) - len(points) - errors
-        tallies[line.id] = LineTally(line, points, pending, errors, result)
+        tallies[line.id] = LineTally(
+            line, points, pending, errors, by_case(result), result.wording.out_of
+        )
     return tallies
 
 
@@ -215,12 +252,12 @@ class CaseTally:
 
 def case_tallies(result: Result, basis: Basis | None = None) -> dict[str, CaseTally]:
     """Each case that has a score, by its key, from the lowest up. Without cases it is empty."""
-    if not any(result.by_case):
+    if not any(by_case(result)):
         return {}
     scores = scores_of(result, basis or shared_basis([result]))
     tallies = {
         case: CaseTally(grades, scores.by_case[case], scores.out_of)
-        for case, grades in result.by_case.items()
+        for case, grades in by_case(result).items()
         if case in scores.by_case
     }
     return dict(sorted(tallies.items(), key=lambda item: item[1].mean))

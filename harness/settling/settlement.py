@@ -9,8 +9,9 @@ from typing import Any
 from harness.analysis import comparison_text
 from harness.analysis.comparison import Comparison
 from harness.console import printable
-from harness.records.number_format import counted, share
+from harness.records.number_format import counted, share, shift
 from harness.stats.change import Verdict
+from harness.stats.scores import means
 from harness.stats.verdicts import Suite
 
 _A_HINT = 3  # This much evidence of a card's change is worth a word.
@@ -126,12 +127,13 @@ def _progress(evidence: Suite[str]) -> str:
     if moved := list(evidence.moved):
         return f"{named(moved)} {'have' if moved[1:] else 'has'} clearly changed"
     if evidence.verdict != "unclear":
-        return f"the score has clearly {'held' if evidence.verdict == 'same' else 'changed'}"
+        return "the score has held" if evidence.verdict == "same" else "the score has changed"
     if leads := [name for name, card in evidence.tested.items() if card.for_change >= _A_HINT]:
         return f"{named(leads)} may have changed"
     if evidence.suspects and evidence.mean_is_within_margin:
         return f"the score has held; still checking {named(evidence.suspects)}"
-    return "too early to tell"
+    so_far = shift(*means(evidence.mean.pairs))
+    return f"{so_far.before} → {so_far.after} so far, too early to tell"
 
 
 def _clock(seconds: float) -> str:

@@ -44,6 +44,8 @@ class Scores:
     @cached_property
     def by_case(self) -> dict[str, list[float]]:
         """The cases come in a fixed, scrambled order, so that the first few are a fair draw."""
+        if not any(self.cases):
+            return {"": list(self.values)} if self.values else {}
         found = defaultdict(list)
         for case, value in zip(self.cases, self.values, strict=True):
             found[case].append(value)
@@ -52,7 +54,7 @@ class Scores:
     @cached_property
     def mean(self) -> float:
         """Each case weighs the same, however often it was asked."""
-        return fmean(map(fmean, self.by_case.values()))
+        return fmean([fmean(values) for values in self.by_case.values()])
 
     @cached_property
     def passes(self) -> int:
@@ -104,7 +106,7 @@ def means(pairs: Sequence[Pair]) -> tuple[float, float]:
     scored = scored_in_both(pairs)
     if not scored:
         return 0.0, 0.0
-    return fmean(a.mean for a, _ in scored), fmean(b.mean for _, b in scored)
+    return fmean([a.mean for a, _ in scored]), fmean([b.mean for _, b in scored])
 
 
 def mean_difference(pairs: Sequence[Pair]) -> float:

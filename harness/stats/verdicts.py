@@ -20,6 +20,7 @@ from harness.stats.intervals import difference_interval
 from harness.stats.scores import (
     TINY,
     Interval,
+    Pair,
     least_change,
     mean_difference,
     means,
@@ -214,9 +215,13 @@ class Test:
         self._suite, self._place, self._share = suite, place, share / suite.comparisons
         self._tested = [card for card in cards if card.passes]
         self.pairs = tuple(card.pair for card in cards)
-        self.planned = tuple(card.planned for card in cards)
+        self._cards = cards
         self.difference = mean_difference(self.pairs)
         self.out_of = fmean([card.out_of for card in self._tested] or [0])
+
+    @property
+    def planned(self) -> tuple[Pair, ...]:
+        return tuple(card.planned for card in self._cards)
 
     @property
     def direction(self) -> Verdict:

@@ -37,6 +37,8 @@ def test_rounds_are_compared_on_the_cases_that_both_asked(scratch):
     comparison = scratch.open().compare("v1", "v2")
     assert (comparison.change.difference, comparison.after.samples) == (0, 8)
     assert comparison.checks["contains"].after.of == 16
+    private = comparison.redacted()
+    assert (private.change, private.checks["contains"].after.of) == (comparison.change, 16)
     assert "compared on the 8 cases that both rounds asked" in comparison.notes[0]
 
 

@@ -53,7 +53,7 @@ def test_a_check_that_is_wanted_on_one_line_and_not_on_another_shows_the_lines_m
     scratch.record("v1", [RIGHT], "a")
     rate = rates(scratch)["contains"]
     assert (rate.held, rate.of) == (1, 2)
-    assert (rate.title, rate.percent) == ("Lines met that use contains()", "100%")
+    assert (rate.title, rate.percent) == ("Lines met that use the “contains” check", "100%")
 
 
 def test_a_line_that_joins_checks_counts_for_none_of_them(scratch):

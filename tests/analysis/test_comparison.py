@@ -200,3 +200,12 @@ def test_frames_keep_their_columns_with_no_rounds(scratch):
     scratch.card(text=CARD)
     ws = scratch.open()
     assert [len(frame["round"]) for frame in (ws.samples(), ws.lines(), ws.rounds())] == [0, 0, 0]
+
+
+def test_a_comparison_is_tested_again_only_when_its_numbers_change(scratch, monkeypatch):
+    first = compared(scratch, [RIGHT] * 5, [WRONG] * 5).to_json()
+    with monkeypatch.context() as patch:
+        patch.delattr("harness.stats.fixed_size.test")
+        assert compared(scratch).to_json() == first
+    scratch.open().override("capital", "v2", "capital", 8, reason="It is there.", sample="s0")
+    assert compared(scratch).change.difference == pytest.approx(-8.4)
