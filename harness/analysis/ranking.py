@@ -11,12 +11,14 @@ from harness.analysis.comparison import Comparison, compare_rounds
 from harness.analysis.decided_lines import STRAY_SHARE
 from harness.analysis.junit import junit_xml
 from harness.analysis.round_change import comparisons_among
+from harness.analysis.round_verdict import tested_among
 from harness.analysis.shared_scores import SharedScores, shared_scores
 from harness.analysis.tally import Tally
 from harness.console import printable
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.records.number_format import counted, figure, scale
+from harness.records.settled import terms_between
 
 _RELATIONS = {"better": "better than", "same": "the same as", "worse": "worse than"}
 
@@ -91,7 +93,11 @@ class Ranking:
     def _compare(self, one: str, other: str) -> Comparison:
         rounds = list(self._results)
         a, b = sorted((one, other), key=rounds.index)
-        return compare_rounds(self._book, a, b, among=comparisons_among(rounds, a, b))
+        among = comparisons_among(rounds, a, b)
+        with self._book.noting_problems():
+            if terms_between(self._book.store, a, b):  # Its verdict holds in any company.
+                among = 1
+        return compare_rounds(self._book, a, b, among=max(among, tested_among(self._book, a, b)))
 
     @property
     def fails_gate(self) -> bool:

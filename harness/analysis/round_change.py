@@ -129,7 +129,7 @@ class RoundChange:
         before: The results of `a` to compare.
         after: The results of `b` to compare.
         afresh: Grade drifted grades again, so that one grader marks both rounds.
-        among: How many comparisons share the allowance of false alarms. See `weigh`.
+        among: How many comparisons share the allowance of false alarms.
 
     Attributes:
         before: The compared cards in `a`, on the lines decided in both rounds.
@@ -285,7 +285,7 @@ class RoundChange:
             any(len({*card.a.values, *card.b.values}) > 1 for card in cards.values())
             for cards in evidence.values()
         )
-        among = self.evidence.comparisons * max(1, varying)
+        among = self._among * max(1, varying)
         tests = [
             Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
             for cards in evidence.values()
@@ -316,8 +316,7 @@ class RoundChange:
             (name, line): self.pairs[name].evidence_of(old.scores, new.scores)
             for (name, line), (old, new) in tallies.items()
         }
-        among = self.evidence.comparisons
-        test = Suite(evidence, comparisons=among, mean_share=0, copies=self.copies)
+        test = Suite(evidence, comparisons=self._among, mean_share=0, copies=self.copies)
         found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
         changes = self._kept("lines", [test], lambda: list(test.card_changes().values()))
         for (name, line), change in zip(tallies, changes, strict=True):
@@ -332,20 +331,15 @@ class RoundChange:
         return [movement for movement in found if movement]
 
 
-def weigh(pairs: Mapping[str, Paired], terms: Terms | None, among: int = 1) -> Suite[str]:
-    """The test of two rounds, which `compare` and `settle` share.
-
-    Two rounds of a trial allow for its other comparisons, wherever they are compared. `among` can
-    raise that number, unless the rounds were settled: those keep their verdict in any company.
-    """
+def weigh(pairs: Mapping[str, Paired], terms: Terms | None, among: int) -> Suite[str]:
+    """The test of two rounds, which `compare` and `settle` share."""
     margin = None
     if terms and pairs:
         whole_scale = fmean(pair.new.wording.out_of for pair in pairs.values())
         margin = terms.margin or MARGIN_SHARE * whole_scale
-    comparisons = max([1 if terms else among, *map(_comparisons_in_trial, pairs.values())])
     cards = {name: pair.evidence for name, pair in pairs.items()}
     copies = bool(pairs) and all(pair.copies for pair in pairs.values())
-    return Suite(cards, margin, comparisons, copies=copies)
+    return Suite(cards, margin, among, copies=copies)
 
 
 def comparisons_among(rounds: Sequence[str], a: str, b: str) -> int:
@@ -355,11 +349,6 @@ def comparisons_among(rounds: Sequence[str], a: str, b: str) -> int:
     """
     others = len(rounds) - 1
     return others if rounds[0] in (a, b) else others * len(rounds) // 2
-
-
-def _comparisons_in_trial(pair: Paired) -> int:
-    tried, a, b = list(pair.new.setup.variants), pair.old.round, pair.new.round
-    return comparisons_among(tried, a, b) if a in tried and b in tried else 1
 
 
 def _movement(name: str, card: CardChange, lines: Mapping[str, LineChange]) -> Movement | None:

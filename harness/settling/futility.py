@@ -18,6 +18,18 @@ _Aim = Callable[[Side, Scores], float]
 """Given a round and the other round's scores, the points that would suit a verdict best."""
 
 
+def is_hopeless(evidence: Suite[str], closed: Closed) -> bool:
+    """Whether no verdict is in reach, or only a change, which the other cards have ruled out."""
+    if not (closed or evidence.hiding):
+        return False
+    in_reach = verdicts_in_reach(evidence, closed)
+    if "same" in in_reach:
+        return False
+    barred = {name for name, _ in closed}
+    others = {name: card for name, card in evidence.cards.items() if name not in barred}
+    return not in_reach or Suite(others, evidence.margin, evidence.comparisons).looks_the_same
+
+
 def verdicts_in_reach(evidence: Suite[str], closed: Closed) -> set[Verdict]:
     """The verdicts that could come of the samples that can still be asked.
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from harness.analysis.pairing import NotComparable, Paired, pair_card, pair_cards
 from harness.analysis.round_change import weigh
-from harness.analysis.round_verdict import verdict_between
+from harness.analysis.round_verdict import tested_among, verdict_between
 from harness.analysis.tally import gives_copies
 from harness.errors import InputError, ServerError
 from harness.grading.gradebook import Gradebook
@@ -17,7 +17,7 @@ from harness.records.settled import Terms, record_terms, terms_between
 from harness.running.extra_samples import OpenRound, reopen
 from harness.running.setups import SetupChanged
 from harness.settling.allocation import SIDES, Ask, next_samples
-from harness.settling.futility import verdicts_in_reach
+from harness.settling.futility import is_hopeless, verdicts_in_reach
 from harness.settling.settlement import Settlement, Stop, standing
 from harness.stats.sequential import Side
 from harness.stats.verdicts import Suite
@@ -71,6 +71,7 @@ class _Settling:
         self._book = book
         self._names: dict[Side, str] = {"a": a, "b": b}
         self._terms = terms
+        self._among = tested_among(book, a, b)
         self._budget = budget
         self._judge = judge
         self._pairs: dict[str, Paired] = {}
@@ -138,16 +139,22 @@ class _Settling:
                 "They are asked only to be paired with the other round's."
             )
         evidence = self._evidence()
-        in_reach = verdicts_in_reach(evidence, self._closed) if self._closed else {"same"}
+        if not (self._closed or self._lacks_grades(evidence)):
+            return None
+        in_reach = verdicts_in_reach(evidence, self._closed)
         if not in_reach:
-            return self._dead_end
-        if "same" not in in_reach or any(self._pairs[n].basis.open_lines for n in evidence.hiding):
+            return self._dead_end(evidence)
+        if "same" not in in_reach:
             self._book.say("The verdict `same` is out of reach; only a change can be shown.")
         return None
 
-    @property
-    def _dead_end(self) -> Stop:
-        return Stop.UNGRADED if self._ungradable else Stop.OUT_OF_REACH
+    def _lacks_grades(self, evidence: Suite[str]) -> bool:
+        return any(self._ungradable) or any(
+            self._pairs[n].basis.open_lines for n in evidence.hiding
+        )
+
+    def _dead_end(self, evidence: Suite[str]) -> Stop:
+        return Stop.UNGRADED if self._lacks_grades(evidence) else Stop.OUT_OF_REACH
 
     def _reopen(self, side: Side, servers: ExitStack) -> None:
         book, round = self._book, self._names[side]
@@ -212,11 +219,9 @@ class _Settling:
                 return Stop.VERDICT
             if self._asked >= self._budget:
                 return Stop.BUDGET
-            if not retries and evidence.hiding and evidence.looks_the_same:
-                return Stop.UNGRADED
             asks = retries or next_samples(evidence, self._closed, self._least_step())
-            if not asks or (self._closed and not verdicts_in_reach(evidence, self._closed)):
-                return self._dead_end
+            if not retries and (not asks or is_hopeless(evidence, self._closed)):
+                return self._dead_end(evidence)
             if stop := self._take_step(asks[: self._budget - self._asked], evidence):
                 return stop
             retries = []
@@ -311,7 +316,7 @@ class _Settling:
         return sum(len(round.recorded) for round in self._open.values())
 
     def _evidence(self) -> Suite[str]:
-        return weigh(self._pairs, self._terms)
+        return weigh(self._pairs, self._terms, self._among)
 
     def _record_terms(self) -> None:
         record_terms(self._book.store, self._names["a"], self._names["b"], self._terms)

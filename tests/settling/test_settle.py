@@ -459,3 +459,11 @@ def test_a_card_that_lost_a_case_from_its_table_is_not_asked(rounds):
     rounds.card(text=WITH_CASES.replace("| 3 |\n", ""))
     done = rounds.settle()
     assert (done.stopped, a.requests, b.requests) == ("out of reach", [], [])
+
+
+def test_a_card_that_cannot_be_asked_does_not_use_up_the_budget_on_the_others(rounds):
+    rounds.card("peru", CARD.replace(PROMPT, PERU))
+    rounds.run(says(RIGHT)), rounds.run(says(RIGHT))
+    rounds.card("peru", CARD.replace(PROMPT, "And of Chile?"))
+    done = rounds.settle(margin=3)
+    assert (done.verdict, done.stopped, done.asked < 60) == ("unclear", "out of reach", True)
