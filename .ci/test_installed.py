@@ -67,7 +67,7 @@ def test_the_wheel_runs_a_round_and_writes_every_report(plain):
 
 def test_the_lowest_versions_allowed_show_the_help_and_write_a_report(tmp_path):
     # Only the requirements of a source folder count as direct, not those of a wheel.
-    harness = Installed(tmp_path, "--resolution", "lowest-direct", f"{CHECKOUT}[local]")
+    harness = Installed(tmp_path, "--resolution", "lowest-direct", f"{CHECKOUT}[local,mcp]")
     frozen = ["uv", "pip", "freeze", "-q", "-p", tmp_path / "env"]
     assert "httpx==0.28.0" in subprocess.check_output(frozen, text=True).split()
     assert "report" in harness("--help").stdout

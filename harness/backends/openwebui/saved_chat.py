@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -67,11 +67,13 @@ class SavedChat:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if not self._posting:
-            return
+        if self._posting:
+            await to_the_end(self._clean_up(self._posting))
+
+    async def _clean_up(self, posting: asyncio.Task[None]) -> None:
         try:
             async with asyncio.timeout(CLEANING_SECONDS):
-                (outcome,) = await asyncio.gather(self._posting, return_exceptions=True)
+                (outcome,) = await asyncio.gather(posting, return_exceptions=True)
                 if not self._id and not isinstance(outcome, Outage | ServerRefusal):
                     self._id = await self._find()
                 if self._id:
@@ -164,6 +166,15 @@ class SavedChat:
                 if self._replies[0] in await self._messages(chat_id):
                     return chat_id
         return ""
+
+
+async def to_the_end(cleaning: Coroutine[Any, Any, None]) -> None:
+    """Finish the cleaning, even if Ctrl-C comes in the middle of it."""
+    task = asyncio.create_task(cleaning)
+    try:
+        await asyncio.shield(task)
+    finally:
+        await task
 
 
 def pauses() -> Iterator[float]:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from harness.backends.connection import Connection, Upload, retrying
 from harness.backends.openai.server_info import field_of
-from harness.backends.openwebui.saved_chat import CLEANING_SECONDS, pauses
+from harness.backends.openwebui.saved_chat import CLEANING_SECONDS, pauses, to_the_end
 from harness.errors import ServerError, ServerFault
 from harness.records.attached import File
 from harness.records.images import image_type
@@ -35,6 +35,9 @@ class Uploads:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await to_the_end(self._delete_all())
+
+    async def _delete_all(self) -> None:
         for post in self._posts:
             try:
                 async with asyncio.timeout(CLEANING_SECONDS):

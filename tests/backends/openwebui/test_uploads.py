@@ -1,6 +1,7 @@
 """A card's files in Open WebUI: uploaded, waited for, asked about, and always deleted."""
 
 import _thread
+import time
 
 import pytest
 from mock_openwebui import stored
@@ -53,6 +54,20 @@ def test_ctrl_c_during_an_upload_leaves_no_file(server, run):
     server.after_upload = _thread.interrupt_main
     assert run(card=CARD).code == 130
     assert (len(server.uploaded), server.files) == (1, set())
+
+
+def test_ctrl_c_while_files_are_being_deleted_leaves_none(server, run):
+    respond = server.respond
+
+    def interrupting(request, *more):
+        if request.startswith("DELETE /api/v1/files/") and len(server.files) == 2:
+            _thread.interrupt_main()
+            time.sleep(0.5)
+        return respond(request, *more)
+
+    server.respond = interrupting
+    assert run(card=CARD).code == 130
+    assert (len(server.uploaded), server.files) == (2, set())
 
 
 def test_a_file_that_cannot_be_deleted_is_named(server, run):
