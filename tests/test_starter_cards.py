@@ -30,7 +30,8 @@ def total(name, *answers, calls=()):
 
 
 @pytest.mark.parametrize(
-    "name", ["no-clock", "look-up", "calculation", "false-premise", "summary", "capitals"]
+    "name",
+    ["no-clock", "look-up", "calculation", "false-premise", "summary", "capitals", "handbook"],
 )
 def test_every_line_is_bound_and_the_points_add_up(name):
     (wording,) = card(name).wordings
