@@ -11,6 +11,7 @@ from harness.checks.finding import checks_in
 from harness.checks.registry import all_checks, load_plugin
 from harness.errors import InputError, located
 from harness.grading import cached_files, rescoring
+from harness.grading.cached_files import PackedSheet
 from harness.grading.drift import Drift, differences, log_rescore
 from harness.grading.own_worksheet import log_reading, with_own_read
 from harness.grading.problems import Problems
@@ -154,13 +155,12 @@ class Gradebook:
         """The result as today's checks grade it, in memory, under its own wording or another."""
         wording = wording or result.wording
 
-        def work() -> Worksheet:
+        def work() -> PackedSheet:
             sheet = rescoring.leaving_for(result, wording)
-            fresh = self._regraded(result, sheet, result.transcript.samples, wording)
-            return cached_files.without_lines(fresh)
+            return PackedSheet.of(self._regraded(result, sheet, result.transcript.samples, wording))
 
-        kept = self._cached(f"under-{wording.hash}", result, wording, Worksheet, work)
-        return with_own_read(replace(result, sheet=replace(kept, wording=wording)))
+        packed = self._cached(f"under-{wording.hash}", result, wording, PackedSheet, work)
+        return with_own_read(replace(result, sheet=packed.unpacked(wording)))
 
     def drift(self, result: Result) -> list[Drift]:
         """The stored grades that grading again under the same wording would change."""

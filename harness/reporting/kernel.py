@@ -15,6 +15,7 @@ from jupyter_core.utils import run_sync
 
 from harness.errors import ReportError
 from harness.records.files import read_text
+from harness.records.notebooks import is_bundled
 
 _LONGEST_SOCKET_FOLDER = 80  # A Unix socket's whole path must fit in about 100 bytes.
 _START_SECONDS = 120
@@ -23,16 +24,17 @@ _WARM_UP = "__import__('harness.reporting.trends_report')"
 # The workspace is searched last, so that a notebook can import the user's modules, and a file of
 # theirs named harness.py or random.py is not run in place of the real one.
 _WORKSPACE_LAST = "__import__('sys').path.append('')"
-# The trends hold millions of objects, which the garbage collector would go through again and again.
-_COLLECT_SELDOM = "__import__('gc').set_threshold(200_000)"
+# Our own notebooks leave little garbage, and the trends hold millions of objects that the collector
+# would go through again and again. So it runs only before each. A user's notebook has it as usual.
+_COLLECT_BEFORE = "import gc as _gc; _gc.collect(); _gc.disable()"
+_COLLECT_AS_USUAL = "__import__('gc').enable()"
 
 
 class _OurInterpreter(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         command += ["--HistoryManager.enabled=False", "--IPKernelApp.ignore_cwd=True"]
-        lines = _COLLECT_SELDOM, _WORKSPACE_LAST, _WARM_UP
-        command += [f"--IPKernelApp.exec_lines={line}" for line in lines]
+        command += [f"--IPKernelApp.exec_lines={line}" for line in (_WORKSPACE_LAST, _WARM_UP)]
         return KernelSpec(argv=command, language="python")
 
 
@@ -54,6 +56,8 @@ class Kernel:
         def execute(manager: Any, kernel_name: str, **_: Any) -> None:
             client = PapermillNotebookClient(manager, km=self._manager, timeout=None)
             client.kc = self._connected()
+            collecting = _COLLECT_BEFORE if is_bundled(source) else _COLLECT_AS_USUAL
+            client.kc.execute(collecting, silent=True)
             client.execute()
 
         engine = type("Shared", (Engine,), {"execute_managed_notebook": staticmethod(execute)})
