@@ -14,6 +14,7 @@ from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.number_format import counted, shift
 from harness.records.store import natural
+from harness.records.worksheets.grade import Grade
 from harness.stats.scores import Interval, Scores, on_shared_cases
 from harness.stats.sequential import CardEvidence, Side
 
@@ -164,14 +165,17 @@ def _on_cases(book: Gradebook, result: Result, cases: set[str]) -> Result:
 
 
 def prompt_changed(a: Result, b: Result) -> bool:
-    """Whether the rounds share no prompt, going by what was asked and not by today's card."""
+    """Whether the rounds share no prompt and files, on the card or on one of its cases.
 
-    def asked(result: Result) -> set[tuple[str, ...]]:
-        samples = (s for s in unredacted(result).transcript.samples if not s.error)
-        return {tuple(" ".join(turn.user.split()) for turn in sample.turns) for sample in samples}
+    This goes by what was asked, and not by today's card.
+    """
 
-    old, new = asked(a), asked(b)
-    return bool(old and new) and old.isdisjoint(new)
+    def asked(grades: Sequence[Grade]) -> set[tuple[str, ...]]:
+        return {grade.transcript.asked for grade in grades if not grade.transcript.error}
+
+    old, new = unredacted(a).by_case, unredacted(b).by_case
+    shared = ((asked(old[case]), asked(new[case])) for case in old.keys() & new.keys())
+    return any(before and after and before.isdisjoint(after) for before, after in shared)
 
 
 def without_drift(book: Gradebook, result: Result, notes: list[str]) -> Result:

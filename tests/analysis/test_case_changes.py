@@ -67,3 +67,14 @@ def test_the_cases_that_changed_and_those_that_fail_are_named(scratch):
     assert {"    10.0 → 0.0 / 10  n: 12", "    0.0 → 0.0 / 10  n: 19"} <= set(rows)
     cases = comparison.to_json()["cards"]["capital"]["cases"]
     assert cases[0] == {"case": {"n": "12"}, "a": 10, "b": 0}
+
+
+def test_a_changed_file_of_one_case_counts_as_a_changed_prompt(scratch):
+    for round, digests in (("v1", "aa"), ("v2", "aa"), ("v3", "ab")):
+        samples = [
+            sample(RIGHT, prompt=f"Ask {n}.", case={"n": str(n)}, attachments={"f.md": digest * 64})
+            for n, digest in enumerate(digests)
+        ]
+        scratch.record(round, samples)
+    assert scratch.open().compare("v1", "v2").left_out == {}
+    assert scratch.open().compare("v2", "v3").left_out == {"capital": "its prompt changed"}
