@@ -109,14 +109,16 @@ class Ranking:
     @cached_property
     def names(self) -> dict[str, str]:
         """Each round's name: what its trial varied, or else its model, if that tells it apart."""
-        names = {
-            round: setups.label_of(results)
-            if setups.trial_of(results)
-            else setups.facts(results).get("Model")
-            for round, results in self._results.items()
-        }
+        models = [results[0].setup.model if results else "" for results in self._results.values()]
+        names = {}
+        for model, (round, results) in zip(models, self._results.items(), strict=True):
+            if setups.trial_of(results):
+                names[round] = setups.label_of(results)
+            elif model and models.count(model) == 1:
+                names[round] = setups.facts(results)["Model"]
         uses = Counter(names.values())
-        return {round: name if name and uses[name] == 1 else round for round, name in names.items()}
+        unique = {round: name for round, name in names.items() if name and uses[name] == 1}
+        return {round: unique.get(round, round) for round in self._results}
 
     @cached_property
     def _scores(self) -> SharedScores:
@@ -185,6 +187,8 @@ class Ranking:
         if not self.leader:
             return "The rounds have no graded card in common, so they cannot be ranked."
         if self.best:
+            if len(self.places) == 2:
+                return f"{self.best.name} is better than {self.behind[0].name}."
             return f"{self.best.name} is the best of the {len(self.places)} set-ups."
         clauses = [f"{self.leader.name} leads"]
         if self.close:

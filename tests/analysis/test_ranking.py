@@ -145,3 +145,10 @@ def test_all_rows_are_under_the_latest_wording(scratch):
     scratch.card(text=STRICTER)
     scratch.record("v3", [RIGHT], system=DATED)
     assert {place.tally.mean for place in scratch.open().compare("v1", "v2", "v3").places} == {8}
+
+
+def test_outside_a_trial_a_round_goes_by_its_model_only_if_no_other_has_it(scratch):
+    for round, model in (("v1", "llama"), ("v2", "llama"), ("v3", "/home/me/qwen.gguf")):
+        scratch.record(round, [RIGHT], model=model)
+    names = scratch.open().compare("v1", "v2", "v3").names
+    assert names == {"v1": "v1", "v2": "v2", "v3": "qwen.gguf"}
