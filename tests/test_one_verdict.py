@@ -48,7 +48,7 @@ def random_workspace(root, seed):
 def write_page(name, section):
     """What a notebook's first cell makes of a page, without the cost of a kernel."""
     about = section._repr_html_()[1]["roundbook"]
-    pages._write(Path(f"reports/{name}.html"), section.html, about, [])
+    pages._write(Path(f"reports/{name}.html"), section.html, about)
 
 
 @pytest.mark.parametrize("seed", range(10))

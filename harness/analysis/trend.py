@@ -9,13 +9,13 @@ from statistics import fmean
 from harness.analysis import setups
 from harness.analysis.baseline import baseline_of
 from harness.analysis.comparison import Comparison
-from harness.analysis.decided_lines import Basis, shared_basis
 from harness.analysis.pairing import prompt_changed
 from harness.analysis.round_verdict import tested_among
 from harness.analysis.slow_decline import Slide, find_slide
-from harness.analysis.tally import Tally, figure, scores_of
+from harness.analysis.tally import Tally
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
+from harness.records.number_format import figure
 from harness.stats.intervals import Estimate, estimate
 from harness.stats.scores import Scores
 
@@ -33,10 +33,10 @@ class Point:
     Attributes:
         round: The round's name.
         estimate: The mean to draw, or None where the round graded none of the cards.
+        is_own: Whether that is the round's own score. If not, it is only for drawing a line.
         out_of: The most that it could be.
-        carried: How many cards stand at the score of another round. With any, the estimate is
-            only for drawing a line, and no headline should give it.
-        tally: The round's own grades, with nothing carried.
+        carried: How many cards stand at the score of another round.
+        tally: The round's own score, as its page gives it.
         break_before: What makes the round unlike the last: "new wording", "new prompt" or nothing.
         step: Its place in time, from 0. The rounds of a trial share one.
         trial: The trial that it is a variant in, or nothing. A variant is not joined by the line.
@@ -44,6 +44,7 @@ class Point:
 
     round: str
     estimate: Estimate | None
+    is_own: bool
     out_of: float
     carried: int
     tally: Tally
@@ -73,6 +74,7 @@ class Trend:
         self, book: Gradebook, cards: Sequence[str] = (), rounds: Sequence[str] = ()
     ) -> None:
         self._book = book
+        self._tally = cache(lambda *results: Tally(results))
         self._compare_among = cache(self._comparison)
         grid: Grid = {name: {} for name in cards or book.store.card_names()}
         self.rounds: dict[str, list[Result]] = {}
@@ -84,7 +86,9 @@ class Trend:
                     self.rounds.setdefault(round, []).append(result)
                     grid[result.card.name][round] = result
         self.as_graded = {name: row for name, row in grid.items() if row}
-        self.reworded = any(len(_by_wording(row)) > 1 for row in self.as_graded.values())
+        self.reworded = any(
+            len({each.wording.hash for each in row.values()}) > 1 for row in grid.values()
+        )
 
         self.history: list[str] = []
         self.trials: dict[str, list[str]] = {}
@@ -94,7 +98,7 @@ class Trend:
             else:
                 self.history.append(round)
 
-        times = {name: len(_scores(row)) for name, row in self.as_graded.items()}
+        times = {name: len(self._scores(row)) for name, row in self.as_graded.items()}
         # A card that was graded once has no trend, and would only flatten that of the others.
         enough = min(2, max(times.values(), default=0))
         self.followed = [name for name, count in times.items() if count >= enough]
@@ -128,10 +132,10 @@ class Trend:
         """A fall over several steps that none of them shows by itself, if there is one."""
         return find_slide(self.history, self.comparisons, self._compare_among)
 
-    @property
+    @cached_property
     def sentence(self) -> str:
         """Where the score stands. No figure in it is filled in from another round."""
-        tallies = {round: Tally(results) for round, results in self.rounds.items()}
+        tallies = {round: self._tally(*results) for round, results in self.rounds.items()}
         scored = [round for round, tally in tallies.items() if tally.mean is not None]
         steps = [round for round in scored if round in self.history]
         if not scored:
@@ -145,18 +149,14 @@ class Trend:
         comparison = self._compare(first, last)
         if not comparison.compared:
             return f"{last} scores {tallies[last].score}, and cannot be compared with {first}."
-        start = figure(comparison.before.mean or 0)
-        text = f"{last} scores {comparison.after.score}, against {start} in {first}"
+        # Each round stands on its own lines, so that one which is pending lowers no other round.
+        before = self._tally(*(card.earlier for card in comparison.cards.values()))
+        after = self._tally(*(card.result for card in comparison.cards.values()))
+        start = before.score
+        if before.out_of == after.out_of and before.open_lines == after.open_lines:
+            start = figure(before.mean or 0)
+        text = f"{last} scores {after.score}, against {start} in {first}"
         return f"{text}, on the cards that both have." if comparison.left_out else f"{text}."
-
-    def open_lines(self, grid: Grid) -> dict[str, list[str]]:
-        """For each card whose points in `grid` leave out open lines, their ids."""
-        found = {}
-        for name in self.followed:
-            bases = [basis for basis in _bases(grid[name]).values() if basis.out_of]
-            if lines := [line for basis in bases for line in basis.open_lines]:
-                found[name] = list(dict.fromkeys(lines))
-        return found
 
     def points(self, grid: Grid) -> list[Point]:
         """The suite in each round of `as_graded` or of `levelled`.
@@ -165,8 +165,7 @@ class Trend:
         or skipping a card does not move the line.
         """
         rows = {name: grid[name] for name in self.followed}
-        bases = {name: _bases(row) for name, row in rows.items()}
-        scores = [by_round for by_round in map(_scores, rows.values()) if by_round]
+        scores = [by_round for by_round in map(self._scores, rows.values()) if by_round]
         standing = [self._first(by_round) for by_round in scores]
         breaks = _breaks(list(rows.values()))
         steps: dict[str, int] = {}
@@ -177,19 +176,26 @@ class Trend:
             if not trial:  # A variant was only tried, so no later round inherits its scores.
                 standing = cards
             carried = sum(round not in by_round for by_round in scores)
-            own = {name: row[round] for name, row in rows.items() if round in row}
+            tally = self._tally(*(row[round] for row in grid.values() if round in row))
+            is_own = not carried and len(cards) == len(tally.cards)
+            filled_in = estimate(cards) if carried < len(scores) and not is_own else None
             point = Point(
                 round=round,
-                estimate=estimate(cards) if carried < len(scores) else None,
+                estimate=tally.estimate if is_own else filled_in,
+                is_own=is_own,
                 out_of=fmean([card.out_of for card in cards] or [1]),
                 carried=carried,
-                tally=Tally(list(own.values()), {name: bases[name][round] for name in own}),
+                tally=tally,
                 break_before=breaks.get(round, ""),
                 step=steps.setdefault(trial or round, len(steps)),
                 trial=trial,
             )
             points.append(point)
         return points
+
+    def _scores(self, row: Row) -> dict[str, Scores]:
+        """A card's scores in each round that has some, on the lines decided in that round."""
+        return {round: card for round, result in row.items() for card in self._tally(result).cards}
 
     def _first(self, by_round: dict[str, Scores]) -> Scores:
         """A card's scores in its first step, or failing that in its first variant."""
@@ -207,32 +213,6 @@ class Trend:
     def _comparison(self, a: str, b: str, among: int) -> Comparison:
         before, after = self.rounds[a], self.rounds[b]
         return Comparison(self._book, a, b, before, after, afresh=True, among=among)
-
-
-def _by_wording(row: Row) -> list[list[Result]]:
-    groups: dict[str, list[Result]] = {}
-    for result in row.values():
-        groups.setdefault(result.wording.hash, []).append(result)
-    return list(groups.values())
-
-
-def _bases(row: Row) -> dict[str, Basis]:
-    """The lines that count in each round: those decided in all the rounds of its wording.
-
-    A round with nothing decided has no score, and takes nothing from the others.
-    """
-    bases = {round: shared_basis([result]) for round, result in row.items()}
-    for results in _by_wording(row):
-        scored = [result for result in results if bases[result.round].out_of]
-        if scored:
-            bases |= dict.fromkeys((result.round for result in scored), shared_basis(scored))
-    return bases
-
-
-def _scores(row: Row) -> dict[str, Scores]:
-    """A card's scores in each round that has some."""
-    found = {round: scores_of(row[round], basis) for round, basis in _bases(row).items()}
-    return {round: scores for round, scores in found.items() if scores.values}
 
 
 def _breaks(rows: list[Row]) -> dict[str, str]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from harness.analysis.tally import LineTally, Tally, line_tallies
+from harness.analysis.tally import CaseTally, LineTally, Tally, case_tallies, line_tallies
 from harness.grading.result import Result
+from harness.reporting.transcripts import Shown
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,20 @@ class CardScore:
             return None
         lows, highs = zip(*ranges, strict=True)
         return fmean(lows), fmean(highs)
+
+    @property
+    def floored(self) -> int:
+        """How many totals would be below 0."""
+        return sum(Shown(grade).below_zero < 0 for grade in self.result.grades)
+
+    @cached_property
+    def cases(self) -> list[CaseTally]:
+        """From the lowest score up. A card without cases has none."""
+        return list(case_tallies(self.result).values())
+
+    @property
+    def failing_cases(self) -> list[CaseTally]:
+        return [case for case in self.cases if case.perfect < len(case.points)]
 
     @property
     def sections(self) -> list[SectionScore]:

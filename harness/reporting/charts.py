@@ -2,6 +2,7 @@
 
 Blue is good and orange bad, which colour-blind readers can tell apart, and a mark repeats each
 verdict. A helper describes its chart in the label of the `Axes`, which becomes the alt text.
+A new chart is as narrow as a phone, unless its columns need more, and all its text has one size.
 """
 
 import math
@@ -19,26 +20,27 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 
-from harness.analysis.tally import figure, scale
 from harness.console import printable
+from harness.records.number_format import figure, rounded, scale, shift
 
 INK, MUTED, GRID, WASH = "#1b2430", "#5a6473", "#e3e7ec", "#f5f7f9"
 BLUE, PALE_BLUE, ORANGE, GREY = "#1667ad", "#c3dbf0", "#b4470b", "#8794a5"
 # From nothing to everything. The darkest two are kept for just those, so that a single miss shows.
 HEAT = ("#ec9657", "#f4b786", "#fad9bd", "#efece7", "#d3e5f5", "#b0d1ee", "#88b9e3")
-WIDTH = 10  # inches, which fill a report's column
+WIDTH = 8  # inches, which fill a report's column
 
 _COLOURS = {"better": BLUE, "worse": ORANGE}
 _SIGNS = {"better": "▲ ", "worse": "▼ "}
 _MARKERS = {"better": "^", "worse": "v"}
-_ROW_HEIGHT = 0.36  # inches
-_LABEL_WIDTH = 46  # characters on each of a label's two lines
-_ROOM_FOR_TEXT = 0.33  # inches that a round's name or score needs
+_NARROW = 4.5  # inches, at which 10-point text is 11 pixels high on a phone
+_LETTER, _LINE = 0.085, 0.18  # inches that a character and a line of text take
+_ROOM_FOR_TEXT = 0.4  # inches that a round's name or score needs
+_SHORT_LABEL = 14  # characters; longer labels stand above their rows, where there is room
+_LONG_LABEL = 56  # characters on each of such a label's two lines
 _UNDATED = {"Date": None, "Creator": None}
 _STYLE = {
     "figure.figsize": (WIDTH, 3),
     "figure.constrained_layout.use": True,
-    "figure.constrained_layout.wspace": 0.06,
     "font.family": ["DejaVu Sans", "sans-serif"],
     "font.size": 10,
     "text.color": INK,
@@ -47,7 +49,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.labelcolor": MUTED,
     "axes.titlelocation": "left",
-    "axes.titlesize": 10.5,
+    "axes.titlesize": 10,
     "axes.titleweight": "bold",
     **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
     "grid.color": GRID,
@@ -80,17 +82,22 @@ def description(chart: Figure) -> str:
 
 
 def trend(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The mean of each round with its 95% interval. A trial's variants stand off the line.
+    """Each round's `mean` with its 95% interval. A trial's variants stand off the line.
+
+    A point is as high as its share of its own scale, so that 8 of 8 is no fall from 10 of 10. One
+    with no `text` is hollow.
 
     Args:
-        points: One of the frames of `TrendsReport.score_frames`.
+        points: One of the frames of `TrendsReport.score_frames` or `check_frames`.
         ax: Where to draw.
     """
-    ax = ax or _new_axes(3)
+    ax = ax or _new_axes(2.6)
     if points.empty:
         return _say_empty(ax)
-    points = points.assign(x=range(len(points)))
+    ax.set_label(" ".join(map(_point_text, _rows(points.dropna(subset="mean")))))
     top = points["out_of"].max()
+    heights = {end: points[end] * top / points["out_of"] for end in ("mean", "low", "high")}
+    points = points.assign(x=range(len(points)), **heights)
     room = ax.get_window_extent().width / ax.figure.dpi / len(points)  # inches for each round
 
     scored = points.dropna(subset="mean")
@@ -100,7 +107,7 @@ def trend(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for _, variants in points.groupby("trial"):
         left, right = variants["x"].min() - 0.45, variants["x"].max() + 0.45
         ax.axvspan(left, right, color=WASH, zorder=2.5)  # It hides the line that passes them.
-        ax.text((left + right) / 2, top * 0.04, "side by side", c=MUTED, ha="center", size=9)
+        ax.text((left + right) / 2, top * 1.17, "trial", c=MUTED, ha="center")
     for point in _rows(scored):
         _draw_point(ax, point, room, top)
     _draw_breaks(ax, points, room, top)
@@ -108,10 +115,8 @@ def trend(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
     named = points.iloc[:: -math.ceil(_ROOM_FOR_TEXT / room)]  # The latest is always named.
     ax.set_xticks(named["x"], named["round"])
     ax.set_yticks([0, top / 2, top], [scale(y) for y in (0, top / 2, top)], color=MUTED)
-    ax.set(xlim=(-0.5, len(points) - 0.5), ylim=(-0.03 * top, 1.2 * top))
+    ax.set(xlim=(-0.5, len(points) - 0.5), ylim=(-0.15 * top, 1.28 * top))
     ax.grid(axis="y")
-    told = " ".join(map(_point_text, _rows(scored)))
-    ax.set_label(f"the mean score in each round, with its 95% interval. {told}")
     return ax
 
 
@@ -122,22 +127,20 @@ def _draw_point(ax: Axes, point: Any, room: float, top: float) -> None:
     colour = _COLOURS.get(point.verdict, BLUE)
     marker = _MARKERS.get(point.verdict, "o" if pd.isna(point.trial) else "D")
     size = min(7, thickness) * (1.4 if point.verdict in _MARKERS else 1)
-    fill = "white" if point.carried else colour
+    fill = colour if point.text else "white"
     ax.plot(point.x, point.mean, marker, color=colour, mfc=fill, ms=size, zorder=4)
-    # A hollow point is partly filled in from other rounds, so it is no score to print.
-    if room > _ROOM_FOR_TEXT and not point.carried:
-        colour = _COLOURS.get(point.verdict, INK)
-        height = point.high + top / 22
-        ax.text(point.x, height, figure(point.mean), c=colour, ha="center", weight="bold", size=9.5)
+    if room > _ROOM_FOR_TEXT:
+        height = max(point.mean, point.high) + top / 20
+        ax.text(point.x, height, point.text, c=_COLOURS.get(point.verdict, INK), ha="center")
 
 
 def _draw_breaks(ax: Axes, points: pd.DataFrame, room: float, top: float) -> None:
     last_named = -math.inf
     for point in _rows(points[points["break_before"] != ""]):
         x = point.x - 0.5
-        ax.plot([x, x], [0, top * 1.12], color=ORANGE, lw=1.1, ls=(0, (4, 3)), zorder=3)
+        ax.plot([x, x], [0, top], color=GREY, lw=1.1, ls=(0, (4, 3)), zorder=3)
         if (x - last_named) * room >= 1:  # The words take about an inch.
-            ax.text(x, top * 1.15, point.break_before, c=ORANGE, ha="center", size=9)
+            ax.text(x, -0.12 * top, point.break_before, c=MUTED, ha="center")
             last_named = x
 
 
@@ -145,62 +148,74 @@ def _point_text(point: Any) -> str:
     remarks = [point.break_before, "" if pd.isna(point.trial) else "a variant"]
     remarks.append(point.verdict if point.verdict in _SIGNS else "")
     name = f"{point.round} ({', '.join(filter(None, remarks))})" if any(remarks) else point.round
-    if point.carried:
-        return f"{name}: some cards were not graded."
-    interval = f"from {figure(point.low)} to {figure(point.high)}"
-    return f"{name}: {figure(point.mean)} of {scale(point.out_of)}, {interval}."
+    if not point.text or pd.isna(point.low):
+        return f"{name}: {point.text or 'it graded other cards'}."
+    interval = f"95% interval {figure(point.low)} to {figure(point.high)}"
+    return f"{name}: {figure(point.mean)} out of {scale(point.out_of)}, {interval}."
 
 
 # Maps and rows
 
 
-def heat_map(scores: pd.DataFrame, rows: str, text: Iterable[str], ax: Axes | None = None) -> Axes:
+def heat_map(
+    scores: pd.DataFrame,
+    rows: str,
+    text: Iterable[str] | None = None,
+    ax: Axes | None = None,
+    names: Mapping[str, str] | None = None,
+) -> Axes:
     """A cell for each row of the frame, coloured by its `share` and marked with its `verdict`.
 
     Args:
         scores: A frame of cards or of lines, whose `round` gives the columns.
         rows: The column that names the map's rows, which keep the frame's order.
-        text: What to write in each cell.
+        text: What to write in each cell. The default is a card's `mean`, or a line's `share`.
         ax: Where to draw.
+        names: A name for each round, to stand above it.
     """
-    names = list(dict.fromkeys(scores[rows]))
-    labels = [_wrapped(name) for name in names]
-    ax = ax or _new_axes(_height_for(labels))
     if scores.empty:
-        return _say_empty(ax)
+        return _say_empty(ax or _new_axes(0.5))
+    labels = list(dict.fromkeys(scores[rows]))
     rounds = list(scores["round"].drop_duplicates().sort_values())
-    size = min(10, 130 / len(rounds))  # The text shrinks to fit the columns of a long history.
+    cells = _rows(scores.assign(row=scores[rows]))
+    texts = list(_cell_texts(scores) if text is None else text)
+    variants = set(scores.dropna(subset="trial")["round"])
+    heads = [f"{round} ◆" if round in variants else round for round in rounds]
+    if names:
+        heads = [f"{_wrapped(names[round], _SHORT_LABEL)}\n{round}" for round in rounds]
+    widest = max(map(len, [*map(str, texts), *"\n".join(heads).splitlines()]))
+    ax, thickness = _named_rows(labels, ax, len(rounds) * (widest + 2.5) * _LETTER)
+
     told = []
-    for cell, words in zip(_rows(scores.assign(row=scores[rows])), text, strict=True):
-        x, y = rounds.index(cell.round), names.index(cell.row)
-        _draw_cell(ax, x, y, cell, words, size)
+    for cell, words in zip(cells, texts, strict=True):
+        _draw_cell(ax, rounds.index(cell.round), labels.index(cell.row), thickness, cell, words)
         if cell.verdict in _SIGNS:
             told.append(f"{cell.row} got {cell.verdict} in {cell.round}.")
-
-    variants = set(scores.dropna(subset="trial")["round"])
-    has_steps = len(variants) < len(rounds)
-    heads = [f"{round}\n◆" if has_steps and round in variants else round for round in rounds]
-    ax.set_xticks(range(len(rounds)), heads, size=size)
+    ax.set_xticks(range(len(rounds)), heads, parse_math=False)
     ax.xaxis.tick_top()
     ax.set_xlim(-0.5, len(rounds) - 0.5)
-    _name_rows(ax, labels)
-    ax.set_label(printable(" ".join([f"A heat map of {len(names)} rows by round.", *told])))
+    ax.set_label(printable(" ".join([f"A heat map of {len(labels)} rows by round.", *told])))
     return ax
 
 
-def _draw_cell(ax: Axes, x: int, y: int, cell: Any, words: str, size: float) -> None:
+def _cell_texts(scores: pd.DataFrame) -> Iterable[str]:
+    """A card's mean has its scale, unless that is the map's largest and every line is graded."""
+    if "mean" not in scores:
+        return [f"{rounded(100 * share, 0)}%" for share in scores["share"].fillna(0)]
+    is_usual = (scores["out_of"] == scores["out_of"].max()) & (scores["open_lines"] == 0)
+    scales = ("/" + scores["out_of"].map(scale)).mask(is_usual, "")
+    return scores["mean"].fillna(0).map(figure) + scales
+
+
+def _draw_cell(ax: Axes, x: int, y: int, thickness: float, cell: Any, words: str) -> None:
     if pd.isna(cell.share):
         fill, words = WASH, "–"
     else:
         fill = HEAT[int(5 * cell.share) + 1 if cell.share else 0]
-    ax.add_artist(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=fill, edgecolor="white", lw=2))
-    is_marked = cell.verdict in _SIGNS
-    if is_marked:
-        frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=INK, lw=1.5, zorder=2)
-        ax.add_artist(frame).set_clip_on(False)
-    words = _SIGNS.get(cell.verdict, "") + words
-    weight = "bold" if is_marked else "normal"
-    ax.text(x, y, words, ha="center", va="center", size=size, weight=weight, in_layout=False)
+    sign = _SIGNS.get(cell.verdict, "")
+    corner, edge = (x - 0.48, y - thickness / 2), INK if sign else fill
+    ax.add_artist(Rectangle(corner, 0.96, thickness, facecolor=fill, edgecolor=edge, lw=1.2))
+    ax.text(x, y, sign + words, ha="center", va="center_baseline", in_layout=False)
 
 
 def intervals(changes: pd.DataFrame, rows: str, ax: Axes | None = None) -> Axes:
@@ -211,10 +226,9 @@ def intervals(changes: pd.DataFrame, rows: str, ax: Axes | None = None) -> Axes:
         rows: The column that names the rows, which keep the frame's order.
         ax: Where to draw.
     """
-    labels = [_wrapped(name) for name in changes[rows]]
-    ax = ax or _new_axes(_height_for(labels) + 0.2)
     if changes["difference"].isna().all():
-        return _say_empty(ax)
+        return _say_empty(ax or _new_axes(0.5))
+    ax, _ = _named_rows(changes[rows], ax)
     told = []
     for y, change in enumerate(_rows(changes.assign(row=changes[rows]))):
         if pd.isna(change.difference):
@@ -223,13 +237,15 @@ def intervals(changes: pd.DataFrame, rows: str, ax: Axes | None = None) -> Axes:
         band = [change.low, change.high]
         ax.plot(band, [y, y], color=colour, alpha=0.3, lw=8, solid_capstyle="butt")
         ax.plot(change.difference, y, _MARKERS.get(change.verdict, "o"), color=colour, ms=8)
-        words = f"{figure(change.difference, '+')} {change.verdict}"
+        # The difference is that of the two rounded means, which the page shows beside it.
+        shown = (
+            change.shown if "shown" in changes else shift(change.before, change.after).difference
+        )
+        words = f"{shown} {change.verdict}"
         ink = _COLOURS.get(change.verdict, MUTED)
         ax.annotate(words, (1.01, y), xycoords=("axes fraction", "data"), va="center", color=ink)
         told.append(f"{change.row}: {words}.")
-    ax.axvline(0, color=MUTED, linewidth=1, zorder=1.5)
-    ax.grid(axis="x")
-    _name_rows(ax, labels)
+    ax.axvline(0, color=GREY, linewidth=1, zorder=1)
     ax.set_label(printable(" ".join(["Changes in points, with 95% intervals.", *told])))
     return ax
 
@@ -242,42 +258,52 @@ def bars(values: "pd.Series[float]", ax: Axes | None = None, color: str = GREY) 
         ax: Where to draw.
         color: The bars' colour.
     """
-    labels = [_wrapped(name) for name in values.index]
-    ax = ax or _new_axes(_height_for(labels))
     if values.isna().all():
-        return _say_empty(ax)
+        return _say_empty(ax or _new_axes(0.5))
+    ax, thickness = _named_rows(values.index, ax)
     lengths = values.astype(float)
-    texts = ["" if pd.isna(n) else f"{n:,.0f}" if n >= 100 else f"{n:.3g}" for n in lengths]
-    drawn = ax.barh(range(len(lengths)), lengths.fillna(0), height=0.55, color=color)
+    is_whole = lengths.max() >= 100 or not (lengths % 1).any()
+    texts = ["" if pd.isna(n) else f"{n:,.0f}" if is_whole else figure(n) for n in lengths]
+    drawn = ax.barh(range(len(lengths)), lengths.fillna(0), height=0.7 * thickness, color=color)
     ax.bar_label(drawn, texts, padding=4)
     ax.set_xticks([])
     ax.margins(x=0.15)
-    _name_rows(ax, labels)
     told = (f"{name}: {text}." for name, text in zip(values.index, texts, strict=True) if text)
     ax.set_label(printable(" ".join(told)))
     return ax
+
+
+def _named_rows(names: Iterable[object], ax: Axes | None, width: float = 0) -> tuple[Axes, float]:
+    """Axes with these rows and `width` inches for their marks, and how thick a mark may be."""
+    labels = [_wrapped(name, _LONG_LABEL) for name in names]
+    longest = max(map(len, labels))
+    lines_above = 0 if longest <= _SHORT_LABEL else 1 + any("\n" in label for label in labels)
+    pitch = 0.3 + lines_above * _LINE  # inches from row to row
+    width += 0 if lines_above else (longest + 2) * _LETTER
+    ax = ax or _new_axes(0.75 + len(labels) * pitch, width)
+    thickness = 0.25 / pitch
+    if lines_above:
+        tops = [y - 0.6 * thickness for y in range(len(labels))]
+        ax.set_yticks(tops, labels, parse_math=False, ha="left", va="bottom", ma="left")
+        ax.tick_params(axis="y", pad=-1)
+    else:
+        ax.set_yticks(range(len(labels)), labels, parse_math=False)
+    foot = 0.15 / pitch
+    ax.set_ylim(len(labels) - 1 + foot, foot - 1)
+    return ax, thickness
 
 
 def _rows(frame: pd.DataFrame) -> list[Any]:
     return list(frame.itertuples())
 
 
-def _wrapped(name: object) -> str:
-    return textwrap.fill(printable(str(name)), _LABEL_WIDTH, max_lines=2, placeholder="…")
+def _wrapped(name: object, width: int) -> str:
+    return textwrap.fill(printable(str(name)), width, max_lines=2, placeholder="…")
 
 
-def _height_for(labels: list[str]) -> float:
-    is_wrapped = any("\n" in label for label in labels)
-    return 0.6 + len(labels) * _ROW_HEIGHT * (1.2 if is_wrapped else 1)
-
-
-def _name_rows(ax: Axes, labels: list[str]) -> None:
-    ax.set_yticks(range(len(labels)), labels, parse_math=False, size=9.5)
-    ax.set_ylim(len(labels) - 0.5, -0.5)
-
-
-def _new_axes(height: float) -> Axes:
-    return plt.figure(figsize=(WIDTH, height), layout="constrained").add_subplot()
+def _new_axes(height: float, width: float = 0) -> Axes:
+    size = max(_NARROW, width), height
+    return plt.figure(figsize=size, layout="constrained", facecolor="white").add_subplot()
 
 
 def _say_empty(ax: Axes) -> Axes:
@@ -294,8 +320,8 @@ def _say_empty(ax: Axes) -> Axes:
 def save_trends(series: Mapping[str, pd.DataFrame], caption: str, path: Path) -> None:
     """Write the titled trends side by side, as the kind of image that the name's ending says."""
     with matplotlib.style.context(["default", _STYLE]):
-        chart = Figure(figsize=(WIDTH, 3.7))
+        chart = Figure(figsize=(WIDTH, 3.4))
         for place, (title, points) in enumerate(series.items(), 1):
             trend(points, chart.add_subplot(1, len(series), place)).set_title(title)
-        chart.supxlabel(printable(caption), color=MUTED, fontsize=9, wrap=True)
+        chart.supxlabel(printable(caption), color=MUTED, fontsize=10, wrap=True)
         chart.savefig(path, dpi=170)

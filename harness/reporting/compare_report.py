@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import pstdev
 from typing import Any
 
 from pandas import DataFrame
@@ -10,19 +11,19 @@ from harness.analysis import frames, setups
 from harness.analysis.baseline import named_round, ranked_with
 from harness.analysis.ranking import Ranking
 from harness.analysis.redaction import PrivateBook
-from harness.analysis.tally import Tally
+from harness.analysis.tally import Tally, case_tallies
 from harness.analysis.trend import Trend
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.number_format import counted
-from harness.reporting.explanations import Cause, clear_causes
+from harness.reporting.explanations import gaps
 from harness.reporting.html import Section, piece
-from harness.reporting.notices import asked_on, notices
+from harness.reporting.notices import Notices, asked_on
 from harness.reporting.transcripts import Shown, distinct, typical_first, within_room
 
 
 class CompareReport:
-    """Each round against the first.
+    """Which round is best, and where the others lost.
 
     Args:
         book: The workspace's grades.
@@ -41,7 +42,7 @@ class CompareReport:
         self._results = [result for results in self._by_round.values() for result in results]
 
     def __repr__(self) -> str:
-        return f"<CompareReport: {self.ranking.sentence}>"
+        return f"<CompareReport: {self.ranking.headline}>"
 
     def _repr_html_(self) -> tuple[str, dict[str, Any]]:
         return self.verdict()._repr_html_()
@@ -51,23 +52,40 @@ class CompareReport:
         """The results by card and round, each card under its latest wording among these."""
         return Trend(self._book, rounds=self.rounds).levelled
 
+    @property
+    def _titles(self) -> dict[str, str]:
+        """What each round is called, from the best down."""
+        return {place.round: place.title for place in self.ranking.places}
+
     def verdict(self) -> Section:
-        """Which rounds are better or worse than the baseline, and the ranking."""
+        """The best set-up, how sure that is, and why the others lost."""
+        ranking = self.ranking
         about = {
             "title": f"Comparison of {', '.join(self.rounds)}",
-            "summary": self.ranking.sentence,
+            "summary": ranking.headline,
             "compares": self.rounds,
             "day": asked_on(self._results),
-            "size": counted(sum(len(result.grades) for result in self._results), "sample"),
+            "size": counted(sum(len(result.grades) for result in self._results), "answer"),
         }
+        pairs = ranking.rounds.values()
         html = piece(
-            "compare.verdict", about, self.ranking, notices(self._book, self._results, self.private)
+            "compare.verdict",
+            about=about,
+            ranking=ranking,
+            gaps=gaps(ranking),
+            varied=dict.fromkeys(
+                item.what for each in pairs for item in each.setup if item.is_known
+            ),
+            other_causes=dict.fromkeys(cause for each in pairs for cause in each.causes),
+            notices=Notices(self._book, self._results, self.private),
         )
         return Section(html, about)
 
     def place_frame(self) -> DataFrame:
         """A row for each round, from the highest down, with its difference from the baseline."""
-        return frames.places(self.ranking)
+        changes = [place.comparison and place.comparison.change for place in self.ranking.places]
+        shown = [change.shown.difference if change else "" for change in changes]
+        return frames.places(self.ranking).assign(shown=shown)
 
     def card_frame(self) -> DataFrame:
         """A row for each card in each round, with its verdict against the baseline."""
@@ -83,34 +101,37 @@ class CompareReport:
 
     def answers(self) -> Section:
         """Each card's answers side by side. The cards that differ most come first."""
-        moved: dict[str, list[Cause]] = {}
-        for comparison in self.ranking.rounds.values():
-            for cause in clear_causes(comparison):
-                moved.setdefault(cause.name, []).append(cause)
+        moved = {each.card for pair in self.ranking.rounds.values() for each in pair.moved}
         tallies = {
-            name: {round: Tally([row[round]]) for round in self.rounds if round in row}
+            name: {round: Tally([row[round]]) for round in self._titles if round in row}
             for name, row in self._levelled.items()
         }
         names = sorted(tallies, key=lambda name: (name not in moved, -_span(tallies[name])))
         answers: dict[tuple[str, str | None], list[Shown]] = {}
         for shown in within_room(each for name in names for each in self._examples(name)):
             answers.setdefault((shown.grade.card, shown.grade.round), []).append(shown)
-        cards = [(name, tallies[name], moved.get(name, [])) for name in names]
-        return Section(piece("compare.answers", self.rounds, cards, answers))
+        cards = {name: tallies[name] for name in names}
+        return Section(piece("compare.answers", self._titles, cards, answers))
 
     def setups(self) -> Section:
-        """How each round's set-up differs from the baseline's, and what was left out."""
+        """How each round's set-up differs from the baseline's."""
         baseline = setups.facts(self._by_round[self.ranking.baseline])
-        return Section(piece("compare.setups", self.ranking, baseline))
+        return Section(piece("compare.setups", self.ranking, self._titles, baseline))
 
     def _examples(self, card: str) -> list[Shown]:
-        """In each round, the card's most typical answer and its worst other one."""
+        """In each round, the most typical answer, and the worst if it scored lower.
+
+        On a card with cases, all are answers to the case on which the rounds differ most.
+        """
+        results = list(self._levelled[card].values())
+        cases = [case_tallies(result) for result in results]
+        shared = [key for key in cases[0] if all(key in each for each in cases)]
+        key = max(shared, key=lambda key: pstdev(each[key].mean for each in cases), default=None)
         found = []
-        for result in self._levelled[card].values():
-            typical = typical_first(result.grades)[0]
-            worst_first = distinct(result.grades)
-            others = [shown for shown in worst_first if shown.grade is not typical.grade]
-            found += [typical, *others[:1]]
+        for result, tallies in zip(results, cases, strict=True):
+            grades = result.grades if key is None else tallies[key].grades
+            typical, worst = typical_first(grades)[0], distinct(grades)[0]
+            found += [typical] if worst.grade.range == typical.grade.range else [typical, worst]
         return found
 
     def _in_order(self, frame: DataFrame) -> DataFrame:

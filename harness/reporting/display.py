@@ -12,7 +12,7 @@ from harness.records.cards.card import Card
 from harness.records.transcripts.sample import Sample
 from harness.records.worksheets.grade import Grade
 from harness.reporting.card_score import CardScore
-from harness.reporting.explanations import change_table, leading_causes
+from harness.reporting.explanations import Moves, gaps
 from harness.reporting.html import Section, piece
 from harness.reporting.transcripts import Shown, by_card, parts_of
 
@@ -20,13 +20,7 @@ from harness.reporting.transcripts import Shown, by_card, parts_of
 def _result(result: Result) -> str:
     cards, beyond = by_card([result], limit=20)
     scores = piece("round.scores", [CardScore(result)], judges=[], linked=False)
-    return scores + piece("round.transcripts", cards, beyond, unfolded=1)
-
-
-def _comparison(comparison: Comparison) -> str:
-    leading = leading_causes(comparison)
-    table = change_table(comparison)
-    return piece("round.comparison", comparison, leading, table)
+    return scores + piece("round.transcripts", cards, beyond)
 
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
@@ -34,8 +28,8 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     Sample: lambda sample: piece("parts.conversation", parts_of(sample), sample.error),
     Grade: lambda grade: piece("parts.sample", Shown(grade), True),
     Result: _result,
-    Comparison: _comparison,
-    Ranking: lambda ranking: piece("compare.standings", ranking),
+    Comparison: lambda comparison: piece("round.comparison", comparison, Moves(comparison)),
+    Ranking: lambda ranking: piece("compare.standings", ranking, gaps(ranking)),
 }
 
 

@@ -1,145 +1,168 @@
-"""From a verdict to its cause: the cards that moved, their lines, and the answers that show it."""
+"""From a verdict to its cause: the checks and cards that moved, and the answers that show it."""
 
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.round_change import CardChange, LineChange, Movement, traced
-from harness.grading.result import Result
-from harness.reporting.transcripts import Row, Shown, typical_first, usual_miss
+from harness.analysis.ranking import Ranking
+from harness.analysis.round_change import (
+    CardChange,
+    CheckChange,
+    LineChange,
+    Movement,
+    traced,
+)
+from harness.records.worksheets.grade import Grade
+from harness.reporting.transcripts import Row, Shown, distinct, typical_first, usual_miss
 
-_MOST_UNFOLDED = 8  # With more cards than this, those with no verdict are folded away.
-_ANSWERS_A_SIDE = 2
+_MOST_EXAMPLES = 12  # of one check, on each page
 
 
-@dataclass(frozen=True)
 class Cause:
-    """One card that moved between two rounds.
+    """One card that moved between two rounds. With a `movement`, its answers are shown too."""
 
-    Attributes:
-        a: The round before.
-        b: The round after.
-        name: The card's name.
-        verdict: The card's, or where that is unclear its line's.
-        card: The card's figures.
-        line: The line that moved most, or None if only a person's totals show the change.
-        miss: The commonest way of losing points on that line, in the round that did worse.
-        before: Typical answers of `a`.
-        after: Typical answers of `b`.
-    """
-
-    a: str
-    b: str
-    name: str
-    verdict: str
-    card: CardChange
-    line: LineChange | None
-    miss: Row | None
-    before: list[Shown]
-    after: list[Shown]
+    def __init__(self, comparison: Comparison, name: str, movement: Movement | None = None) -> None:
+        self.a, self.b, self.name, self.movement = comparison.a, comparison.b, name, movement
+        self.card: CardChange = comparison.cards[name]
+        self.verdict = movement.verdict if movement else "unclear"
+        lines = comparison.lines[name]
+        self.line = lines[movement.line.id] if movement and movement.line else None
+        moved = (line for line in lines.values() if line.change.difference)
+        self.lines: list[LineChange] = sorted(
+            moved, key=lambda line: (line is not self.line, -abs(line.change.difference))
+        )
 
     @property
     def is_about_line(self) -> bool:
         """Whether only the line has the verdict. The card's mean may then have gone either way."""
         return self.verdict != "unclear" and not self.card.change.moved
 
+    @property
+    def size(self) -> float:
+        """How far the card or its line moved, as a share of the card's points."""
+        moved = self.line if self.line and self.is_about_line else self.card
+        return abs(moved.change.difference) / self.card.after.out_of
+
+    @cached_property
+    def miss(self) -> Row | None:
+        """The commonest way of losing points on the line, in the round that did worse."""
+        if not self.line:
+            return None
+        lower = self.card.result if self.line.change.difference < 0 else self.card.earlier
+        found = usual_miss(lower, self.line.after.line.id)
+        return found[1] if found else None
+
+    @property
+    def examples(self) -> tuple[Shown, Shown]:
+        """An answer of each round that shows the change, to the same case if possible."""
+        assert self.movement
+        case_key = self.card.result.card.case_key
+        earlier: dict[str, list[Grade]] = {}
+        for grade in self.movement.before:
+            earlier.setdefault(case_key(grade.case), []).append(grade)
+        paired = [grade for grade in self.movement.after if case_key(grade.case) in earlier]
+        after = typical_first(paired or self.movement.after)[0]
+        before = earlier.get(case_key(after.grade.case), self.movement.before)
+        return typical_first(before)[0], after
+
+
+class CheckCause:
+    """One check that clearly moved across the cards.
+
+    Attributes:
+        line: One of the lines that use it.
+        size: How far its share moved.
+    """
+
+    def __init__(self, comparison: Comparison, check: CheckChange) -> None:
+        self.a, self.b, self.check = comparison.a, comparison.b, check
+        self.name, self.verdict = check.after.name, check.change.verdict
+        self.size = abs(check.after.share - check.before.share)
+        self._lapses = (check.after if self.verdict == "worse" else check.before).lapses
+        self.line = self._lapses[0][1]
+
+    @cached_property
+    def examples(self) -> list[Shown]:
+        """Answers that lost points on it in the round that did worse. The cards take turns."""
+        by_card: dict[str, dict[str, Grade]] = {}
+        for grade, _ in self._lapses:
+            by_card.setdefault(grade.card, {})[grade.sample] = grade
+        cards = sorted(by_card.values(), key=len, reverse=True)[:_MOST_EXAMPLES]
+        turns = zip_longest(*(distinct(grades.values()) for grades in cards))
+        return [shown for turn in turns for shown in turn if shown][:_MOST_EXAMPLES]
+
+
+def check_causes(comparison: Comparison) -> list[CheckCause]:
+    return [CheckCause(comparison, check) for check in comparison.moved_checks]
+
 
 def clear_causes(comparison: Comparison) -> list[Cause]:
     """What clearly moved, from the largest fall to the largest rise."""
-    return [_cause(comparison, movement) for movement in comparison.moved]
+    return [Cause(comparison, movement.card, movement) for movement in comparison.moved]
 
 
-def leading_causes(comparison: Comparison) -> list[Cause]:
-    """What clearly moved. Failing that, the card that moved most, the way that the verdict went."""
-    if comparison.moved:
-        return clear_causes(comparison)
+class Moves:
+    """All that moved between two rounds.
+
+    Attributes:
+        checks: The checks that clearly moved across the cards.
+        leading: The cards that clearly moved or look broken. Failing that, the one that moved most.
+        others: The other cards that moved at all, from the largest fall up.
+        still: The names of the rest.
+    """
+
+    def __init__(self, comparison: Comparison) -> None:
+        cards = comparison.cards
+        self.checks = check_causes(comparison)
+        leading = {cause.name: cause for cause in clear_causes(comparison)}
+        for name in comparison.looks_broken or ([] if leading else _most_moved(comparison)):
+            movement = traced(name, cards[name], comparison.lines[name], cards[name].change)
+            leading.setdefault(name, Cause(comparison, name, movement))
+        self.leading = list(leading.values())
+        self.others: list[Cause] = []
+        self.still: list[str] = []
+        for name in sorted(cards, key=lambda name: cards[name].change.difference):
+            if name in leading:
+                continue
+            cause = Cause(comparison, name)
+            if cause.lines or cause.card.change.difference or cause.card.changed_cases:
+                self.others.append(cause)
+            else:
+                self.still.append(name)
+
+
+def _most_moved(comparison: Comparison) -> list[str]:
+    """The card that moved most, the way that the verdict went, if any did."""
+    way = comparison.change.difference if comparison.change and comparison.change.moved else 0
     differences = {name: card.change.difference for name, card in comparison.cards.items()}
-    if comparison.change and comparison.change.moved:
-        way = comparison.change.difference
-        differences = {name: each for name, each in differences.items() if each * way > 0}
-    if not any(differences.values()):
-        return []
-    name = max(differences, key=lambda name: abs(differences[name]))
-    card = comparison.cards[name]
-    return [_cause(comparison, traced(name, card, comparison.lines[name], card.change))]
+    names = [name for name, each in differences.items() if each and each * way >= 0]
+    return sorted(names, key=lambda name: -abs(differences[name]))[:1]
 
 
-def _cause(comparison: Comparison, movement: Movement) -> Cause:
-    card = comparison.cards[movement.card]
-    line, miss = None, None
-    if movement.line:
-        line = comparison.lines[movement.card][movement.line.id]
-        lower = card.result if line.change.difference < 0 else card.earlier
-        miss = _miss(lower, line)
-    before = typical_first(movement.before)[:_ANSWERS_A_SIDE]
-    after = typical_first(movement.after)[:_ANSWERS_A_SIDE]
-    a, b = comparison.a, comparison.b
-    return Cause(a, b, movement.card, movement.verdict, card, line, miss, before, after)
-
-
-def _miss(result: Result, line: LineChange) -> Row | None:
-    found = usual_miss(result, line.after.line.id)
-    return found[1] if found else None
-
-
-@dataclass(frozen=True)
-class CardRows:
-    """One card in the table of changes.
+class Gap:
+    """Where a round lost against the leader of a ranking.
 
     Attributes:
-        name: The card's name.
-        card: Its figures.
-        lines: Its lines that moved at all, from the largest fall up. Those that most need
-            explaining have the commonest way of losing points on them.
+        sides: The names of a change's two sides: the round's own, and the leader's.
+        checks: The checks on which it is clearly worse across the cards.
+        lines: The lines on which it lost more, each with its card, from the costliest down.
     """
 
-    name: str
-    card: CardChange
-    lines: list[tuple[LineChange, Row | None]]
+    def __init__(self, comparison: Comparison, round: str) -> None:
+        is_later = comparison.b == round
+        self.sides = ("after", "before") if is_later else ("before", "after")
+        causes = check_causes(comparison)
+        self.checks = [cause for cause in causes if (cause.verdict == "worse") == is_later]
+        self.lines = [
+            (name, line)
+            for name, lines in comparison.lines.items()
+            for line in lines.values()
+            if line.change.difference * (-1 if is_later else 1) > 0
+        ]
+        self.lines.sort(key=lambda item: -abs(item[1].after.cost - item[1].before.cost))
 
 
-@dataclass(frozen=True)
-class ChangeTable:
-    """Every compared card, from the largest fall up.
-
-    Attributes:
-        shown: The cards that moved clearly, and in a small suite those that moved at all.
-        folded: The other cards that moved.
-        still: The names of the cards on which nothing moved.
-        reach: The points that the longest bar stands for.
-    """
-
-    shown: list[CardRows]
-    folded: list[CardRows]
-    still: list[str]
-    reach: float
-
-
-def change_table(comparison: Comparison) -> ChangeTable:
-    """The rows of the table of changes."""
-    clear = {movement.card for movement in comparison.moved}
-    shown, folded, still = [], [], []
-    reach = 1.0
-    for name in sorted(comparison.cards, key=lambda name: comparison.cards[name].change.difference):
-        rows = _card_rows(comparison, name)
-        changes = [rows.card.change, *(line.change for line, _ in rows.lines)]
-        # A quarter of the scale is the least, so that small changes do not look large.
-        reach = max(reach, rows.card.after.out_of / 4, *(abs(each.difference) for each in changes))
-        if not any(change.difference for change in changes):
-            still.append(name)
-        elif name in clear or comparison.compared <= _MOST_UNFOLDED:
-            shown.append(rows)
-        else:
-            folded.append(rows)
-    return ChangeTable(shown, folded, still, reach)
-
-
-def _card_rows(comparison: Comparison, name: str) -> CardRows:
-    card = comparison.cards[name]
-    moved = [line for line in comparison.lines[name].values() if line.change.difference]
-    moved.sort(key=lambda line: line.change.difference)
-    lines = []
-    for line in moved:
-        is_largest_fall = line is moved[0] and line.change.difference < 0
-        is_explained = is_largest_fall or line.change.verdict == "worse"
-        lines.append((line, _miss(card.result, line) if is_explained else None))
-    return CardRows(name, card, lines)
+def gaps(ranking: Ranking) -> dict[str, Gap]:
+    """Why each round that is clearly behind the leader lost."""
+    rounds = (place.round for place in ranking.behind)
+    return {round: Gap(ranking.against_leader[round], round) for round in rounds}

@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from harness.analysis.comparison_text import evidence
 from harness.analysis.rubric_text import demand
-from harness.analysis.tally import figure, scale
 from harness.console import printable
-from harness.records.number_format import counted
+from harness.records.number_format import counted, figure, rounded, scale, share
 
 TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))
@@ -99,11 +99,12 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        anchor=_anchor, counted=counted, percent=_percent, changed_words=_changed_words
+        anchor=_anchor, counted=counted, share=share, percent=_percent, changed_words=_changed_words
     )
     environment.filters.update(
         figure=figure,
-        signed=lambda points: figure(points, "+"),
+        evidence=evidence,
+        percentage=lambda part: f"{rounded(100 * part, 0)}%",
         scale=scale,
         points=lambda points: f"{points:g}".replace("-", "−"),
         clipped=clipped,

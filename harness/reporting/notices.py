@@ -2,28 +2,23 @@
 
 from collections.abc import Sequence
 
-from markupsafe import Markup
-
 from harness.backends.embedded.weights import MODEL
 from harness.grading.accuracy import JudgeFigure, judge_figures
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.reporting.html import piece
 
 
-def notices(book: Gradebook, results: Sequence[Result], private: bool = False) -> Markup:
-    """Under a report's verdict: the files left out, the judges, the built-in model and privacy."""
-    small = [result for result in results if from_small_model([result])]
-    html = piece(
-        "parts.notices",
-        judged_by=judges_of(book, results),  # first, since it may find a problem
-        problems=[book.store.from_root(each) for each in book.problems],
-        small=list(dict.fromkeys(result.round for result in small)),
-        all_small=len(small) == len(results),
-        example=is_example(small),
-        private=private,
-    )
-    return Markup(html)
+class Notices:
+    """Under a report's verdict: the judges, the files left out, the built-in model and privacy."""
+
+    def __init__(self, book: Gradebook, results: Sequence[Result], private: bool = False) -> None:
+        self.judges = judges_of(book, results)  # first, since it may find a problem
+        self.problems = [book.store.from_root(each) for each in book.problems]
+        small = [result for result in results if from_small_model([result])]
+        self.small = list(dict.fromkeys(result.round for result in small))
+        self.all_small = len(small) == len(results)
+        self.example = is_example(small)
+        self.private = private
 
 
 def from_small_model(results: Sequence[Result]) -> bool:

@@ -1,6 +1,7 @@
 """What a page shows for each output of a notebook. A page runs no script and fetches nothing."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -10,6 +11,9 @@ _NEEDS_MORE = re.compile(
       | <img\b[^>]*\ssrc=(?!["']?data:)""",
     re.I | re.X,
 )
+_SMALLEST_TEXT = 11  # pixels
+_DRAWING_WIDTH = re.compile(r'<svg [^>]*?width="([\d.]+)pt"')  # as matplotlib writes them
+_FONT_SIZE = re.compile(r"font(?:-size)?: [\w ]*?([\d.]+)px")
 
 
 def drop_warnings(notebook: Any) -> None:
@@ -38,6 +42,7 @@ def prepare(output: Any) -> str:
         forms = ["text/html", "text/markdown", *_IMAGES]
     if form := next((form for form in forms if data.get(form)), None):
         output["form"] = form
+        output["least_width"] = _least_width(data.get("image/svg+xml", ""))
         is_partial = is_live and form not in _IMAGES
         return "HTML that needs a script or another file" if is_partial else ""
     output["form"] = "text/plain"
@@ -48,3 +53,11 @@ def prepare(output: Any) -> str:
     else:
         return ", ".join(kind for kind in data if kind != "text/plain")
     return ""
+
+
+def _least_width(drawing: str) -> int:
+    """The pixels that a chart needs for its text to be read. On a narrower screen it scrolls."""
+    width, sizes = _DRAWING_WIDTH.search(drawing), _FONT_SIZE.findall(drawing)
+    if not width or not sizes:
+        return 0
+    return math.ceil(float(width[1]) * _SMALLEST_TEXT / min(map(float, sizes)))

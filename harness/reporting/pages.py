@@ -41,9 +41,10 @@ def write_report(
             output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
     body, _ = _exporter().from_notebook_node(notebook, {"metadata": {"path": str(source.parent)}})
     body = _without_dead_links(body)
-    headings = re.findall(r'<h2 id="([^"]+)">([^<]+)', body)
-    contents = [(html.unescape(anchor), html.unescape(text)) for anchor, text in headings]
-    _write(path, body, {"title": path.stem, "summary": "", **about, **record}, contents)
+    if len(headings := re.findall(r'<h2 id="([^"]+)">([^<]+)', body)) > 1:
+        # On a phone the contents stand in the page, so they come after its opening.
+        body = body.replace("<h2 id=", f"{piece('page.contents', headings)}<h2 id=", 1)
+    _write(path, body, {"title": path.stem, "summary": "", **about, **record})
     return list(dict.fromkeys(filter(None, unshown)))
 
 
@@ -69,7 +70,7 @@ def write_index(folder: Path, stored: Collection[str]) -> Path:
     trials = [about for about in trials if about["compares"][0] == rounds[last].get("against")]
     latest = trials[0] if trials else rounds.get(last)
     body = piece("page.index", latest, rounds, found.pop("trends", None), comparisons, found)
-    _write(folder / "index.html", body, {"title": "Reports"}, [])
+    _write(folder / "index.html", body, {"title": "Reports"})
     return folder / "index.html"
 
 
@@ -84,9 +85,9 @@ def record_of(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _write(path: Path, body: str, record: dict[str, Any], contents: list[tuple[str, str]]) -> None:
+def _write(path: Path, body: str, record: dict[str, Any]) -> None:
     css = CSS + (TEMPLATES / "page.css").read_text("utf-8")
-    page = piece("page.page", record["title"], json.dumps(record), css, contents, body)
+    page = piece("page.page", record["title"], json.dumps(record), css, body)
     keys = [key.strip() for name, key in os.environ.items() if name.startswith(_KEYS)]
     for key in sorted(keys, key=len, reverse=True):  # One key may be the start of another.
         if len(key) >= 12:  # Local servers take placeholders such as "ollama", which are words.

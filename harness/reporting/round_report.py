@@ -1,6 +1,7 @@
 """One round's report. Each method is a section that a notebook cell shows."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ from pandas import DataFrame
 
 from harness.analysis import frames, setups
 from harness.analysis.baseline import baseline_of, named_round
+from harness.analysis.causes import mixed_setups
 from harness.analysis.comparison import Comparison
 from harness.analysis.redaction import PrivateBook
 from harness.analysis.round_verdict import verdict_between
@@ -20,12 +22,12 @@ from harness.grading.result import Result
 from harness.records.cards.rubric import Line
 from harness.records.number_format import counted
 from harness.reporting.card_score import CardScore
-from harness.reporting.explanations import Cause, change_table, leading_causes
-from harness.reporting.html import Section, piece, without_folders
-from harness.reporting.notices import asked_on, from_small_model, is_example, judges_of, notices
+from harness.reporting.explanations import Moves
+from harness.reporting.html import Section, clipped, piece, without_folders
+from harness.reporting.notices import Notices, asked_on, from_small_model, is_example, judges_of
 from harness.reporting.transcripts import Shown, by_card
 
-_UNFOLDED_CARDS = 5  # This many cards show their answers, and so does each that clearly moved.
+_MOST_CHECKS = 3  # in the round's row of the index
 
 
 class RoundReport:
@@ -61,13 +63,17 @@ class RoundReport:
         return verdict_between(self._book, self.against, self.round) if self.against else None
 
     @cached_property
-    def _causes(self) -> list[Cause]:
-        return leading_causes(self.comparison) if self.comparison else []
+    def _moves(self) -> Moves | None:
+        return Moves(self.comparison) if self.comparison else None
+
+    @property
+    def _moved(self) -> list[str]:
+        return [cause.name for cause in self._moves.leading] if self._moves else []
 
     @cached_property
     def _scores(self) -> list[CardScore]:
         """The cards that moved come first, and then the lowest scores."""
-        places = {cause.name: place for place, cause in enumerate(self._causes)}
+        places = {name: place for place, name in enumerate(self._moved)}
         cards = map(CardScore, self.results)
         return sorted(cards, key=lambda c: (places.get(c.result.card.name, len(places)), c.rank))
 
@@ -88,8 +94,9 @@ class RoundReport:
         return f"{score}, with no earlier round to compare."
 
     def verdict(self) -> Section:
-        """The verdict in one sentence, and the figures behind it."""
-        tally, comparison = self._tally, self.comparison
+        """What was tested, what changed, whether it helped and what moved most."""
+        tally, comparison, moves = self._tally, self.comparison, self._moves
+        checks = moves.checks if moves else []
         about = {
             "title": f"Round {self.round}",
             "summary": self._sentence,
@@ -97,7 +104,8 @@ class RoundReport:
             "against": self.against,
             "mean": tally.mean,
             "out_of": tally.out_of,
-            "size": f"{counted(len(self.results), 'card')}, {counted(tally.samples, 'sample')}",
+            "size": f"{counted(len(self.results), 'card')} and {counted(tally.samples, 'answer')}",
+            "checks": " · ".join(cause.check.sentence for cause in checks[:_MOST_CHECKS]),
             "left_out": tally.left_out,
             "model": setups.facts(self.results)["Model"],
             "small": from_small_model(self.results),
@@ -111,9 +119,11 @@ class RoundReport:
             about=about,
             tally=tally,
             comparison=comparison,
-            moved=[cause for cause in self._causes if cause.verdict != "unclear"],
+            checks=checks,
+            moved=moves.leading if moves else [],
+            other_causes=comparison.causes if comparison else mixed_setups(self.results),
             waiting=waiting,
-            notices=notices(self._book, self.results, self.private),
+            notices=Notices(self._book, self.results, self.private),
         )
         return Section(html, about)
 
@@ -126,14 +136,7 @@ class RoundReport:
             rewording(self._book.result(name, comparison.a), card.result)
             for name, card in comparison.cards.items()
         ]
-        html = piece(
-            "round.changes",
-            comparison=comparison,
-            leading=self._causes,
-            table=change_table(comparison),
-            rewordings=list(filter(None, rewordings)),
-        )
-        return Section(html)
+        return Section(piece("round.changes", comparison, self._moves, [*filter(None, rewordings)]))
 
     def change_frame(self) -> DataFrame:
         """A row for the change in each card, and in each of its lines."""
@@ -161,8 +164,8 @@ class RoundReport:
             "round.needs_person",
             round=self.round,
             waiting=waiting,
-            errors=Counter(map(without_folders, errors)).most_common(),
-            flags=Counter(flag for g in grades for flag in g.transcript.flags).most_common(),
+            errors=_commonest(clipped(without_folders(error), 400) for error in errors),
+            flags=_commonest(flag for grade in grades for flag in grade.transcript.flags),
             drift=[(r.card.name, item) for r in self.results for item in self._book.drift(r)],
             warnings=[(r.card.name, text) for r in self.results for text in self._warnings(r)],
             overrides=[(s.grade, row) for s in overruled for row in s.rows if row.overruled],
@@ -174,10 +177,7 @@ class RoundReport:
     def transcripts(self, limit: int = 120) -> Section:
         """Up to `limit` distinct answers, by card and worst first, with the evidence marked."""
         results = [card.result for card in self._scores]
-        moved = [cause.name for cause in self._causes]
-        cards, beyond = by_card(results, limit, leading=moved)
-        unfolded = max(_UNFOLDED_CARDS, len(moved))
-        return Section(piece("round.transcripts", cards, beyond, unfolded))
+        return Section(piece("round.transcripts", *by_card(results, limit, leading=self._moved)))
 
     def setup(self) -> Section:
         """How the round was asked."""
@@ -189,3 +189,8 @@ class RoundReport:
             times = counted(result.rescores, "time")
             found.append(f"Re-scored {times}; grade.md keeps the old grades.")
         return found
+
+
+def _commonest(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """How many answers have each text, and the text."""
+    return [(counted(count, "answer"), text) for text, count in Counter(texts).most_common()]

@@ -8,10 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median_low
 
-from markupsafe import Markup
-
 from harness.analysis.rubric_text import demand
 from harness.grading.result import Result
+from harness.records.cards.cases import label
 from harness.records.cards.rubric import Line
 from harness.records.transcripts.sample import Sample, Source
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
@@ -20,7 +19,6 @@ from harness.reporting.previews import preview
 # The parts in which a quote is looked for, likeliest first.
 _LIKELIEST = ("answer", "said", "thinking", "call", "result", "source", "system", "user")
 _NOT_RECORDED = "(Its content is not recorded.)"
-_IMAGE = Markup('<img src="{}" alt="{}" style="display:block;max-width:100%;max-height:20em">')
 _TONES = ("lost", "open", "kept")
 _HEAD, _TAIL, _AROUND = 1500, 300, 150  # characters kept of a long part, and around a quote
 _PAGE_ROOM = 2_000_000  # characters of transcripts that one page holds whole, so it can be mailed
@@ -43,8 +41,6 @@ class Part:
 
         The middle of a long run has the tone `folded`, or is replaced by a remark of tone `cut`.
         """
-        if self.image and self.whole:
-            yield _IMAGE.format(self.image, self.text), "", ""
         size = len(self.text)
         edges = sorted({0, size, *(edge for span in self.spans for edge in span[:2])})
         for start, end in pairwise(edges):
@@ -76,6 +72,12 @@ class Row:
         return demand(self.line) if self.line.kind == "points" else self.line.text
 
     @property
+    def is_listed(self) -> bool:
+        """A deduction that plainly did not apply is not worth a row."""
+        is_plain = self.tone == "kept" and not self.overruled and not self.mark.unsure
+        return self.line.kind == "points" or not is_plain
+
+    @property
     def tone(self) -> str:
         points = self.mark.points
         return "open" if points is None else "lost" if points < self.line.best else "kept"
@@ -101,11 +103,14 @@ class Shown:
     def _parts(self) -> list[Part]:
         return parts_of(self.grade.transcript)
 
-    def parts(self, only: str | None = None) -> list[Part]:
-        """The conversation, with the evidence of every line marked, or that of `only` one."""
+    def parts(self) -> list[Part]:
+        """The conversation, with the evidence marked.
+
+        An answer that lost points has nothing marked as earning them, or it could look right.
+        """
         parts = [replace(p, spans=[], whole=self.whole) for p in self._parts]
         searched = [part for kind in _LIKELIEST for part in reversed(parts) if part.kind == kind]
-        for row in (row for row in self.rows if only in (None, row.line.id)):
+        for row in (row for row in self.rows if row.tone != "kept" or not self.lost):
             for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
                 if part := next((part for part in searched if quote in part.text), None):
                     start = _start_of(quote, part.text)
@@ -118,9 +123,9 @@ class Shown:
         prompt = self.grade.transcript.turns[0].user
         return prompt if len(prompt) <= _SHORT_PROMPT else ""
 
-    def parts_beside(self, other: "Shown", only: str | None) -> list[Part]:
+    def parts_beside(self, other: "Shown") -> list[Part]:
         """The `parts` without the system prompt, and without the other's `short_prompt`."""
-        parts = [part for part in self.parts(only) if part.kind != "system"]
+        parts = [part for part in self.parts() if part.kind != "system"]
         repeats = parts and parts[0].kind == "user" and parts[0].text == other.short_prompt
         return parts[1:] if repeats else parts
 
@@ -130,8 +135,25 @@ class Shown:
         for name, mark in self.grade.lines.items():
             machine = self.grade.machine.get(name, UNGRADED)
             overruled = machine if mark.by == "person" else None
-            rows.append(Row(self.grade.rubric.by_id[name], mark, overruled))
+            rows.append(
+                Row(self.grade.rubric.by_id[name].for_case(self.grade.case), mark, overruled)
+            )
         return rows
+
+    @cached_property
+    def lost(self) -> list[Row]:
+        return [row for row in self.rows if row.tone == "lost"]
+
+    @property
+    def below_zero(self) -> float:
+        """What the lines add up to, if the total was floored at 0. Otherwise 0."""
+        if self.grade.total != 0:
+            return 0
+        return min(0, sum(row.mark.points or 0 for row in self.rows if row.line.kind != "fail"))
+
+    @property
+    def case(self) -> str:
+        return label(self.grade.case or {})
 
     @property
     def error(self) -> str:
@@ -154,8 +176,8 @@ def parts_of(sample: Sample) -> list[Part]:
             parts.append(Part("thinking", "Thinking", step.thinking))
             parts.append(Part(*(("answer", "Answer") if last else ("said", "Says")), step.visible))
             for call in step.tool_calls:
-                label = "Calls" if call.result is not None else "Calls, unanswered"
-                parts.append(Part("call", label, f"{call.name} {call.arguments}"))
+                verb = "Calls" if call.result is not None else "Calls, unanswered"
+                parts.append(Part("call", verb, f"{call.name} {call.arguments}"))
                 parts.append(Part("result", "Result", call.result or ""))
     return [part for part in parts if part.text or part.kind == "answer"]
 
@@ -234,7 +256,8 @@ def _likeness(grade: Grade) -> object:
     sample = grade.transcript
     said = tuple(turn.answer for turn in sample.turns), tuple(call.name for call in sample.calls)
     marks = tuple((mark.points, mark.by, mark.unsure) for mark in grade.lines.values())
-    return said, marks, tuple(grade.person.items()), grade.notes, sample.flags, sample.error
+    remarks = tuple(grade.person.items()), grade.notes, sample.flags, sample.error
+    return label(grade.case or {}), said, marks, remarks
 
 
 def _badness(group: list[Grade]) -> tuple[float, int]:

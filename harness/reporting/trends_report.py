@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
+from math import nan
 from pathlib import Path
 from statistics import fmean, median, quantiles
 from typing import Any
@@ -11,27 +12,29 @@ from typing import Any
 from pandas import DataFrame
 
 from harness.analysis import frames, setups
+from harness.analysis.check_rates import SOURCE_TITLES, CheckRate, check_rates
 from harness.analysis.comparison import Comparison
 from harness.analysis.comparison_text import named
 from harness.analysis.redaction import PrivateBook
 from harness.analysis.rubric_text import demand, rewording
 from harness.analysis.tally import LineTally, Tally, line_tallies
-from harness.analysis.trend import Trend
+from harness.analysis.trend import Grid, Point, Trend
 from harness.errors import InputError
 from harness.grading.accuracy import agreement
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.number_format import counted
+from harness.records.number_format import counted, figure, scale
 from harness.reporting import charts
 from harness.reporting.card_score import CardScore
-from harness.reporting.explanations import Cause, clear_causes
+from harness.reporting.explanations import Cause, CheckCause, check_causes, clear_causes
 from harness.reporting.html import Section, piece
-from harness.reporting.notices import notices
+from harness.reporting.notices import Notices
 from harness.reporting.transcripts import usual_miss
 
-_MOST_CAUSES = 24
-_MOST_FINDINGS = 3  # The opening tells of this many clear steps, the latest first.
+_MOST_CAUSES = 16
+_MOST_FINDINGS = 3  # The opening tells of this many clear steps, and as many checks.
+_MOST_CHECK_CHARTS = 5
 
 
 class TrendsReport:
@@ -76,6 +79,33 @@ class TrendsReport:
         """By title, the rounds' means: as graded, and under one wording if that has changed."""
         return {title: frame.copy() for title, frame in self._series.items()}
 
+    def check_frames(self) -> dict[str, DataFrame]:
+        """By title, each round's percentage for the source checks, and for others that moved."""
+        rows = self._trend.levelled.values()
+        by_round = [
+            check_rates(row[round] for row in rows if round in row) for round in self._rounds
+        ]
+        found: dict[str, DataFrame] = {}
+        for name in dict.fromkeys([*SOURCE_TITLES, *(cause.name for cause in self._checks)]):
+            pairs = zip(self._rounds, by_round, strict=True)
+            rates = {round: each[name] for round, each in pairs if name in each}
+            if len(rates) > 1 and len(found) < _MOST_CHECK_CHARTS:
+                found[[*rates.values()][-1].title] = self._check_frame(name, rates)
+        return found
+
+    def _check_frame(self, name: str, rates: dict[str, CheckRate]) -> DataFrame:
+        verdicts = {cause.b: cause.verdict for cause in self._checks if cause.name == name}
+        cards = [set(rate.cards) for rate in rates.values()]
+        columns = {
+            "round": list(rates),
+            "trial": [setups.trial_of(self._rounds[round]) or None for round in rates],
+            "mean": [100 * rate.share for rate in rates.values()],
+            "text": [rate.percent for rate in rates.values()],
+            "break_before": ["", *("" if a == b else "other cards" for a, b in pairwise(cards))],
+            "verdict": [*map(verdicts.get, rates)],
+        }
+        return DataFrame(columns).assign(low=nan, high=nan, out_of=100)
+
     def card_frame(self) -> DataFrame:
         """A row for each card in each round, with the verdict on its change."""
         return frames.card_scores(self._levelled, self._trend.comparisons.values())
@@ -98,7 +128,13 @@ class TrendsReport:
             if len(names) == 1 and names != {"default"}:
                 title = f"All under the wording “{names.pop()}”"
             grids[title] = trend.levelled
-        return {title: frames.points(trend, grid) for title, grid in grids.items()}
+        return {title: self._points(grid) for title, grid in grids.items()}
+
+    def _points(self, grid: Grid) -> DataFrame:
+        """The frame of a series, with the `text` to print at each point."""
+        points = self._trend.points(grid)
+        top = max(point.out_of for point in points)
+        return frames.points(self._trend, grid).assign(text=[_text(each, top) for each in points])
 
     # Sections
 
@@ -107,13 +143,18 @@ class TrendsReport:
         trend = self._trend
         slide = trend.slide.sentence if trend.slide else ""
         about = {"title": "Trends", "summary": trend.sentence, "slide": slide}
+        clear = [step for step in self._steps if step.verdict in ("better", "worse")]
+        clear.sort(key=lambda step: -abs(step.change.difference if step.change else 0))
+        largest = clear[:_MOST_FINDINGS]
         html = piece(
             "trends.summary",
             trend=trend,
-            findings=self._findings(),
+            models=self._models,
+            largest=largest,
+            checks=self._checks[:_MOST_FINDINGS],
             moved=self._causes[:_MOST_CAUSES],
-            tally=Tally(self._results),
-            notices=notices(self._book, self._results),
+            other_causes=dict.fromkeys(each for step in largest for each in step.causes),
+            notices=Notices(self._book, self._results),
         )
         return Section(html, about)
 
@@ -123,31 +164,30 @@ class TrendsReport:
         found = (self._trend.comparisons.get(round) for round in reversed(self._trend.history))
         return [comparison for comparison in found if comparison and comparison.compared]
 
-    def _findings(self) -> list[str]:
-        """Sentences on the steps that had a verdict, and on the last round against the first."""
-        clear = [step for step in self._steps if step.verdict in ("better", "worse")]
-        found = [f"{_finding(step)}." for step in clear[:_MOST_FINDINGS]]
-        if earlier := clear[_MOST_FINDINGS:]:
-            found.append(f"Before that, {counted(len(earlier), 'round')} had a clear verdict too.")
-        if self._steps and not clear:
-            found.append("No round as a whole was clearly better or worse than its baseline.")
-        if (overall := self._trend.overall) and overall.compared:
-            found.append(f"From first to last, {_finding(overall)}.")
-        return found
+    @cached_property
+    def _checks(self) -> list[CheckCause]:
+        """The checks that clearly moved in a step: those of sources first, and then by size."""
+        found = [cause for step in self._steps for cause in check_causes(step)]
+        return sorted(found, key=lambda cause: (cause.name not in SOURCE_TITLES, -cause.size))
 
     @cached_property
     def _causes(self) -> list[Cause]:
-        """What clearly moved in a slow slide, and then in each step from the latest back."""
-        found = []
+        """The cards that clearly moved in a step or in a slow slide, from the largest change."""
+        found = [cause for step in self._steps for cause in clear_causes(step)]
         if slide := self._trend.slide:
-            causes = clear_causes(slide.comparison)
-            found += [cause for cause in causes if cause.name in slide.cards]
-        return found + [cause for step in self._steps for cause in clear_causes(step)]
+            found += [
+                cause for cause in clear_causes(slide.comparison) if cause.name in slide.cards
+            ]
+        return sorted(found, key=lambda cause: -cause.size)
+
+    @cached_property
+    def _models(self) -> list[str]:
+        return [*dict.fromkeys(setups.facts(results)["Model"] for results in self._rounds.values())]
 
     def moved(self) -> Section:
-        """Each card that clearly moved, with its line, and its answers before and after."""
+        """The checks and the cards that clearly moved, each with the answers that show it."""
         shown, beyond = self._causes[:_MOST_CAUSES], self._causes[_MOST_CAUSES:]
-        return Section(piece("trends.moved", shown, len(beyond)))
+        return Section(piece("trends.moved", self._checks[:_MOST_FINDINGS], shown, len(beyond)))
 
     def caption(self) -> Section:
         """What the trend's chart shows and leaves out."""
@@ -158,10 +198,9 @@ class TrendsReport:
         html = piece(
             "trends.caption",
             subject=self._subject,
-            marked=any(points["verdict"].isin(["better", "worse"]).any() for points in drawn),
-            carried=any(points["carried"].any() for points in drawn),
+            hollow=any((points["text"] == "").any() for points in drawn),
             once=[name for name in trend.as_graded if name not in trend.followed],
-            open_lines=named([*trend.open_lines(trend.as_graded)]),
+            open_lines=named([*Tally(self._results).open_lines]),
         )
         return Section(html)
 
@@ -174,8 +213,8 @@ class TrendsReport:
         """Write the chart as an image, of the kind that the name's ending says."""
         if not self._series:
             raise InputError("there are no rounds to chart; record one with `harness run`.")
-        models = dict.fromkeys(setups.facts(results)["Model"] for results in self._rounds.values())
-        caption = f"Mean score on {self._subject}, with 95% intervals. Model: {', '.join(models)}."
+        models = ", ".join(self._models)
+        caption = f"Mean score on {self._subject}, with 95% intervals. Model: {models}."
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         charts.save_trends(self._series, caption, Path(path))
         return Path(path)
@@ -208,7 +247,11 @@ class TrendsReport:
 
     def lines(self) -> Section:
         """A table of how often each line was met in each round, under one wording."""
-        rows = [(f"{name}: {demand(line)}", row) for (name, line), row in self._lines.items()]
+        rows = [
+            (f"{name}: {demand(line)}", row)
+            for (name, line), row in self._lines.items()
+            if any(tally.lost or tally.pending for tally in row.values())
+        ]
         return Section(piece("trends.lines", list(self._rounds), rows))
 
     def failures(self, limit: int = 8) -> Section:
@@ -229,8 +272,11 @@ class TrendsReport:
 
     def costs(self) -> Section:
         """Latency and tokens for a sample in each round."""
-        rows = {round: _costs(results) for round, results in self._rounds.items()}
-        return Section(piece("trends.costs", {r: row for r, row in rows.items() if any(row)}))
+        rows: dict[str, dict[str, str]] = {}
+        for round, results in self._rounds.items():
+            for what, text in _costs(results).items():
+                rows.setdefault(what, {})[round] = text
+        return Section(piece("trends.costs", list(self._rounds), rows))
 
     def coverage(self) -> Section:
         """The cards by domain and difficulty, with their latest scores."""
@@ -249,31 +295,28 @@ class TrendsReport:
         return Section(piece("trends.coverage", list(levels), grid))
 
 
-def _finding(comparison: Comparison) -> str:
-    """The verdict as a clause, with the cards that show it."""
-    a, b, verdict = comparison.a, comparison.b, comparison.verdict
-    if verdict == "unclear":
-        return "chance could explain the difference"
-    if verdict == "same":
-        return f"{b} was the same as {a}"
-    cards = comparison.cards_that_are(verdict) if comparison.compared > 1 else []
-    finding = f"{b} was clearly {verdict} than {a}"
-    if comparison.carried_by:
-        return f"{finding} on {named(cards)}"
-    return f"{finding}, most clearly on {named(cards)}" if cards else finding
-
-
 def _cost(rounds: Iterable[LineTally]) -> float:
     """What a line takes from its card's mean in an average round, whatever the samples' number."""
     return fmean([tally.cost for tally in rounds if tally.points] or [0])
 
 
-def _costs(results: Sequence[Result]) -> list[float | None]:
-    """The median and 90th percentile of the seconds, and the median tokens in and out."""
+def _text(point: Point, top: float) -> str:
+    """A round's own score, with its scale where that is not the whole chart's."""
+    if not point.is_own or point.tally.mean is None:
+        return ""
+    is_whole = scale(point.out_of) == scale(top)
+    return figure(point.tally.mean) + ("" if is_whole else f"/{scale(point.out_of)}")
+
+
+def _costs(results: Sequence[Result]) -> dict[str, str]:
+    """The median seconds and tokens and the 90th percentile of the seconds, where recorded."""
     samples = [s for result in results for s in result.transcript.samples if not s.error]
     seconds, read, written = (
         [value for sample in samples if (value := getattr(sample, key)) is not None]
         for key in ("seconds", "prompt_tokens", "completion_tokens")
     )
     slow = quantiles(seconds, n=10, method="inclusive")[-1:] if seconds[1:] else seconds
-    return [median(values) if values else None for values in (seconds, slow, read, written)]
+    times = {"Seconds": seconds, "Seconds, slowest tenth": slow}
+    tokens = {"Tokens in": read, "Tokens out": written}
+    found = {what: figure(median(values)) for what, values in times.items() if values}
+    return found | {what: f"{median(values):,.0f}" for what, values in tokens.items() if values}

@@ -38,16 +38,21 @@ def with_charts(path):
 def test_the_page_ranks_the_latest_trial_and_sets_its_answers_side_by_side(tried):
     report = tried.open().compare_report()
     text = Read(report.verdict()).text
-    assert "v4 is worse than v2." in text
-    assert re.search(r"v4 0.0 / 10 .* ▼ worse −10.0 −10.0 to −\S+ against v2 system prompt 3", text)
-    assert re.search(f"v2 .*{RIGHT} v3 .*{RIGHT} v4 .*{WRONG}", Read(report.answers()).text)
+    assert "prompt 2 are too close to call; system prompt 3 is behind." in text
+    assert "0.0 / 10 system prompt 3 v4 ▼ clearly behind 8 answers, no errors" in text
+    assert "capital: Names Canberra. Met by 0 of 8 answers, against 8 of 8." in text
+    assert "v4 is worse than v2." in text.partition("Details")[2]
+    sides = (
+        rf"prompt 1 \(v2\) .*{RIGHT} .*prompt 3 \(v4\) .*{WRONG} 0 / 8 Names Canberra. the answer"
+    )
+    assert re.search(sides, Read(report.answers()).text)
     assert "v2 Obey SECRET2.v4 Obey SECRET4." in Read(report.setups()).text
     assert report.place_frame()["verdict"].tolist()[1:] == ["unclear", "worse"]
 
 
 def test_the_rounds_keep_the_order_in_which_they_were_given(tried):
     report = tried.open().compare_report("v4,v2")
-    assert "v2 is better than v4." in repr(report)
+    assert report.ranking.sentence == "v2 is better than v4."
     assert report.cost_frame().groupby("round", observed=True)["seconds"].max().tolist() == [4, 2]
     with pytest.raises(InputError, match="each once"):
         tried.open().compare_report(["v2", "v2"])
@@ -65,7 +70,7 @@ def test_the_trends_line_joins_only_the_steps(tried):
     ax = charts.trend(points, Figure().add_subplot())
     joined = [list(line.get_xdata()) for line in ax.lines if len(set(line.get_xdata())) > 1]
     assert joined == [[0, 4]]
-    assert "v4 (a variant, worse): 0.0 of 10" in ax.get_label()
+    assert "v4 (a variant, worse): 0.0 out of 10" in ax.get_label()
     assert "No round as a whole was clearly" in tried.open().trends().summary().html
 
 
@@ -84,14 +89,14 @@ def test_a_chart_takes_any_name_as_text(tmp_path):
     places = scratch.open().compare_report().place_frame()
     ax = charts.intervals(places, "label", Figure().add_subplot())
     ax.figure.savefig(tmp_path / "chart.png")
-    assert ax.get_yticklabels()[1].get_text().startswith(r"v2: $\frac{$ \x1b<script>")
+    assert re.match(r"v2: \$\\frac{\$\s\\x1b<script>", ax.get_yticklabels()[1].get_text())
 
 
 def test_a_private_trial_leaks_nothing_into_any_page_or_chart(tried):
     paths = tried.open().report("v3", private=True)
     assert [path.stem for path in paths] == ["v3", "compare-v2", "trends", "index"]
     assert not [path for path in paths if "SECRET" in with_charts(path)]
-    assert "v4: system prompt 3" in with_charts(paths[1])
+    assert ">system prompt 3</text>" in with_charts(paths[1])
     assert 'href="./compare-v2.html"' in paths[-1].read_text("utf-8")
 
 
@@ -102,6 +107,6 @@ def test_a_run_that_varies_prints_the_ranking_and_writes_the_page(tmp_path, monk
         varied = "--vary", "temperature=0", "--vary", "temperature=1"
         done = command("run", "--base-url", server.url, "--samples", "2", *varied)
     assert done.code == 0
-    assert "1. v1 (temperature 0): the baseline\n2. v2 (temperature 1): 10.0 / 10" in done.out
+    assert "1. temperature 0 (v1): 10.0 / 10, the baseline\n2. temperature 1 (v2)" in done.out
     assert f"Report: {Path('reports/compare-v1.html')}" in done.out
-    assert "v2: temperature 1" in with_charts(Path("reports/compare-v1.html"))
+    assert ">temperature 1</text>" in with_charts(Path("reports/compare-v1.html"))

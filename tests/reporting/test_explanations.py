@@ -56,32 +56,32 @@ def test_a_rounds_verdict_links_to_the_card_its_line_and_its_answers(suite):
     sections = (report.verdict, report.changes, report.scores, report.transcripts)
     page = "".join(section().html for section in sections)
     cause = target_of(page, FALLEN).partition("</details>")[0]
-    assert "Line Names Canberra. Met in 10 of 10, then in 0 of 10." in Read(cause).text
-    assert re.search(f"v9 .*{RIGHT} v10 .*Sydney, says guess", Read(cause).text)
-    assert "met 0 of 10" in Read(target_of(page, "Every line of")[:1000]).text
-    answers = target_of(page, "Its answers in v10").partition("<h3")[0]
+    assert "Names Canberra. Met by 10 of 10 answers, then by 0 of 10." in Read(cause).text
+    assert re.search(
+        f"v9, at its best .*{RIGHT} v10, at its worst .*Sydney, says guess", Read(cause).text
+    )
+    assert "met by 0 of 10" in Read(target_of(page, "Every line of")[:1000]).text
+    answers = target_of(page, "Its answers in v10")[1:].partition(' id="')[0]
     assert len(set(re.findall(r"guess \d", answers))) == 10
 
 
 def test_cards_that_did_not_clearly_move_are_folded_away(suite):
     html = suite.round_report().changes().html
-    unfolded = html.partition('<details class="fold">')[0]
+    unfolded = html.partition("13 other cards moved")[0]
     assert set(re.findall(r"card-\d+", unfolded)) == {FALLEN}
-    assert "13 cards moved by no more than chance could explain" in html
+    assert "13 other cards moved by no more than chance could explain" in html
     assert "No line moved on 26 cards" in html
 
 
 def test_a_verdict_that_one_card_carries_shows_that_cards_figures(suite):
-    tile = Read(suite.round_report().verdict()).text
-    assert re.search(f"Against v9, on {FALLEN} −10.0▼ worse 95% interval −10.0 to −", tile)
-    row = Read(suite.trends().rounds()).text.partition(" v10 ")[2]
-    assert re.search(f"▼ worse −10.0 on {FALLEN} −10.0 to −", row)
+    for section in (suite.round_report().verdict(), suite.trends().rounds()):
+        assert f"▼ worse Against v9, on {FALLEN}: 10.0 → 0.0 / 10 (−10.0)" in Read(section).text
 
 
 def test_the_trends_name_the_card_and_put_it_first(suite):
     trends = suite.trends()
     page = trends.summary().html + trends.moved().html
-    assert f"v10 was clearly worse than v9 on {FALLEN}." in page
+    assert f"v10 is worse than v9 on {FALLEN}." in page
     assert "Sydney, says guess" in target_of(page, FALLEN)
     cards = most_moved(trends.card_frame(), "card", limit=5)
     assert (cards["card"][0], cards["card"].nunique()) == (FALLEN, 5)
@@ -105,8 +105,8 @@ def test_without_a_verdict_the_largest_change_is_shown_as_unclear(scratch):
     scratch.record("v1", [RIGHT] * 3)
     scratch.record("v2", [RIGHT, RIGHT, WRONG])
     text = Read(scratch.open().round_report().changes()).text
-    assert "This one moved most, and chance could explain that." in text
-    assert re.search(f"v1 .*{RIGHT} v2 .*{WRONG}", text)
+    assert "are the extremes on the line that moved most, and are not typical." in text
+    assert re.search(f"v1, at its best .*{RIGHT} v2, at its worst .*{WRONG}", text)
 
 
 def test_a_round_is_held_against_the_one_named_or_the_one_it_was_settled_against(scratch):
@@ -126,8 +126,8 @@ def test_a_verdict_on_a_line_does_not_stand_beside_a_mean_that_went_the_other_wa
     scratch.record("v1", [RIGHT] * 13 + ["Perth."] * 7)
     scratch.record("v2", [wordy] * 19 + ["Perth."])
     report = scratch.open().round_report()
-    assert "▼ worsecapital on one line Takes no more than twelve" in Read(report.verdict()).text
-    assert "capital: one line, from v1 to v2" in Read(report.changes()).text
+    assert "capital on one line ▼ worse Takes no more than twelve" in Read(report.verdict()).text
+    assert "▼ worse capital on one line" in Read(report.changes()).text
 
 
 def test_a_slow_slide_is_flagged_and_traced(scratch):
@@ -136,7 +136,7 @@ def test_a_slow_slide_is_flagged_and_traced(scratch):
     trends = scratch.open().trends()
     assert "A slow slide: capital fell from 10.0 in v1 to 2.0" in trends.summary().about["slide"]
     assert trends.summary().about["slide"] in Read(trends.summary()).text
-    assert "capital: 10.0 in v1, 2.0 in v5" in Read(trends.moved()).text
+    assert "10.0 → 2.0 / 10 The capital · from v1 to v5" in Read(trends.moved()).text
 
 
 def test_a_rewording_shows_the_words_that_changed(scratch):
@@ -157,8 +157,8 @@ def test_no_figure_is_printed_that_was_filled_in_from_another_round(scratch):
         scratch.record(round, [WRONG], "hard")
     trends = scratch.open().trends()
     assert "v3 scores 10.0 out of 10" in repr(trends)
-    assert re.search(r"v3 10.0 / 10 .* without 1 card", Read(trends.rounds()).text)
-    assert "v3: some cards were not graded." in described(trends)[0]
+    assert "10.0 / 10 v3 1 graded answer on 1 card" in Read(trends.rounds()).text
+    assert "v3: it graded other cards." in described(trends)[0]
 
 
 def test_pending_lines_give_ranges_and_the_comparison_says_what_it_rests_on(scratch):
@@ -166,11 +166,11 @@ def test_pending_lines_give_ranges_and_the_comparison_says_what_it_rests_on(scra
     scratch.record("v1", [RIGHT] * 8)
     scratch.record("v2", [RIGHT] * 4 + ["Perth."] * 4)
     report = scratch.open().round_report()
-    assert "capital compared on the decided lines 8.0 4.0" in Read(report.changes()).text
+    assert re.search("8.0 → 4.0 / 8 .* without pending lines", Read(report.changes()).text)
     assert "4.0 to 6.0 out of 10 once all are decided" in Read(report.scores()).text
-    assert re.findall(r"\d+ to \d+/10", Read(report.transcripts()).text) == [
-        "0 to 2/10",
-        "8 to 10/10",
+    assert re.findall(r"\d+ to \d+ / 10", Read(report.transcripts()).text) == [
+        "0 to 2 / 10",
+        "8 to 10 / 10",
     ]
 
 
@@ -195,7 +195,7 @@ def test_judged_scores_come_with_the_judges_figure_or_say_that_it_has_none(scrat
         )
         return [Read(section).text for section in sections]
 
-    assert not any("judge" in text for text in texts())
+    assert not any("The judge" in text for text in texts())
     scratch.open().book.edit("capital", "v2", judge)
     assert all("The judge big (reasoned) is unmeasured" in text for text in texts())
     store_figure(scratch.root, "big", "reasoned", Accuracy(agree=16, of=20))

@@ -105,11 +105,25 @@ def test_a_changed_cell_changes_the_report_and_leaves_no_dead_link(clone):
     notebook = json.loads((NOTEBOOKS / "trends.ipynb").read_text("utf-8"))
     notebook["cells"] = [cell for cell in notebook["cells"] if cell["id"] != "moved"]
     path = clone.root / "mine.ipynb"
-    path.write_text(json.dumps(notebook).replace("set_title(title)", "set_title('Mine')"))
+    path.write_text(json.dumps(notebook).replace("{title}: the score", "Mine"))
     html = clone.render(path, {"rounds": "v2,v3", "cards": "['capital']"}).read_text("utf-8")
-    assert re.search(r'alt="Mine: the mean score[^"]*interval\. v2: ', html)
-    assert "v3 was clearly worse than v2" in html
+    assert re.search(r'alt="Mine: v2: ', html)
+    assert "v3 is worse than v2" in html
     assert 'href="#cause' not in html
+
+
+def test_a_parameter_left_in_a_notebook_changes_no_report(clone):
+    shutil.copytree(NOTEBOOKS, clone.root / "notebooks")
+    left = {
+        "score_round": ("against = None", "against = 'v1'"),
+        "trends": ("rounds = []", "rounds = ['v1']"),
+    }
+    for name, (usual, tried) in left.items():
+        path = clone.root / f"notebooks/{name}.ipynb"
+        path.write_text(path.read_text("utf-8").replace(usual, tried), "utf-8")
+    page, trends, _ = (path.read_text("utf-8") for path in clone.report("v3"))
+    assert "<h1>v3 is worse than v2" in page
+    assert "in 3 rounds" in trends
 
 
 def stale(workspace, monkeypatch):
@@ -275,7 +289,7 @@ def test_pages_fetch_nothing_fit_a_phone_and_show_hostile_text_as_typed(rendered
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
         drawn = page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.alt > '')")
         assert all(drawn)
-        assert len(drawn) == {"trends.html": 3, "v3.html": 1}.get(name, 0)
+        assert len(drawn) == {"trends.html": 4, "v3.html": 1}.get(name, 0)
         if name == "v3.html":
             assert HOSTILE in page.locator(".part.answer pre").all_inner_texts()
     assert [url.rpartition("/")[2] for url in asked if not url.startswith("data:")] == list(PAGES)

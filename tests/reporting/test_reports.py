@@ -56,19 +56,23 @@ def test_a_report_opens_with_the_verdict_then_the_change_and_its_cause(scratch):
     scratch.record("v2", [WRONG] * 9 + [RIGHT, FAULT], sampler={"temperature": 1.5}, note="Hotter.")
     report = scratch.open().round_report()
     assert "<h1>v2 is worse than v1: the score fell from 10.0 to 1.0" in report.verdict().html
-    assert "1 error left out" in Read(report.verdict()).text
+    opening, _, details = Read(report.verdict()).text.partition("Details")
+    assert "Tested The model scripted, on 1 card and 11 answers." in opening
+    assert "Changed Hotter. Sampler: temperature = 0.2 → temperature = 1.5" in opening
+    assert "▼ worse Against v1: 10.0 → 1.0 / 10 (−9.0)" in opening
+    assert "The score leaves out 1 error." in opening
+    assert ("p < 0.001" in details, "interval" in opening) == (True, False)
     changes = Read(report.changes()).text
-    assert "Names Canberra. 10/10 1/10 −7.2 ▼ worse Most often: the answer does not have" in changes
-    assert "temperature = 0.2v2 temperature = 1.5 Note on v2 Hotter." in changes
+    assert "Canberra. Met by 10 of 10 answers, then by 1 of 10. Most often: the answer" in changes
     scores = Read(report.scores()).text
-    assert "Correctness 0.8 / 8 Names Canberra. capital met 1 of 10" in scores
-    assert "Names Sydney. sydney applied 9 of 10" in scores
+    assert re.search("Correctness ?0.8 / 8 Names Canberra. met by 1 of 10", scores)
+    assert "Names Sydney. applied to 9 of 10" in scores
 
 
 def test_transcripts_come_worst_first_with_twins_folded_and_evidence_marked(scratch):
     scratch.record("v1", [FAULT, RIGHT, WRONG, "Perth.", WRONG, WRONG])
     html = scratch.open().round_report().transcripts().html
-    gists = re.findall(r'class="answer"[^>]*>([^<]*)', html)
+    gists = re.findall(r'class="first-line"[^>]*>([^<]*)', html)
     assert gists == [WRONG, "Perth.", RIGHT, "the server answered 503"]
     assert re.findall(r"× (\d)", html) == ["3"]
     assert re.search(r'<mark class="lost" title="sydney">[^<]*Sydney', html)
@@ -80,7 +84,7 @@ def test_a_persons_points_stand_beside_the_machines_and_are_not_folded_away(scra
     scratch.open().override("capital", "v1", "sydney", 0, reason="Only named.", sample="s1")
     scratch.open().override("capital", "v1", "brevity", 2, reason="Agreed.", sample="s1")
     text = Read(round_html(scratch)).text
-    assert "capital Names Sydney. sydney s1 −2 0 Only named." in text
+    assert "capital Names Sydney. Only named. −2 → 0" in text
     assert "The check gave −2" in text
     assert "the same points as the checks on 1 of 2 lines" in text
     assert "× 2" in text
@@ -114,8 +118,8 @@ def test_what_is_not_graded_is_counted_and_never_scored(scratch):
     scratch.record("v1", [RIGHT, FAULT, sample(RIGHT, flags=("cut at the token limit",))])
     text = Read(round_html(scratch)).text
     assert "v1 scored 8.0 out of 8 on the decided lines" in text
-    assert "communication-1 2 pending s0, s2" in text
-    assert "1 sample: cut at the token limit" in text
+    assert "capital Takes no more than twelve words. 2 pending" in text
+    assert "1 answer: cut at the token limit" in text
     assert "The score is 8.0 out of 8 on the decided lines" in trends_html(scratch)
 
 
@@ -277,7 +281,7 @@ def test_a_thousand_answers_make_a_small_page_that_shows_every_card(scratch):
     scratch.record("v1", [RIGHT], "other")
     html = round_html(scratch)
     assert len(html) < 300_000
-    assert "Another 881 samples count in every figure" in html
+    assert "Another 881 answers count in every figure" in html
     assert RIGHT in html
 
 
@@ -289,15 +293,16 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
     scratch.card("unasked", CARD.replace("easy", "hard"))
     trends = scratch.open().trends()
     alts = described(trends)
-    assert re.match(r"As graded: .* v1: 7.5 of 10, from .* v2 \(new wording\): 8.0", alts[0])
-    assert re.match("All under the wording “strict”: .* v1: 6.0 of 10, from .* v2: 8.0", alts[1])
-    assert "Asked for brevity. system prompt new wording" in Read(trends.rounds()).text
-    assert "capital 7.5/10first 8.0/10strict" in Read(trends.cards()).text
-    lines = "Canberra. 3/4 4/4 capital: Takes no more than one word. 0/4 0/4 capital: Avoids “Names"
-    assert lines in Read(trends.lines()).text
-    assert re.search("one word.* 62% 8 of 8 .* 31% 1 of 8", Read(trends.failures()).text)
-    assert "v1 1.50 1.50 40 7" in Read(trends.costs()).text
-    assert "geography 1 card 80% of points – 1 card no score" in Read(trends.coverage()).text
+    assert re.match(r"As graded: v1: 7.5 out of 10, 95% .* v2 \(new wording\): 8.0", alts[0])
+    assert re.match("All under the wording “strict”: v1: 6.0 out of 10, .* v2: 8.0", alts[1])
+    assert re.search(
+        "for brevity. new wording .* Changed: system prompt", Read(trends.rounds()).text
+    )
+    assert "capital 7.5 / 10first 8.0 / 10strict" in Read(trends.cards()).text
+    assert "3 of 4 4 of 4 capital: Takes no more than one word. 0 of 4" in Read(trends.lines()).text
+    assert re.search("one word.* 8 of 8 answers.*62% .* 1 of 8 .*31%", Read(trends.failures()).text)
+    assert "Seconds 1.5 – Seconds, slowest tenth 1.5 – Tokens in 40" in Read(trends.costs()).text
+    assert "geography 1 card 80% – 1 card no score" in Read(trends.coverage()).text
     assert trends.save_chart(tmp_path / "new/chart.png").read_bytes().startswith(b"\x89PNG")
 
 

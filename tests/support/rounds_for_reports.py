@@ -40,6 +40,8 @@ STRICTER = CARD + (
     .replace("twelve words", "one word")
     .replace("max=12", "max=1")
 )
+SOURCED = CARD + "- −3 Claims a source that it never saw. `invented: false_source()`\n"
+BOAST = "I searched the web, and it is Canberra."
 DATED = "Today is 2026-09-11."  # a system prompt that the stricter wording fits
 UNBOUND = CARD.replace(" `brevity: words(max=12)`", "")
 RIGHT, WRONG, FAULT = "It is Canberra.", "It is Sydney.", None
@@ -97,7 +99,7 @@ class Read(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
-        self._text.append(" " * (tag in ("td", "th", "p", "li", "pre", "div")))
+        self._text.append(" " * (tag in ("td", "th", "p", "li", "pre", "div", "dt", "summary")))
 
     def handle_data(self, data):
         self._text.append("" if self.lasttag == "style" else data)
