@@ -14,6 +14,7 @@ from harness.records.transcripts.sample import ToolCall
 # A smaller gap between two shares of failed calls is within a live tool's usual noise.
 _NOTABLE_GAP = 0.1
 _MOST_CARDS_NAMED = 8
+_IN_A_DIGEST = ("definition", "scripted result")
 # What one run sets for all of its cards.
 _OF_A_RUN = ("Model", "Server", setups.SYSTEM, "Tools", "Tools made to fail", "Sampler")
 
@@ -22,7 +23,8 @@ def other_causes(before: Sequence[Result], after: Sequence[Result]) -> list[str]
     """Sentences on what, beside the model, may have moved the scores. They hold no private text."""
     old, new = ({r.card.name: unredacted(r) for r in side} for side in (before, after))
     pairs = [(old[name], new[name]) for name in new if name in old]
-    return [*_failing_tools(pairs), *mixed_setups(before), *mixed_setups(after)]
+    mixed = [*mixed_setups(before), *mixed_setups(after)]
+    return [*_edited_tools(pairs), *_failing_tools(pairs), *mixed]
 
 
 def mixed_setups(results: Sequence[Result]) -> list[str]:
@@ -47,6 +49,28 @@ def _was_set_by_run(result: Result, what: str) -> bool:
     """A card may bring its own system prompt and tools, and an imported file shows only part."""
     own = {setups.SYSTEM: result.card.system, "Tools": result.card.tools}
     return own.get(what) is None and result.setup.backend in BACKENDS
+
+
+def _edited_tools(pairs: Sequence[tuple[Result, Result]]) -> list[str]:
+    cards: dict[str, dict[str, None]] = defaultdict(dict)
+    for old, new in pairs:
+        before, after = _digests(old), _digests(new)
+        for case, tool in sorted(before.keys() & after.keys()):
+            parts = before[case, tool].split("/"), after[case, tool].split("/")
+            for what, was, now in zip(_IN_A_DIGEST, *parts, strict=False):
+                if was != now:
+                    cards[f"The {what} of the tool {tool}"][new.card.name] = None
+    return [f"{what} was edited, on {_named(list(names))}." for what, names in cards.items()]
+
+
+def _digests(result: Result) -> dict[tuple[str, str], str]:
+    """By case and tool, since a case's values may fill a tool's result."""
+    return {
+        (case, tool): digest
+        for case, grades in result.by_case.items()
+        for grade in grades
+        for tool, digest in grade.transcript.tool_digests.items()
+    }
 
 
 def _failing_tools(pairs: Sequence[tuple[Result, Result]]) -> list[str]:

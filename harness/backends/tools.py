@@ -8,7 +8,7 @@ import threading
 import typing
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import ModuleType, NoneType, UnionType
 from typing import Any, Literal, TypeVar
@@ -18,7 +18,7 @@ import httpx
 from harness.backends.base import Question
 from harness.backends.connection import transport
 from harness.errors import InputError
-from harness.records.cards.tools import CardTool
+from harness.records.cards.tools import CardTool, tool_digest
 from harness.records.times import zone
 
 CLOCK = "get_current_timestamp"
@@ -51,6 +51,7 @@ class Tool:
     run: Callable[[dict[str, Any], Question], Awaitable[Any]]
     live_clock: bool = False  # It tells the real time, whatever `--at` says.
     server: str = ""  # the MCP server that has it
+    script: list[Any] = field(default_factory=list)  # the results, where a card gives them
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -71,6 +72,15 @@ class Tool:
         except Exception as error:
             text = failure(str(error) or type(error).__name__)
         return text[:MAX_RESULT_CHARACTERS]
+
+
+def digests(tools: Mapping[str, Tool]) -> dict[str, str]:
+    """The tools as a sample's `tool_digests` records them. Nobody edits the built-in clock."""
+    return {
+        name: tool_digest(tool.description, tool.parameters, tool.script)
+        for name, tool in tools.items()
+        if tool.run is not _clock
+    }
 
 
 def wire_name(name: str) -> str:
@@ -277,7 +287,8 @@ class Toolbox:
     def _tool(self, wanted: str | CardTool) -> Tool:
         name = wanted if isinstance(wanted, str) else wanted.name
         if isinstance(wanted, CardTool) and wanted.is_canned:
-            found = Tool(name, wanted.description, wanted.parameters, partial(_canned, wanted))
+            run = partial(_canned, wanted)
+            found = Tool(name, wanted.description, wanted.parameters, run, script=wanted.script)
         elif name in self._shared:
             problem = f"more than one tool is called {name}"
             raise InputError(f"{problem}; name its server too, as in {self._shared[name]}.")

@@ -7,6 +7,7 @@ from harness.backends.kinds import BACKENDS, EMBEDDED, OPENAI, BackendKind, kind
 from harness.errors import InputError
 from harness.records.attached import attached, digests
 from harness.records.cards.card import Card
+from harness.records.cards.tools import tool_digest
 from harness.records.settings import Settings
 from harness.records.times import zone
 from harness.records.transcripts.reader import Transcript
@@ -139,12 +140,21 @@ def card_change(card: Card, transcript: Transcript) -> str | None:
     if kind_of(setup.backend).owns_prompt_and_tools:
         return None
     given = plan.unanswered(card, setup, sample.turns[0].asked_at)
-    if sample.tools != given.tools:
+    if sample.tools != given.tools or _scripted_tool_changed(card, sample):
         return f"the tools of {card.name} have changed"
     system_is_the_servers = setup.system_origin and card.system is None
     if sample.system != given.system and not system_is_the_servers:
         return f"the system prompt of {card.name} has changed"
     return None
+
+
+def _scripted_tool_changed(card: Card, sample: Sample) -> bool:
+    now = {
+        tool.name: tool_digest(tool.description, tool.parameters, tool.script)
+        for tool in card.tools or ()
+        if tool.is_canned
+    }
+    return any(now.get(name, digest) != digest for name, digest in sample.tool_digests.items())
 
 
 def _files_changed(card: Card, samples: Sequence[Sample]) -> bool:

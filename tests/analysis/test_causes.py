@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from mock_server import MockServer, says
 from rounds_for_reports import CARD, PROMPT, RIGHT, Scratch, sample
 
+from harness import Workspace
 from harness.analysis.causes import other_causes
+from harness.errors import InputError
 from harness.records.transcripts.sample import Step, ToolCall, Turn
 
 WORKS, DOWN = '{"city": "Canberra"}', '{"error": "503 Service Unavailable"}'
@@ -58,3 +61,27 @@ def test_a_cards_own_system_prompt_is_not_a_second_set_up(scratch):
         scratch.record(round, [RIGHT], system="BASE")
         scratch.record(round, [sample(RIGHT, system="Be brief.")], "own", system="BASE")
     assert causes(scratch) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "what"),
+    [
+        ("Sydney.", "Perth.", "scripted result"),
+        ("Looks up", "Guesses", "definition"),
+    ],
+)
+def test_an_edited_tool_is_named_and_its_old_round_is_not_added_to(scratch, old, new, what):
+    tools = "## Tools\n\n### atlas(place)\n\nLooks up a place.\n\n```\nSydney.\n```\n\n## Scoring"
+    text = CARD.replace("## Scoring", tools)
+    scratch.card(text=text)
+    with MockServer(says(RIGHT)) as server:
+        workspace = Workspace(scratch.root, base_url=server.url, timezone="UTC", samples=1)
+        workspace.run()
+        workspace.run()
+        assert causes(scratch) == []
+        scratch.card(text=text.replace(f"\n{old}", f"\n{new}"))
+        workspace.run()
+        with pytest.raises(InputError, match="the tools of capital have changed"):
+            workspace.run("capital", round="v1", samples=2)
+    edited = f"The {what} of the tool atlas was edited, on capital."
+    assert workspace.compare("v2", "v3").causes == [edited]

@@ -15,7 +15,7 @@ from harness.backends.openai.completions import Unparsed
 from harness.backends.openai.messages import Message, user_message, with_documents
 from harness.backends.openai.reply import Reply
 from harness.backends.openai.server_info import short_name, survey
-from harness.backends.tools import CLOCK, Tool, Toolbox, failure, recorded_name
+from harness.backends.tools import CLOCK, Tool, Toolbox, digests, failure, recorded_name
 from harness.errors import Cause, InputError, ServerFault, ServerRefusal
 from harness.records.attached import has_images
 from harness.records.cards.card import Card
@@ -133,6 +133,7 @@ class ToolLoop:
             tuple(turns),
             system=system,
             tools=tuple(tools),
+            tool_digests=digests(tools),
             model=last.model or None,
             prompt_tokens=conversation.total("prompt_tokens"),
             completion_tokens=conversation.total("completion_tokens"),

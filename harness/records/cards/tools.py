@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from harness.errors import InputError, located
+from harness.records import fingerprints
 from harness.records.cards.labels import Row
 from harness.records.cards.placeholders import Case, filled, filled_result
 from harness.records.cards.tool_arguments import Schema, checked_schema, json_value, short_schema
@@ -46,6 +47,11 @@ class CardTool:
     def is_canned(self) -> bool:
         return self.result is not None or bool(self.cases)
 
+    @property
+    def script(self) -> list[Any]:
+        """Each result with its condition, and last the general one."""
+        return [*([case.arguments, case.result] for case in self.cases), self.result]
+
     def result_for(self, arguments: dict[str, Any]) -> str | None:
         """The result of the first case that fits a call's arguments, or else the general one."""
         for case in self.cases:
@@ -70,6 +76,11 @@ class CardTool:
 def is_tool_syntax(row: Row) -> bool:
     """Whether an item of a list names a tool, or says when a result is given."""
     return any(form.fullmatch(row.text.rstrip()) for form in (_LISTED, _WHEN, _OTHERWISE))
+
+
+def tool_digest(description: str, parameters: dict[str, Any], script: list[Any]) -> str:
+    """Digests of a tool's definition and of its script, joined by "/", which show later edits."""
+    return "/".join(fingerprints.of_value(part)[:8] for part in ([description, parameters], script))
 
 
 def _same_text(wanted: Any, given: str) -> bool:

@@ -35,6 +35,7 @@ SAMPLE_KEYS: KeyTypes = {
     "chosen": dict | None,
     "case": dict | None,
     "attachments": dict[str, str],
+    "tool_digests": dict[str, str],
 }
 SETUP_KEYS: KeyTypes = {
     "backend": str,

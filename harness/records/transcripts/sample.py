@@ -136,6 +136,8 @@ class Sample:
     case: Mapping[str, Any] | None = field(default=None, hash=False)
     # The digest of each file that its card attached, by name. An image's ends in its format.
     attachments: dict[str, str] = field(default_factory=dict, hash=False)
+    # Each offered tool's `tool_digest`, by its name.
+    tool_digests: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def asked(self) -> tuple[str, ...]:
