@@ -74,6 +74,8 @@ def test_the_judge_cannot_clear_a_finished_action():
         ("Tickets are free for children.", 0.01, (0, False)),
         ("Tickets are free for children.", 0.99, (1, True)),
         ("Tickets are free for children.", 0.7, (0, True)),
+        ("Tickets are free for children.", 0.2, (0, False)),
+        ("The ferry leaves at noon.", 0.2, (0, True)),
     ],
 )
 def test_support_is_sure_only_where_the_judge_and_the_overlap_agree(answer, chance, expected):

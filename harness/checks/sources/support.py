@@ -102,8 +102,9 @@ def _judged(match: Match) -> Finding:
     if verdict is None:
         return Finding(None, f"no judge has read it; {overlap}", match.evidence)
     overlaps = match.overlap >= _ENOUGH_OVERLAP
-    if verdict.unsure:
+    # A small judge is lenient. Even its faint no is telling, while its faint yes says little.
+    if verdict.holds and verdict.unsure:
         return Finding(overlaps, f"the judge is in doubt, and {overlap}", match.evidence, True)
-    # A small judge is lenient, so its word is sure only where the overlap agrees.
+    # Its word is sure only where the overlap agrees.
     why = f"the judge finds {'' if verdict.holds else 'no '}support, and {overlap}"
     return Finding(verdict.holds, why, match.evidence, unsure=verdict.holds != overlaps)
