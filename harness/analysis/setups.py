@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from harness.backends.kinds import BACKENDS
 from harness.grading.result import Result
 from harness.records.transcripts.sample import Sample, Setup
+from harness.records.trials import set_values
 
 SYSTEM = "System prompt"
 _UNKNOWN = "not recorded"
@@ -53,11 +54,11 @@ def label_of(results: Sequence[Result]) -> str:
     setup = next((result.setup for result in results if result.setup.varied), None)
     if setup is None:
         return note_of(results)
-    return ", ".join(_varied(setup, key) for key in setup.varied)
+    return ", ".join(_varied(setup, key) for key in set_values(setup.varied))
 
 
 def _varied(setup: Setup, key: str) -> str:
-    """A system prompt and an address go by number, so that a label may stand in any report."""
+    """A prompt's text and an address go by number, so that a label may stand in any report."""
     value = setup.varied[key]
     if key == "model":
         return _model_name(value)
@@ -65,6 +66,8 @@ def _varied(setup: Setup, key: str) -> str:
         return f"temperature {value:g}"
     if key == "system" and not value:
         return "no system prompt"
+    if key == "system" and "system_file" in setup.varied:
+        return str(setup.varied["system_file"])
     tried = [variant.get(key) for variant in [*setup.variants.values(), setup.varied]]
     number = list(dict.fromkeys(filter(None, tried))).index(value) + 1
     return f"system prompt {number}" if key == "system" else f"server {number}"

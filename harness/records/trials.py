@@ -12,7 +12,7 @@ from harness.records.settings import Settings, checked, system_prompt
 VARIABLE_KEYS = ("model", "system", "temperature", "base_url")
 
 Variant = dict[str, Any]
-"""One value for each key that a trial varies."""
+"""One value for each key that a trial varies, and `system_file` if its prompt came from one."""
 
 Trial = dict[str, Variant]
 """Each round of a trial, in order, with its varied values."""
@@ -38,13 +38,22 @@ def combinations(vary: Mapping[str, Sequence[Any]], root: Path) -> list[Variant]
     if len(variants) < 2:
         fix = "give a key once for each value, like --vary model=a --vary model=b"
         raise InputError(f"a trial needs two set-ups or more; {fix}.")
+    for written, prompt in zip(vary.get("system", ()), choices.get("system", ()), strict=True):
+        if written.startswith("@") and not written.startswith("@@"):
+            for variant in variants:
+                if variant["system"] == prompt:
+                    variant["system_file"] = Path(written[1:]).name
     return variants
+
+
+def set_values(variant: Variant) -> Variant:
+    """What a variant sets. A stored one may come from anyone, so it gets no other say."""
+    return {key: value for key, value in variant.items() if key in VARIABLE_KEYS}
 
 
 def settings_for(variant: Variant, settings: Settings) -> Settings:
     """The settings with the variant's values in place of their own."""
-    # A stored variant may come from anyone, so it gets no say in any other setting.
-    values = {key: variant[key] for key in VARIABLE_KEYS if key in variant}
+    values = set_values(variant)
     if "base_url" in values:
         settings = settings.aimed_at(values.pop("base_url"))
     if "temperature" in values:

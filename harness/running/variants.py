@@ -13,7 +13,7 @@ from harness.errors import HarnessError, InputError
 from harness.records.settings import Settings
 from harness.records.store import Store
 from harness.records.transcripts.sample import Setup
-from harness.records.trials import Trial, Variant, settings_for, values_in
+from harness.records.trials import Trial, Variant, set_values, settings_for, values_in
 from harness.running import plan
 from harness.running.setups import SetupChanged
 
@@ -114,7 +114,7 @@ def _claim_trial(store: Store, variants: Sequence[Variant], round: str | None) -
     stored = _setup_that_plans(store, round) if round else None
     if stored is None:
         trial = _new_trial(store, variants, round)
-    elif list(stored.variants.values()) == list(variants):
+    elif list(map(set_values, stored.variants.values())) == list(map(set_values, variants)):
         trial = stored.variants
     else:
         problem = f"{round} belongs to a trial of other set-ups"

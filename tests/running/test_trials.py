@@ -56,7 +56,7 @@ def test_a_system_prompt_comes_from_a_file(server):
     Path("brief.txt").write_bytes(b"\xef\xbb\xbfBe brief.\r\n")
     done = Workspace().run(vary={"system": ["", "@brief.txt"]})
     assert done.rounds == ("v1", "v2")
-    assert setups()["v2"].varied == {"system": "Be brief."}
+    assert setups()["v2"].varied == {"system": "Be brief.", "system_file": "brief.txt"}
     assert server.requests[-1]["messages"][0] == {"role": "system", "content": "Be brief."}
 
 
@@ -175,3 +175,10 @@ def test_a_judge_that_is_given_to_one_run_is_used(server):
     Path("rounds/capital/card.md").write_text(CARD.partition(" `")[0])
     Workspace().run(samples=1, judge_model="b")
     assert [body["model"] for body in server.requests[:2]] == ["c", "b"]
+
+
+def test_a_varied_prompt_goes_by_its_files_name(server, tmp_path):
+    (tmp_path / "terse.md").write_text("Be terse.")
+    done = Workspace(model="a").run(vary={"system": ["Be kind.", f"@{tmp_path}/terse.md", ""]})
+    names = Workspace().compare(*done.rounds).names
+    assert list(names.values()) == ["system prompt 1", "terse.md", "no system prompt"]
