@@ -37,20 +37,21 @@ def junit_xml(comparisons: Sequence[RoundChange]) -> str:
 
 
 def _cases(comparison: RoundChange) -> list[_Case]:
-    whole = _outcome(comparison.verdict) if comparison.compared else "error"
+    failing = comparison.failing_cards
+    whole = _outcome(comparison.verdict == "worse") if comparison.compared else "error"
     summary = comparison_text.text(comparison, comparison_text.advice(comparison))
     cases = [_Case("suite", "all cards", whole, summary)]
     for name, card in comparison.cards.items():
         text = "\n".join(comparison_text.card_text(comparison, name))
         seconds = sum(sample.seconds or 0 for sample in card.result.transcript.samples)
-        cases.append(_Case("cards", name, _outcome(card.change.verdict), text, seconds))
+        cases.append(_Case("cards", name, _outcome(name in failing), text, seconds))
     for name, why in comparison.left_out.items():
         cases.append(_Case("cards", name, "skipped", why))
     return cases
 
 
-def _outcome(verdict: str) -> str:
-    return "failure" if verdict == "worse" else _PASSED
+def _outcome(fails: bool) -> str:
+    return "failure" if fails else _PASSED
 
 
 def _suite(comparison: RoundChange, name: str) -> ElementTree.Element:

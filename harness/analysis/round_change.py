@@ -238,8 +238,13 @@ class RoundChange:
 
     @property
     def fails_gate(self) -> bool:
-        """Whether the suite or a card is worse, or nothing could be compared."""
-        return self.verdict == "worse" or bool(self.cards_that_are("worse")) or not self.compared
+        """Whether the suite is worse, a card fails, or nothing could be compared."""
+        return self.verdict == "worse" or bool(self.failing_cards) or not self.compared
+
+    @property
+    def failing_cards(self) -> list[str]:
+        """Those that are worse, and among copies, which cannot be settled, those that broke."""
+        return self.cards_that_are("worse") + (self.looks_broken if self.copies else [])
 
     @property
     def looks_broken(self) -> list[str]:

@@ -1,9 +1,8 @@
 """Intervals that hold with few samples, and with scores piled at the scale's ends.
 
 Each bound is a quantile of the Bayesian bootstrap, with one more sample at the end of the scale
-that the bound faces (Learned-Miller and Thomas, "A new confidence interval for the mean of a
-bounded random variable", 2019). The quantile is read from the beta distribution with the same mean
-and variance. For an all-or-nothing card that is exactly the Clopper-Pearson interval.
+that the bound faces. The quantile is read from the beta distribution with the same mean and
+variance. For an all-or-nothing card that is exactly the Clopper-Pearson interval.
 """
 
 import math
@@ -66,7 +65,7 @@ def estimate(cards: Sequence[Scores]) -> Estimate:
 
 
 def difference_interval(pairs: Sequence[Pair]) -> Interval:
-    """An interval for B minus A: a melded one (Fay, Proschan and Brittain, 2015)."""
+    """A melded interval for B minus A: quantiles of the difference of the bounds' distributions."""
     scored = scored_in_both(pairs)
     out_of = fmean([a.out_of for a, _ in scored or pairs] or [0])
     if not scored:

@@ -115,6 +115,8 @@ def test_copies_count_once_and_have_no_p_value(scratch):
         "answer."
     )
     assert Tally(scratch.open().results("v1")).estimate.low == pytest.approx(0.25, abs=0.01)
+    assert one.fails_gate
+    assert 'failures="1"' in one.to_junit()
     many = record_cold("bcdefghi")
     assert (one.verdict, many.verdict) == ("unclear", "worse")
     for comparison in (one, many):
