@@ -9,14 +9,14 @@ from harness.grading.result import Result
 from harness.reporting.transcripts import Shown
 
 
-@dataclass(frozen=True)
 class SectionScore:
     """A section of the rubric. `mean` and `best` count its decided lines, if it has any."""
 
-    name: str
-    lines: list[LineTally]
-    mean: float | None
-    best: float
+    def __init__(self, name: str, lines: list[LineTally]) -> None:
+        self.name, self.lines = name, lines
+        means = [tally.mean for tally in lines if tally.mean is not None]
+        self.mean = sum(means) if means else None
+        self.best = sum(tally.line.best for tally in lines if tally.points)
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,4 @@ class CardScore:
         by_section: dict[str, list[LineTally]] = {}
         for tally in line_tallies(self.result).values():
             by_section.setdefault(tally.line.section, []).append(tally)
-        return [_section(name, lines) for name, lines in by_section.items()]
-
-
-def _section(name: str, lines: list[LineTally]) -> SectionScore:
-    means = [tally.mean for tally in lines if tally.mean is not None]
-    best = sum(tally.line.best for tally in lines if tally.points)
-    return SectionScore(name, lines, sum(means) if means else None, best)
+        return [SectionScore(name, lines) for name, lines in by_section.items()]

@@ -235,13 +235,11 @@ def intervals(changes: pd.DataFrame, rows: str, ax: Axes | None = None) -> Axes:
             continue
         colour = _COLOURS.get(change.verdict, GREY)
         band = [change.low, change.high]
-        ax.plot(band, [y, y], color=colour, alpha=0.3, lw=8, solid_capstyle="butt")
+        if pd.notna(change.p_value):  # At temperature 0 there is no test, and so no interval.
+            ax.plot(band, [y, y], color=colour, alpha=0.3, lw=8, solid_capstyle="butt")
         ax.plot(change.difference, y, _MARKERS.get(change.verdict, "o"), color=colour, ms=8)
         # The difference is that of the two rounded means, which the page shows beside it.
-        shown = (
-            change.shown if "shown" in changes else shift(change.before, change.after).difference
-        )
-        words = f"{shown} {change.verdict}"
+        words = f"{shift(change.before, change.after).difference} {change.verdict}"
         ink = _COLOURS.get(change.verdict, MUTED)
         ax.annotate(words, (1.01, y), xycoords=("axes fraction", "data"), va="center", color=ink)
         told.append(f"{change.row}: {words}.")

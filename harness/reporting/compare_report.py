@@ -83,9 +83,12 @@ class CompareReport:
 
     def place_frame(self) -> DataFrame:
         """A row for each round, from the highest down, with its difference from the baseline."""
-        changes = [place.comparison and place.comparison.change for place in self.ranking.places]
-        shown = [change.shown.difference if change else "" for change in changes]
-        return frames.places(self.ranking).assign(shown=shown)
+        means = [
+            (round, each.before.mean, each.after.mean, each.change and each.change.p_value)
+            for round, each in self.ranking.rounds.items()
+        ]
+        figures = DataFrame(means, columns=["round", "before", "after", "p_value"])
+        return frames.places(self.ranking).join(figures.set_index("round"), on="round")
 
     def card_frame(self) -> DataFrame:
         """A row for each card in each round, with its verdict against the baseline."""

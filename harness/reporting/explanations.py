@@ -46,7 +46,7 @@ class Cause:
     @cached_property
     def miss(self) -> Row | None:
         """The commonest way of losing points on the line, in the round that did worse."""
-        if not self.line:
+        if not self.line or self.card.cases:  # Each case has reasons of its own.
             return None
         lower = self.card.result if self.line.change.difference < 0 else self.card.earlier
         found = usual_miss(lower, self.line.after.line.id)

@@ -84,7 +84,7 @@ def _coded(sentence: str) -> Markup:
 
 
 def _percent(part: float, whole: float) -> str:
-    return f"{100 * part / whole if whole else 0:.1f}%"
+    return f"{rounded(100 * part / whole, 0)}%"
 
 
 @cache
@@ -104,7 +104,6 @@ def _environment() -> Environment:
     environment.filters.update(
         figure=figure,
         evidence=evidence,
-        percentage=lambda part: f"{rounded(100 * part, 0)}%",
         scale=scale,
         points=lambda points: f"{points:g}".replace("-", "−"),
         clipped=clipped,

@@ -14,20 +14,11 @@ class Notices:
     def __init__(self, book: Gradebook, results: Sequence[Result], private: bool = False) -> None:
         self.judges = judges_of(book, results)  # first, since it may find a problem
         self.problems = [book.store.from_root(each) for each in book.problems]
-        small = [result for result in results if from_small_model([result])]
+        small = [r for r in results if (r.setup.backend, r.setup.model) == ("embedded", MODEL)]
         self.small = list(dict.fromkeys(result.round for result in small))
         self.all_small = len(small) == len(results)
-        self.example = is_example(small)
+        self.example = all(result.setup.example for result in small)  # shipped with Roundbook
         self.private = private
-
-
-def from_small_model(results: Sequence[Result]) -> bool:
-    return any(r.setup.backend == "embedded" and r.setup.model == MODEL for r in results)
-
-
-def is_example(results: Sequence[Result]) -> bool:
-    """Whether these are among the rounds that come with Roundbook."""
-    return bool(results) and all(result.setup.example for result in results)
 
 
 def asked_on(results: Sequence[Result]) -> str:

@@ -24,7 +24,7 @@ from harness.records.number_format import counted
 from harness.reporting.card_score import CardScore
 from harness.reporting.explanations import Moves
 from harness.reporting.html import Section, clipped, piece, without_folders
-from harness.reporting.notices import Notices, asked_on, from_small_model, is_example, judges_of
+from harness.reporting.notices import Notices, asked_on, judges_of
 from harness.reporting.transcripts import Shown, by_card
 
 _MOST_CHECKS = 3  # in the round's row of the index
@@ -97,6 +97,7 @@ class RoundReport:
         """What was tested, what changed, whether it helped and what moved most."""
         tally, comparison, moves = self._tally, self.comparison, self._moves
         checks = moves.checks if moves else []
+        notices = Notices(self._book, self.results, self.private)
         about = {
             "title": f"Round {self.round}",
             "summary": self._sentence,
@@ -108,23 +109,14 @@ class RoundReport:
             "checks": " · ".join(cause.check.sentence for cause in checks[:_MOST_CHECKS]),
             "left_out": tally.left_out,
             "model": setups.facts(self.results)["Model"],
-            "small": from_small_model(self.results),
-            "example": is_example(self.results),
+            "small": bool(notices.small),
+            "example": notices.example,
             "day": asked_on(self.results),
             "note": setups.note_of(self.results),
         }
         waiting = sum(len(grade.open_lines) for r in self.results for grade in r.grades)
-        html = piece(
-            "round.verdict",
-            about=about,
-            tally=tally,
-            comparison=comparison,
-            checks=checks,
-            moved=moves.leading if moves else [],
-            other_causes=comparison.causes if comparison else mixed_setups(self.results),
-            waiting=waiting,
-            notices=Notices(self._book, self.results, self.private),
-        )
+        causes = comparison.causes if comparison else mixed_setups(self.results)
+        html = piece("round.verdict", about, tally, comparison, moves, causes, waiting, notices)
         return Section(html, about)
 
     def changes(self) -> Section:

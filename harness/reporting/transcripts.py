@@ -103,14 +103,15 @@ class Shown:
     def _parts(self) -> list[Part]:
         return parts_of(self.grade.transcript)
 
-    def parts(self) -> list[Part]:
+    def parts(self, earned: bool = True) -> list[Part]:
         """The conversation, with the evidence marked.
 
-        An answer that lost points has nothing marked as earning them, or it could look right.
+        Args:
+            earned: Mark what earned points too. In a report, that makes a wrong answer look right.
         """
         parts = [replace(p, spans=[], whole=self.whole) for p in self._parts]
         searched = [part for kind in _LIKELIEST for part in reversed(parts) if part.kind == kind]
-        for row in (row for row in self.rows if row.tone != "kept" or not self.lost):
+        for row in (row for row in self.rows if earned or row.tone != "kept"):
             for quote in filter(None, map(str.strip, (row.overruled or row.mark).evidence[:20])):
                 if part := next((part for part in searched if quote in part.text), None):
                     start = _start_of(quote, part.text)
@@ -125,7 +126,7 @@ class Shown:
 
     def parts_beside(self, other: "Shown") -> list[Part]:
         """The `parts` without the system prompt, and without the other's `short_prompt`."""
-        parts = [part for part in self.parts() if part.kind != "system"]
+        parts = [part for part in self.parts(earned=not self.lost) if part.kind != "system"]
         repeats = parts and parts[0].kind == "user" and parts[0].text == other.short_prompt
         return parts[1:] if repeats else parts
 

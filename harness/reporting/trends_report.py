@@ -76,7 +76,7 @@ class TrendsReport:
     # Frames. Those of cards and lines grade every round under each card's latest wording.
 
     def score_frames(self) -> dict[str, DataFrame]:
-        """By title, the rounds' means: as graded, and under one wording if that has changed."""
+        """By title, the rounds' means: as graded, and with the latest rubrics if one changed."""
         return {title: frame.copy() for title, frame in self._series.items()}
 
     def check_frames(self) -> dict[str, DataFrame]:
@@ -123,11 +123,7 @@ class TrendsReport:
         trend = self._trend
         grids = {"As graded": trend.as_graded} if self._rounds else {}
         if trend.reworded:
-            names = {[*trend.as_graded[name].values()][-1].wording.id for name in trend.followed}
-            title = "All under the latest wordings"
-            if len(names) == 1 and names != {"default"}:
-                title = f"All under the wording “{names.pop()}”"
-            grids[title] = trend.levelled
+            grids["With the latest rubrics"] = trend.levelled
         return {title: self._points(grid) for title, grid in grids.items()}
 
     def _points(self, grid: Grid) -> DataFrame:

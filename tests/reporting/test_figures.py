@@ -20,6 +20,8 @@ from rounds_for_reports import (
 
 from harness.records.worksheets.grade import Mark
 from harness.reporting import charts
+from harness.reporting.review.answers import Answer
+from harness.reporting.review.screens import screen
 
 CASES = """# Capitals
 
@@ -102,6 +104,15 @@ def test_a_difference_is_that_of_the_figures_beside_it(scratch):
         assert drawn_texts(ax) == ["−0.6 unclear"]
 
 
+def test_copies_at_temperature_0_are_drawn_with_no_interval(scratch):
+    for round, answer in (("v1", RIGHT), ("v2", WRONG)):
+        scratch.record(round, [answer] * 3, sampler={"temperature": 0})
+    places = scratch.open().compare_report().place_frame()
+    ax = charts.intervals(places, "round", Figure().add_subplot())
+    assert [line for line in ax.lines if len(set(line.get_xdata())) > 1] == []
+    assert drawn_texts(ax)[0].startswith("−10.0")
+
+
 def test_a_floored_total_is_said_to_be_so(scratch):
     scratch.record("v1", [f"{WRONG} {'so ' * 12}", WRONG, RIGHT])
     report = scratch.open().round_report()
@@ -120,6 +131,14 @@ def test_an_answer_that_lost_points_is_never_marked_as_earning_them(scratch):
         assert set(re.findall(r'<mark class="kept"[^>]*>[^<]*Perth', section.html)) == set()
         assert re.search(r'<mark class="kept"[^>]*>[^<]*Canberra', section.html)
         assert "It is Perth. 0 / 8 Names Canberra. the answer does not" in Read(section).text
+
+
+def test_the_review_queue_still_marks_all_the_evidence_of_a_wrong_answer(scratch):
+    scratch.record("v1", [f"{RIGHT} Not Sydney."])
+    book = scratch.open().book
+    result = book.result("capital", "v1")
+    runs = screen(book, Answer(result, result.grades))["parts"][-1]["runs"]
+    assert {"capital", "sydney"} <= {line for run in runs for line in run["lines"]}
 
 
 def test_the_trends_open_with_the_largest_changes(scratch):

@@ -294,7 +294,7 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
     trends = scratch.open().trends()
     alts = described(trends)
     assert re.match(r"As graded: v1: 7.5 out of 10, 95% .* v2 \(new wording\): 8.0", alts[0])
-    assert re.match("All under the wording “strict”: v1: 6.0 out of 10, .* v2: 8.0", alts[1])
+    assert re.match("With the latest rubrics: v1: 6.0 out of 10, .* v2: 8.0", alts[1])
     assert re.search(
         "for brevity. new wording .* Changed: system prompt", Read(trends.rounds()).text
     )
