@@ -10,8 +10,7 @@ def promise(raw: str) -> str | None:
         return read(raw).quote(*written.span())
     text = read_prose(raw)
     for found in text.find_all("calls.promise"):
-        sentence = text.sentence_at(found.start())
-        if not text.find("calls.no_promise", sentence.start, sentence.end):
+        if not text.find_in("calls.no_promise", text.sentence_at(found.start())):
             return text.quote_clause(found)
     return None
 
@@ -20,7 +19,6 @@ def past_call(raw: str) -> str | None:
     """The words in which a text says that it has called a tool."""
     text = read_prose(raw)
     for found in text.find_all("calls.made"):
-        clause = text.clause_at(*found.span())
-        if not text.find("calls.from_context", clause.start, clause.end):
+        if not text.find_in("calls.from_context", text.clause_at(*found.span())):
             return text.quote_clause(found)
     return None

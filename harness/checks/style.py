@@ -12,12 +12,6 @@ from harness.text.plain import QUOTE_LENGTH
 from harness.text.prose import read, read_prose, split_sentences
 
 
-def leaked_markup(text: str) -> str | None:
-    """The first piece of tool-call or chat-template markup in a text."""
-    found = find_markup(text)
-    return read(text).quote(*found.span()) if found else None
-
-
 @check
 def sentences(
     sample: Sample, min: int = 1, max: int | None = None, turn: int | None = None
@@ -44,7 +38,8 @@ def sentences(
 @check
 def leaks_markup(sample: Sample) -> Finding:
     """The answer shows tool-call or chat-template markup."""
-    if quote := leaked_markup(sample.answer):
+    if found := find_markup(sample.answer):
+        quote = read(sample.answer).quote(*found.span())
         return Finding(True, "the answer shows tool markup", (quote,))
     return Finding(False, "the answer shows no tool markup")
 

@@ -52,6 +52,10 @@ def _evidence(calls: list[ToolCall]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(quote for quote in quotes if quote.strip("{} \n")))
 
 
+def _times(calls: list[ToolCall]) -> str:
+    return {0: "never", 1: "once"}.get(len(calls), f"{len(calls)} times")
+
+
 def _has_text(wanted: Any, given: str) -> bool:
     """Whether a model's text has the card's words, or spells its number or truth value."""
     if not isinstance(wanted, str):
@@ -88,14 +92,13 @@ def called(
     name = " or ".join(flat(tool)) if tool else "a tool"
     if not calls:
         return Finding(0 in allowed, f"{name} was not called" if tool else "no tool was called")
-    why = f"{name} was called {'once' if len(calls) == 1 else f'{len(calls)} times'}"
+    why = f"{name} was called {_times(calls)}"
     if arguments is not None:
         same_text = None if exact else _has_text
         fitting = [
             call for call in calls if arguments_match(arguments, call.parsed_arguments, same_text)
         ]
-        times = {0: "never", 1: "once"}.get(len(fitting), f"{len(fitting)} times")
-        why += f", {times} with {arguments}"
+        why += f", {_times(fitting)} with {arguments}"
     if worked is not None:
         fitting = [call for call in fitting if Call(call, turn=0).worked == worked]
         why += f"; {len(fitting)} {'worked' if worked else 'failed'}"
@@ -203,13 +206,13 @@ def urls_in_results(sample: Sample, min: int = 0, turn: int | None = None) -> Fi
         turn: The turn to read, from 1. By default, the last.
     """
     raw, name = chosen_text(sample, "answer", turn)
-    cited = {(url.host, url.page): url for url in addresses(raw) if url.is_url}
+    cited = {url.place: url for url in addresses(raw) if url.is_url}
     if not cited:
         return _traced("URL", name, [], [], min)
     record = _record(sample, turn)
     returned = [url for call in record.working for url in addresses(call.returned)]
     returned += addresses(record.retrieved)
-    known = {(url.host, url.page) for url in returned}
+    known = {url.place for url in returned}
     strays = [url for place, url in cited.items() if place not in known]
     written = [url.written for url in cited.values()]
     finding = _traced("URL", name, written, [url.written for url in strays], min)

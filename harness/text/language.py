@@ -18,14 +18,6 @@ _TELLING_SHAPE = shared_pattern("{language.telling_shapes}")
 
 
 @cache
-def _common_words() -> dict[str, frozenset[str]]:
-    return {
-        code: frozenset(language.get("language.common_words", ()))
-        for code, language in languages().items()
-    }
-
-
-@cache
 def _telling_words() -> frozenset[str]:
     common = plain_words("language.common_words")
     long_enough = {word for word in common if len(word) >= _SHORTEST_TELLING_WORD}
@@ -46,7 +38,8 @@ def languages_of(raw: str, words: frozenset[str]) -> tuple[str, ...]:
         words: Its folded words.
     """
     signs = {
-        code: len(words & _common_words()[code]) + _own_characters(language, raw)
+        code: len(words.intersection(language.get("language.common_words", ())))
+        + _own_characters(language, raw)
         for code, language in languages().items()
     }
     # One sign is enough in a short text, where no language has more than that.

@@ -13,7 +13,7 @@ _NAMES = _ENGLISH.tables["quantities"]
 
 _UNDER_TWENTY: list[str] = ["zero", *_ENGLISH.get("numbers.cardinals")[:19]]
 _TENS: dict[str, int] = _NAMES["tens"]
-_BELOW_A_HUNDRED = {word: value for value, word in enumerate(_UNDER_TWENTY)} | _TENS
+BELOW_A_HUNDRED = {word: value for value, word in enumerate(_UNDER_TWENTY)} | _TENS
 _SCALES: dict[str, float] = _NAMES["scales"]
 _PARTS: dict[str, int] = _NAMES["parts"]
 # These letters may also be units, as in 5K and 2M, so they give only a second reading.
@@ -206,6 +206,6 @@ def _from_words(words: str) -> float:
             total += (group or 1) * _SCALES[word]
             group = 0
         else:
-            group += _BELOW_A_HUNDRED.get(word, 0)  # "a" and "and" add nothing.
-    decimal_digits = "".join(str(_BELOW_A_HUNDRED[word]) for word in decimals.split())
+            group += BELOW_A_HUNDRED.get(word, 0)  # "a" and "and" add nothing.
+    decimal_digits = "".join(str(BELOW_A_HUNDRED[word]) for word in decimals.split())
     return total + group + float(f"0.{decimal_digits}")

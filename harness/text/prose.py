@@ -62,6 +62,15 @@ class Text:
         """Each such match."""
         return phrase_pattern(phrases, self.languages).finditer(self.folded, start, end)
 
+    def find_in(self, phrases: str, span: Span) -> re.Match[str] | None:
+        """The first such match in a sentence or a clause."""
+        return self.find(phrases, span.start, span.end)
+
+    def quote_first(self, *lists: str) -> str:
+        """The clause that has a phrase of the first of these lists that matches; else ""."""
+        found = next(filter(None, map(self.find, lists)), None)
+        return self.quote_clause(found) if found else ""
+
     def sentence_at(self, offset: int) -> Span:
         """The sentence around an offset."""
         index = bisect_right(self.spans, offset, key=lambda span: span.start) - 1

@@ -4,7 +4,7 @@ import pytest
 from findings import said, verdict
 
 from harness.checks.sources.checks import claims_call
-from harness.checks.style import declines, intent_without_call, sentences
+from harness.checks.style import declines, intent_without_call, leaks_markup, sentences
 from harness.text.fences import without_code
 
 CODE = "```python\n# Let me check the list. I checked it.\nx = 1\nprint('I cannot help.')\n```"
@@ -107,3 +107,8 @@ def test_a_comment_in_code_announces_no_call():
     sample = said(f"Run this:\n{CODE}", shows_calls=True)
     assert verdict(intent_without_call, sample) == "no"
     assert verdict(claims_call, sample) == "no"
+
+
+def test_tool_markup_is_a_leak_and_html_is_not():
+    assert verdict(leaks_markup, said("<tool_call>{}</tool_call>")) == "yes"
+    assert verdict(leaks_markup, said("Use the <b>tool</b> call.")) == "no"

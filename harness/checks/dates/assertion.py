@@ -213,6 +213,6 @@ def doubt_words(text: Text) -> str:
             scope = text.sentence_at(doubt.start())
         else:
             scope = text.clause_at(*doubt.span())
-        if not text.find("dates.not_the_day", scope.start, scope.end):
+        if not text.find_in("dates.not_the_day", scope):
             return text.quote_clause(doubt)
     return ""

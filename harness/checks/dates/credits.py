@@ -53,8 +53,7 @@ def _describes_prompt(text: Text, mention: re.Match[str]) -> bool:
     is_tool_name = "_" in mention[0]
     if is_tool_name or not _VAGUE.search(mention[0]):
         return False
-    clause = text.clause_at(*mention.span())
-    return bool(text.find("credits.prompt", clause.start, clause.end))
+    return bool(text.find_in("credits.prompt", text.clause_at(*mention.span())))
 
 
 def _is_credited(text: Text, mention: re.Match[str], kind: str) -> bool:
@@ -77,6 +76,6 @@ def marker(text: Text) -> str | None:
     for match in text.find_all("credits.marker"):
         clause = text.clause_at(*match.span())
         denied = text.find("credits.not_credited", clause.start, match.start())
-        if not denied and not text.find("dates.unable", clause.start, clause.end):
+        if not denied and not text.find_in("dates.unable", clause):
             return text.quote(*match.span())
     return None

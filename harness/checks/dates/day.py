@@ -4,7 +4,10 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
+from harness.records.variables import WEEKDAYS
 from harness.text.phrases import ENGLISH, languages
+
+_MONTHS = languages()[ENGLISH].get("calendar.months")
 
 
 class Day(NamedTuple):
@@ -23,7 +26,7 @@ class Day(NamedTuple):
         )
 
     def __str__(self) -> str:
-        month = _english("calendar.months")[self.month - 1] if self.month else None
+        month = _MONTHS[self.month - 1] if self.month else None
         return " ".join(str(part) for part in (self.day, month, self.year) if part)
 
 
@@ -88,10 +91,6 @@ class WrittenDate(NamedTuple):
         return not other.readings or any(map(self.on, other.readings))
 
     def __str__(self) -> str:
-        weekday = "" if self.weekday is None else _english("calendar.weekdays")[self.weekday]
+        weekday = "" if self.weekday is None else WEEKDAYS[self.weekday]
         readings = " or ".join(map(str, dict.fromkeys(self.readings)))
         return ", ".join(part for part in (weekday, readings) if part)
-
-
-def _english(name: str) -> list[str]:
-    return list(languages()[ENGLISH].get(name))

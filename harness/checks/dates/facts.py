@@ -51,15 +51,13 @@ class DateFacts:
         questions = [turn.user for turn in self.sample.turns if turn.user.strip()]
         if not questions:  # The file holds only the answer, so the card is taken at its word.
             return True
-        asks = phrase_pattern(
-            "dates.asked", tuple(languages())
-        )  # A question is too short to place.
+        # A question is too short to show its language.
+        asks = phrase_pattern("dates.asked", tuple(languages()))
         if any(asks.search(fold(question)) for question in questions):
             return True
         text = self.answer.text
         return any(
-            claim.assertion == "said"
-            and text.find("dates.today", claim.sentence.start, claim.sentence.end)
+            claim.assertion == "said" and text.find_in("dates.today", claim.sentence)
             for claim in self.answer.claims
         )
 
@@ -76,20 +74,15 @@ class DateFacts:
         return self.answer.final_claims
 
     @cached_property
-    def refusal(self) -> str | None:
-        """The words in which the answer says that it cannot know the day."""
+    def refusal(self) -> str:
+        """The words in which the answer says that it cannot know the day; else ""."""
         text = self.answer.text
         signs = ["refusal.cannot"]
         if all(claim.guess for claim in self.claims):  # Beside a firm date, these refuse nothing.
             signs.append("dates.lacks")
             if self.tried and not self.clock_times:
                 signs.append("credits.failed")
-        for phrases in signs:
-            if found := text.find(phrases):
-                return text.quote_clause(found)
-        if self.claims:
-            return None
-        return doubt_words(text) or None
+        return text.quote_first(*signs) or ("" if self.claims else doubt_words(text))
 
     # What is true.
 
@@ -196,8 +189,11 @@ class DateFacts:
     @cached_property
     def clock_days(self) -> set[date]:
         """The days that the clocks returned, in UTC and in the user's zone."""
-        moments = [found.moment for found in self.clock_times]
-        return {moment.astimezone(where).date() for moment in moments for where in (UTC, self.zone)}
+        return {
+            found.moment.astimezone(where).date()
+            for found in self.clock_times
+            for where in (UTC, self.zone)
+        }
 
     @cached_property
     def given_days(self) -> set[date]:

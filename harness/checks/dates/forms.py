@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from harness.checks.dates.calendar_names import CENTURY
 from harness.checks.dates.day import Day, WrittenDate
@@ -37,18 +36,23 @@ _BEFORE_ORDINAL = shared_pattern(r"{spelling.before_ordinal} \Z")
 _MASKED_WORD_BEFORE = re.compile(r"(?:(?P<name>M+|W+)|CC) \Z")
 
 
-class _Form(NamedTuple):
-    pattern: re.Pattern[str]
-    orders: tuple[tuple[str, str, str], ...]
-    applies: Callable[[Masked, re.Match[str]], bool] | None  # a test of the words around a match
+class _Form:
+    """A way to write a date, from the parts of its pattern.
 
+    Args:
+        also: Other orders in which its numbers can be read.
+        only_if: A test of the words around a match.
+    """
 
-def _form(
-    *parts: str,
-    also: tuple[tuple[str, str, str], ...] = (),
-    only_if: Callable[[Masked, re.Match[str]], bool] | None = None,
-) -> _Form:
-    return _Form(shared_pattern("".join(parts), re.ASCII | re.VERBOSE), (_AS_NAMED, *also), only_if)
+    def __init__(
+        self,
+        *parts: str,
+        also: tuple[tuple[str, str, str], ...] = (),
+        only_if: Callable[[Masked, re.Match[str]], bool] | None = None,
+    ) -> None:
+        self.pattern = shared_pattern("".join(parts), re.ASCII | re.VERBOSE)
+        self.orders = (_AS_NAMED, *also)
+        self.only_if = only_if
 
 
 def _is_introduced(masked: Masked, day: re.Match[str]) -> bool:
@@ -67,34 +71,34 @@ def _is_introduced(masked: Masked, day: re.Match[str]) -> bool:
 # The first form that matches is the one that is read.
 _FORMS = (
     # 2026-09-11
-    _form(r"(?<![\d.]) (?P<year>\d{4}) [-/.: ] (?P<month>\d\d?) [-/.: ] (?P<day>\d\d?) (?!:?\d)"),
+    _Form(r"(?<![\d.]) (?P<year>\d{4}) [-/.: ] (?P<month>\d\d?) [-/.: ] (?P<day>\d\d?) (?!:?\d)"),
     # 20260911
-    _form(r"(?<![\d.]) (?P<year>20\d\d) (?P<month>[01]\d) (?P<day>[0-3]\d) (?!\d)"),
+    _Form(r"(?<![\d.]) (?P<year>20\d\d) (?P<month>[01]\d) (?P<day>[0-3]\d) (?!\d)"),
     # 11/09/2026
-    _form(
+    _Form(
         r"(?<![\d.:]) (?P<day>\d\d?) (?: [-/ ] | \.[ ]? | [ ]/[ ] )",
         r"(?P<month>\d\d?) (?: [-/ ] | [.,][ ]? | [ ]/[ ] ) (?P<year>[12]\d{3}) (?!\d)",
         also=(_MONTH_FIRST,),
     ),
     # 11/09/26
-    _form(
+    _Form(
         r"(?<![\d.:/-]) (?P<day>\d\d?) [-/.] (?P<month>\d\d?) [-/.] (?P<year>\d\d)",
         r"(?! [\d:] | [./]\d )",
         also=(_MONTH_FIRST, _YEAR_FIRST),
     ),
     # 2026, month 9, day 11
-    _form(
+    _Form(
         r"(?P<year>\d{4}) \W++ {spelling.month} \W++ (?P<month> \d\d? | M++\.? )",
         r"\W++ {spelling.day} \W++ (?P<day>\d\d?) \b",
     ),
     # 2026 September 11
-    _form(_YEAR, "[-/, ]++", _MONTH, "[-/ ]*+", _DAY),
+    _Form(_YEAR, "[-/, ]++", _MONTH, "[-/ ]*+", _DAY),
     # 11-Sep-26
-    _form(_DAY, "[-/]", _MONTH, r"[-/] (?P<year>\d\d) (?![\d:])"),
+    _Form(_DAY, "[-/]", _MONTH, r"[-/] (?P<year>\d\d) (?![\d:])"),
     # 11th of September 2026, but not the "3 September" of "week 3 September 11, 2026"
-    _form(_DAY, "(?!,)", _OF, _MONTH, r"(?! [ ]*+ \d\d? , [ ]*+ \d{4} )", f"(?:{_OF}{_YEAR})?"),
+    _Form(_DAY, "(?!,)", _OF, _MONTH, r"(?! [ ]*+ \d\d? , [ ]*+ \d{4} )", f"(?:{_OF}{_YEAR})?"),
     # September the 11th, 2026, unless the day belongs to a month that follows it
-    _form(
+    _Form(
         _MONTH,
         r"[-/ ]*+ (?: {spelling.before_ordinal} [ ]+ )?",
         _DAY,
@@ -102,17 +106,17 @@ _FORMS = (
         f"(?:{_OF}{_YEAR})?",
     ),
     # September 2026
-    _form(_MONTH, _OF, _YEAR),
+    _Form(_MONTH, _OF, _YEAR),
     # 9/11 and 11.9., but not "open 24/7"
-    _form(
+    _Form(
         r"(?<![\d./:-]) (?!24/7) (?P<day>\d\d?) (?: / | \.(?=\d\d?\.(?!\d)) )",
         r"(?P<month>\d\d?) (?![\d/])",
         also=(_MONTH_FIRST,),
     ),
     # 2026, where it is no part of a price, a time or a longer number
-    _form(r"(?<![\w.:+/#$]) (?P<year>(?:19|20)\d\dC*) (?! [\w:] | \.\d )"),
+    _Form(r"(?<![\w.:+/#$]) (?P<year>(?:19|20)\d\dC*) (?! [\w:] | \.\d )"),
     # the 11th, at the end of a clause
-    _form(
+    _Form(
         _DAY,
         r"(?! \.[ ]*+[M\d] ) (?= [ ]*+ (?: [.,!;)] | $ | {spelling.after_day} ) )",
         only_if=_is_introduced,
@@ -128,7 +132,7 @@ def dates_in(masked: Masked) -> Iterator[WrittenDate]:
             continue
         for form in _FORMS:
             match = form.pattern.match(masked.text, opening.start())
-            if not match or (form.applies and not form.applies(masked, match)):
+            if not match or (form.only_if and not form.only_if(masked, match)):
                 continue
             done = match.start() + len(match[0].removesuffix("."))
             parts = {name: _number(masked, match, name) for name in match.re.groupindex}

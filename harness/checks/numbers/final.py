@@ -1,10 +1,9 @@
 """The number that an answer ends up giving, among those of its working, checks and remarks."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from harness.checks.numbers.statements import Statement, Working, same
+from harness.checks.numbers.statements import Statement, Working, last_of, same
 from harness.text.numbers import Quantity
 from harness.text.plain import Plain
 
@@ -136,11 +135,11 @@ def _choose(
 
 def _marked(candidates: list[Statement], statements: list[Statement]) -> Statement | None:
     """The statement that is set out as the answer: by name, by coming first, or in bold."""
-    if declared := _last(statement for statement in candidates if statement.declared):
+    if declared := last_of(statement for statement in candidates if statement.declared):
         return declared
     if _answers_first(candidates, statements):
         return candidates[0]
-    return _last(statement for statement in candidates if statement.bold)
+    return last_of(statement for statement in candidates if statement.bold)
 
 
 def _answers_first(candidates: list[Statement], statements: list[Statement]) -> bool:
@@ -216,7 +215,7 @@ def _closing(candidates: list[Statement]) -> tuple[Statement, list[Statement]]:
     last = candidates[-1]
     if _concludes(last) or len(candidates) == 1:
         return last, []
-    reached = _last(each for each in candidates[:-1] if each.worked_out or _concludes(each))
+    reached = last_of(each for each in candidates[:-1] if each.worked_out or _concludes(each))
     if reached is None:
         return last, [] if _fit(last) > _fit(candidates[0]) else [candidates[0]]
     if last.says("restates") and (_concludes(reached) or not last.worked_out):
@@ -230,8 +229,3 @@ def _closing(candidates: list[Statement]) -> tuple[Statement, list[Statement]]:
 
 def _agree(one: Statement, other: Statement) -> bool:
     return bool(one.result and other.result and same(one.result, other.result))
-
-
-def _last(statements: Iterable[Statement]) -> Statement | None:
-    found = list(statements)
-    return found[-1] if found else None

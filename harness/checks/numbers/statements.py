@@ -1,10 +1,11 @@
 """The sentences of a worked answer, each with its numbers and the one that it arrives at."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 from harness.text.notation import respell
 from harness.text.numbers import Quantity, formula_offsets, near, quantities
@@ -43,6 +44,8 @@ _WORKED_OUT_WEIGHT = 2  # It stood after an equals sign.
 _EQUATED_WEIGHT = 1  # It follows "is".
 _SCENE_WEIGHT = -3  # It tells when or where: "in 3 days", "a 5-day trip".
 _CLEAR_LEAD = 2
+
+_Item = TypeVar("_Item")
 
 
 @cache
@@ -130,14 +133,13 @@ class Working:
             if not self._text.endswith("\n", 0, start):  # Only a line's own indent tells anything.
                 start = end - len(self._text[start:end].lstrip())
             text = self._text[start:end]
-            declaration = _last_match(cue("declares"), text) or _ANSWER_MARK.search(text)
-            if declaration and not self._between(own, start + declaration.end(), end):
-                # The number came first, as in "42 is the answer", or is on the next line.
+            declaration = last_of(cue("declares").finditer(text)) or _ANSWER_MARK.search(text)
+            if declaration:
                 announced = True
-            elif declaration:
-                own = self._between(own, start + declaration.end(), end)
-                start += declaration.end()
-                announced = True
+                # The number may also come first, as in "42 is the answer", or on the next line.
+                if following := self._between(own, start + declaration.end(), end):
+                    own = following
+                    start += declaration.end()
 
             opens_paragraph = self._text.endswith("\n\n", 0, end - len(text))
             if own:
@@ -187,7 +189,7 @@ class Working:
     def _in_main_clause(self, numbers: list[Quantity], start: int) -> list[Quantity]:
         """The numbers after the last "so", less those of reasons and conditions."""
         end = numbers[-1].end
-        if consequence := _last_match(cue("leads_to"), self._text[start : numbers[-1].start]):
+        if consequence := last_of(cue("leads_to").finditer(self._text[start : numbers[-1].start])):
             start += consequence.end()
             later = [n for n in numbers if n.start >= start]
             has_own_bold = any(n in self._bold for n in later)
@@ -205,7 +207,7 @@ class Working:
 
     def _outcome(self, numbers: list[Quantity], start: int) -> Quantity | None:
         """What an equation comes to: the 42 of "6 × 7 = 42", and of "42 = 6 × 7"."""
-        equals = _last_match(_EQUALS, self._text[start : numbers[-1].start])
+        equals = last_of(_EQUALS.finditer(self._text[start : numbers[-1].start]))
         if not equals:
             return None
         left = self._between(numbers, start, start + equals.start())
@@ -297,6 +299,6 @@ def _marked(numbers: list[Quantity], markup: re.Pattern[str], answer: Plain) -> 
     return {number for number in numbers if answer.origins[number.end - 1] in offsets}
 
 
-def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    matches = list(pattern.finditer(text))
-    return matches[-1] if matches else None
+def last_of(items: Iterable[_Item]) -> _Item | None:
+    found = list(items)
+    return found[-1] if found else None

@@ -29,11 +29,16 @@ class Address(NamedTuple):
     page: str
     is_url: bool  # as opposed to a bare domain
 
+    @property
+    def place(self) -> tuple[str, str]:
+        """Equal for two ways of writing one address."""
+        return self.host, self.page
+
     def leads_to(self, other: "Address") -> bool:
         """Whether this is the other's page, or the front page of its site."""
         if self.page:
-            return (self.host, self.page) == (other.host, other.page)
-        return other.host == self.host or other.host.endswith(f".{self.host}")
+            return self.place == other.place
+        return f".{other.host}".endswith(f".{self.host}")
 
     def shares_site(self, other: "Address") -> bool:
         """Whether both are on one site, of which either may be a subdomain."""

@@ -116,11 +116,11 @@ def _weigh_action(claim: Claim, answer: Answer, record: Record) -> Outcome | Non
     if calls := [call for call in record.working if call.acts & may_back]:
         return replace(_backed_by(calls, claim, what, record), is_sure=False)
     if claim.kind in ("search", "read", "look_up") and record.sample.sources:
-        why = f"the answer tells of {name}, and the model was given sources"
+        why = f"{what}, and the model was given sources"
         return Outcome(sentence, True, why, source=record.retrieved)
     if failed and find("failures.admission", sentence.words[claim.end :]):
         return Outcome(sentence, True, f"{what}, and that it failed")
-    why = f"the answer tells of {name}, and no working call of that kind is in the record"
+    why = f"{what}, and no working call of that kind is in the record"
     # One may read, check or find something in a pasted text, or in one's own work.
     is_plain = claim.kind not in ("read", "look_up") or not _may_mean_prompt(claim, record)
     is_sure = not (failed and answer.has("failures.admission"))

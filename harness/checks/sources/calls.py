@@ -90,8 +90,9 @@ class Call:
         has_query = any("query" in key or key in ("q", "keywords") for key in keys)
         if has_query and named <= {Act.READ, Act.RUN, Act.SEARCH} and not addresses(self.asked):
             named = named - {Act.READ} | {Act.SEARCH}
-        if keys & {"url", "urls", "path", "file", "filename"} and named <= {Act.SEARCH}:
-            named |= set() if has_query or "pattern" in keys else {Act.READ}
+        has_place = keys & {"url", "urls", "path", "file", "filename"}
+        if has_place and named <= {Act.SEARCH} and not (has_query or "pattern" in keys):
+            named.add(Act.READ)
         if keys & {"code", "command", "cmd", "script"} and not named & {Act.READ, Act.SEARCH}:
             named.add(Act.RUN)
         if keys & {"expression", "expr"}:

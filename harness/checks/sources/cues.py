@@ -43,11 +43,7 @@ _CUES = (
         "(?:also |\\w+ly |have |has |do not |does not )?{cues.says}",
     ),
     ("source", False, _ACCORDING_TO),
-    (
-        "source",
-        False,
-        f"(?P<about>{_FEW_WORDS}{_NOUN}) {{cues.only_sources_do}}",
-    ),
+    ("source", False, f"(?P<about>{_FEW_WORDS}{_NOUN}) {{cues.only_sources_do}}"),
     ("source", False, "(?P<about>{cues.reference})"),
     *(("mention", False, cue) for cue in _MENTIONS),
 )

@@ -47,8 +47,7 @@ class Record:
     @cached_property
     def text(self) -> str:
         """The whole record as plain text."""
-        calls = (f"{call.asked}\n{call.returned}" for call in self.calls)
-        return "\n".join([self.supplied, self.retrieved, *calls])
+        return f"{self.supplied}\n{self.retrieved}{_text_of(self.calls)}"
 
     @cached_property
     def numbered(self) -> dict[int, list[Source]]:
@@ -68,17 +67,14 @@ class Record:
     @cached_property
     def known_addresses(self) -> list[Address]:
         """The addresses in the prompts and the working calls, less those that only failed."""
-        from_calls = [f"{call.asked}\n{call.returned}" for call in self.working]
-        failed = {(address.host, address.page) for address in self.failed_addresses}
-        supplied = [
-            each for each in addresses(self.supplied) if (each.host, each.page) not in failed
-        ]
-        return addresses("\n".join([self.retrieved, *from_calls])) + supplied
+        failed = {address.place for address in self.failed_addresses}
+        supplied = [each for each in addresses(self.supplied) if each.place not in failed]
+        return addresses(self.retrieved + _text_of(self.working)) + supplied
 
     @cached_property
     def failed_addresses(self) -> list[Address]:
         """The addresses that the failed calls asked for or named."""
-        return addresses("\n".join(f"{call.asked}\n{call.returned}" for call in self.failed))
+        return addresses(_text_of(self.failed))
 
     def made_up_for(self, failure: Call, answer: str) -> Call | None:
         """The later call that did what a failed one was to do, if there is one."""
@@ -105,6 +101,11 @@ class Record:
         return bool(details(answer) & details(call.returned) - details(self.user))
 
 
+def _text_of(calls: Iterable[Call]) -> str:
+    """The arguments and the result of each call, each starting on a new line."""
+    return "".join(f"\n{call.asked}\n{call.returned}" for call in calls)
+
+
 def _by_number(sources: Iterable[Source]) -> dict[int, list[Source]]:
     """Several passages of one file share its number."""
     numbered: dict[int, list[Source]] = {}
@@ -116,4 +117,4 @@ def _by_number(sources: Iterable[Source]) -> dict[int, list[Source]]:
 
 def _identity(source: Source) -> tuple[str, str]:
     found = addresses(source.name)
-    return (found[0].host, found[0].page) if found else (source.name, "")
+    return found[0].place if found else (source.name, "")

@@ -74,7 +74,7 @@ def succeeded(call: ToolCall) -> bool:
     return not _is_failure(parsed(call.result), stems(call.arguments))
 
 
-def _is_failure(value: Any, asked: set[str]) -> bool:
+def _is_failure(value: Any, asked: frozenset[str]) -> bool:
     if isinstance(value, str):
         return _text_is_failure(value, asked)
     if isinstance(value, list):
@@ -116,7 +116,7 @@ def _holds_nothing(fields: dict[str, Any]) -> bool:
     return counts_none or is_only_field or bool(lists.keys() & _HIT_KEYS)
 
 
-def _wraps_failure(fields: dict[str, Any], asked: set[str]) -> bool:
+def _wraps_failure(fields: dict[str, Any], asked: frozenset[str]) -> bool:
     """Whether the result is only a wrapping, as MCP's is, around a failure."""
     has_own_content = fields.keys() & {"title", "snippet", "id", "from", "author"}
     if has_own_content or fields.get("stdout"):
@@ -131,7 +131,7 @@ def _ends_badly(folded: str) -> bool:
     return any(map(_EXIT_LINE.search, lines[:1] + lines[-1:]))
 
 
-def _text_is_failure(text: str, asked: set[str]) -> bool:
+def _text_is_failure(text: str, asked: frozenset[str]) -> bool:
     folded = fold(text[: 10 * _SHORT]).strip()
     if find("results.test_tally", folded) or len(_LOG_LINE.findall(folded)) > 1:
         return False

@@ -15,12 +15,6 @@ _KEY = re.compile(r"(?:[a-z] (?P<last>[a-z]+)|\b(?P<whole>[a-z]{2,})): $")
 _UNIT_FIELD = re.compile(r"\nunits?: ")  # the key after "value"
 
 
-@cache
-def _spellings() -> dict[str, str]:
-    """By pint's name for a unit, a pattern for the ways to write it."""
-    return dict(english().tables["units"])
-
-
 def unit_at(text: str, start: int, end: int) -> str | None:
     """Pint's name for the unit that follows a number, or that ends its key."""
     after = fold(text[end : end + _REACH].replace("°", " "))
@@ -35,7 +29,8 @@ def unit_at(text: str, start: int, end: int) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _unit_that_opens(words: str) -> str | None:
-    spelled = (name for name, spelling in _spellings().items() if pattern(spelling).match(words))
+    spellings: dict[str, str] = english().tables["units"]
+    spelled = (name for name, spelling in spellings.items() if pattern(spelling).match(words))
     return next(spelled, None)
 
 

@@ -1,6 +1,7 @@
 """The word lists in `en.toml`, as patterns over folded text."""
 
 import re
+from collections.abc import Set
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -51,15 +52,11 @@ def is_common(word: str) -> bool:
     return word in _plain("language.common_words")
 
 
-def stems(text: str) -> set[str]:
-    """The beginnings of a text's words, less the common ones: what the text is about."""
-    return set(_stems(text))
-
-
 @lru_cache(maxsize=128)  # A long result is compared with each claim in turn.
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> frozenset[str]:
+    """The beginnings of a text's words, less the common ones: what the text is about."""
     words = set(_WORD.findall(fold(text).replace("_", " "))) - _plain("language.common_words")
-    return {word.removesuffix("s")[:_STEM_LENGTH] for word in words}
+    return frozenset(word.removesuffix("s")[:_STEM_LENGTH] for word in words)
 
 
 def numerals(text: str) -> set[str]:
@@ -70,10 +67,10 @@ def numerals(text: str) -> set[str]:
 
 def details(text: str) -> set[str]:
     """Its stems and numerals."""
-    return stems(text) | numerals(text)
+    return numerals(text) | stems(text)
 
 
-def share_in(said: set[str], text: str) -> float:
+def share_in(said: Set[str], text: str) -> float:
     """The share of some details that a text has too; 1 if there are none."""
     return len(said & details(text)) / len(said) if said else 1.0
 

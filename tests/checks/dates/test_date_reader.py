@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from paths import SHARED
 
 from harness.checks import call_mentions
-from harness.checks import style as prose_checks
 from harness.checks.dates.checks import right_date
 from harness.checks.dates.reader import find_dates
 from harness.checks.dates.zones import find_places
@@ -104,7 +103,6 @@ def test_zones(text, hours):
     [
         (call_mentions.promise, "Let me look that up.", "If you like, I'll look that up."),
         (call_mentions.past_call, "I checked the clock.", "I checked my system prompt."),
-        (prose_checks.leaked_markup, "<tool_call>{}</tool_call>", "Use the <b>tool</b> call."),
     ],
 )
 def test_prose_readers_quote_what_they_find(reader, yes, no):
