@@ -6,12 +6,9 @@ from dataclasses import dataclass
 
 from harness.binding.card_context import CardContext
 from harness.records.cards.points import whole
+from harness.text.numbers import BELOW_A_HUNDRED
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_COUNTS = {
-    "single": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7,
-    "eight": 8, "nine": 9, "ten": 10, "twelve": 12, "twenty": 20, "fifty": 50,
-}  # fmt: skip
 _LARGEST_COUNT = 20  # Up to here, "Gives 3 examples" is more likely than a figure to be stated.
 # These say what sort of answer is wanted, not which word.
 _NOT_A_NAME = re.compile(r"yes|no|json|urls?|utc|markdown|I(?: .*)?", re.I)
@@ -89,7 +86,7 @@ def name(match: LineMatch) -> str:
 
 def _count(text: str) -> int:
     word = text.lower().removeprefix("a ").replace(",", "")
-    return _COUNTS.get(word) or int(word)
+    return 1 if word == "single" else BELOW_A_HUNDRED.get(word) or int(word)
 
 
 def _has(text: str, wanted: str) -> bool:

@@ -144,7 +144,8 @@ def _candidates(
 ) -> Iterator[tuple[str, Checks]]:
     """Each source and its checks, the most trusted first."""
     if loan := lenders.loan_for(line, context):
-        yield f"the same line on {loan.card}", loan.checks
+        checks, lender = loan
+        yield f"the same line on {lender}", checks
     yield "the phrasebook", checks_from_phrasebook(line, context)
     yield "the judge", judge.checks_for(line, context)
 

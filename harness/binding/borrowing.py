@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib import import_module
-from typing import NamedTuple
 
 from harness.binding.card_context import CardContext
 from harness.binding.phrasebook import words_of
@@ -19,13 +18,6 @@ _SETS_A_LENGTH = re.compile(r"\b(?:sentence|word|character|letter|line|paragraph
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3})")
 
 
-class Loan(NamedTuple):
-    """A check for each tier of a line, and the card that has them."""
-
-    card: str
-    checks: Checks
-
-
 class Lenders:
     """Every bound line of some cards, by what it says."""
 
@@ -37,17 +29,18 @@ class Lenders:
                 if line.tiers[0].check:
                     self._lines.setdefault(_sense(line), []).append((lender, line))
 
-    def loan_for(self, line: Line, context: CardContext) -> Loan | None:
-        """The checks on the same line elsewhere. None if there are none, or if they differ."""
-        loans = {loan.checks: loan for loan in reversed(list(self._loans(line, context)))}
-        return loans.popitem()[1] if len(loans) == 1 else None
+    def loan_for(self, line: Line, context: CardContext) -> tuple[Checks, str] | None:
+        """The checks on the same line elsewhere, and the first card that has them.
 
-    def _loans(self, line: Line, context: CardContext) -> Iterator[Loan]:
+        None if there are none, or if they differ.
+        """
+        loans: dict[Checks, str] = {}
         for lender, same in self._lines.get(_sense(line), ()):
             checks = tuple(tier.check for tier in same.tiers)
             is_same_question = _question(lender) == _question(context)
             if is_same_question or all(_travels(c, line, lender, context) for c in checks if c):
-                yield Loan(lender.card.name, checks)
+                loans.setdefault(checks, lender.card.name)
+        return loans.popitem() if len(loans) == 1 else None
 
 
 def _sense(line: Line) -> object:
@@ -66,33 +59,28 @@ def _question(context: CardContext) -> object:
 def _travels(check: str, line: Line, lender: CardContext, borrower: CardContext) -> bool:
     """Whether a check holds nothing that is true of its own card alone."""
     try:
-        calls = list(_calls_in(check))
+        tree = ast.parse(check, mode="eval")
     except (SyntaxError, ValueError, RecursionError):
         return False
-    if lender.asks_for_today and not borrower.asks_for_today:
-        date_checks = checks_in(import_module("harness.checks.dates.checks"))
-        if any(name in date_checks for name, _ in calls):
+    leaves_date_card = lender.asks_for_today and not borrower.asks_for_today
+    for call in ast.walk(tree):
+        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+            continue
+        name = call.func.id
+        if leaves_date_card and name in checks_in(import_module("harness.checks.dates.checks")):
             return False
-    return all(
-        _suits(name, argument, value, line, lender, borrower)
-        for name, literals in calls
-        for argument, value in literals
-    )
+        for argument, value in _literals(call):
+            if not _suits(name, argument, value, line, lender, borrower):
+                return False
+    return True
 
 
-def _calls_in(check: str) -> Iterator[tuple[str, Sequence[tuple[str | None, object]]]]:
-    """Each call's name, and every literal in its arguments, with the argument's name if given."""
-    for node in ast.walk(ast.parse(check, mode="eval")):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            arguments = [(None, value) for value in node.args]
-            named = [(keyword.arg, keyword.value) for keyword in node.keywords]
-            literals = [
-                (name, part.value)
-                for name, value in (*arguments, *named)
-                for part in ast.walk(value)
-                if isinstance(part, ast.Constant)
-            ]
-            yield node.func.id, literals
+def _literals(call: ast.Call) -> Iterator[tuple[str | None, object]]:
+    """Every literal in a call's arguments, with the argument's name if that is given."""
+    for argument in (*call.args, *call.keywords):
+        for part in ast.walk(argument):
+            if isinstance(part, ast.Constant):
+                yield getattr(argument, "arg", None), part.value
 
 
 def _suits(

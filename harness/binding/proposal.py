@@ -7,6 +7,7 @@ from harness.binding.tiers import Checks
 from harness.checks.expression import parse_check
 from harness.checks.registry import all_checks
 from harness.errors import InputError
+from harness.grading.accuracy import Accuracy
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.cards.placeholders import Case
@@ -57,7 +58,7 @@ def tried(
     wording: Wording,
     results: Sequence[Result],
     book: Gradebook,
-    cases: Sequence[Case | None] = (None,),
+    cases: Sequence[Case | None],
 ) -> Proposal:
     """The proposal once it is parsed, and compared with each mark that the person gave its line.
 
@@ -72,7 +73,7 @@ def tried(
     line = proposal.line
     tiers = zip(line.tiers, proposal.checks, strict=True)
     bound = replace(line, tiers=tuple(replace(t, check=t.check or check) for t, check in tiers))
-    agreed, conflicts = 0, []
+    pairs, conflicts = [], []
     for result in results:
         theirs = result.wording.by_id.get(line.id)
         if not theirs or theirs.fingerprint != line.fingerprint:
@@ -82,9 +83,9 @@ def tried(
             if not yours or yours.points is None or grade.transcript.error:
                 continue
             mark = book.scorer.mark(grade.transcript, bound, wording)
-            if mark.points == yours.points:
-                agreed += 1
-            elif mark.points is not None:
+            pairs.append((mark, yours))
+            if mark.points is not None and mark.points != yours.points:
                 conflict = Conflict(result.round, grade.sample, yours.points, mark.points, mark.why)
                 conflicts.append(conflict)
+    agreed = Accuracy.count(pairs, ["check"]).agree
     return replace(proposal, agreed=agreed, conflicts=tuple(conflicts))
