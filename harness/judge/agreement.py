@@ -1,16 +1,21 @@
 """Comparing the checks and the judge with the person's own marks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from harness.grading.accuracy import MACHINES, Accuracy, store_figure
 from harness.grading.gradebook import Gradebook
-from harness.judge.measuring import measure_judge
-from harness.judge.pending import Case, cases_in
+from harness.judge.archive import Archive
+from harness.judge.asking import Progress
+from harness.judge.pending import Case, cases_in, is_verdict_of
 from harness.records.settings import Settings
 from harness.records.worksheets.grade import UNGRADED, Grade, Mark
+
+VERDICTS = Path("agreement", "verdicts.jsonl")  # in the workspace
+_UNANSWERED = Mark(None, "judge", why="the judge could not be asked")
 
 
 @dataclass(frozen=True)
@@ -105,9 +110,7 @@ def _accuracy(pairs: Iterable[MarkPair], *machines: str) -> Accuracy:
     return Accuracy.count(((pair.machine, pair.person) for pair in pairs), machines)
 
 
-def measure_agreement(
-    book: Gradebook, settings: Settings, progress: Callable[[int, int], None]
-) -> Agreement:
+def measure_agreement(book: Gradebook, settings: Settings, progress: Progress) -> Agreement:
     """Compare every mark of the person's, in every round. No grade changes.
 
     If `settings` names a judge, it is asked about the marked lines that no check decides, and its
@@ -125,15 +128,24 @@ def measure_agreement(
         pairs += [_pair(case, case.machine) for case in for_judge if case.machine.by == "judge"]
         return Agreement(pairs)
 
-    measured = measure_judge(book, for_judge, settings, progress)
-    pairs += map(_pair, for_judge, measured.marks)
-    found = Agreement(pairs, measured.judge, measured.finished)
-    if measured.finished and found.judge.of:
+    archive = Archive(book, settings, book.store.root / VERDICTS)
+
+    def known(case: Case) -> Mark | None:
+        if is_verdict_of(case.machine, archive.judge, settings.judge_mode):
+            return case.machine  # A person has overruled it.
+        return archive.get(case.question(book))
+
+    unanswered = [case.question(book) for case in for_judge if not known(case)]
+    if failures := archive.ask(unanswered, progress):
+        book.say(f"The judge failed on some of your marks: {failures[0]}")
+    marks = [known(case) or _UNANSWERED for case in for_judge]
+    pairs += map(_pair, for_judge, marks)
+    found = Agreement(pairs, archive.judge, finished=_UNANSWERED not in marks)
+    if found.finished and found.judge.of:
         # The mode is the one that was really used, as a quick judge may have had to reason.
-        was_quick = any(mark.probability is not None for mark in measured.marks)
-        mode = "quick" if was_quick else "reasoned"
+        mode = "quick" if any(mark.probability is not None for mark in marks) else "reasoned"
         with book.noting_problems():
-            store_figure(book.store.root, measured.judge, mode, found.judge)
+            store_figure(book.store.root, archive.judge, mode, found.judge)
     return found
 
 
