@@ -55,9 +55,8 @@ def read_samples(
             samples = [_supply(sample, timezone, system) for sample in transcript.samples]
     if not samples:
         raise InputError("this file holds no samples; check that it is the right one.", path)
-    for flag, count in Counter(flag for one in samples for flag in one.flags).most_common(
-        _MOST_FLAGS
-    ):
+    flags = Counter(flag for one in samples for flag in one.flags)
+    for flag, count in flags.most_common(_MOST_FLAGS):
         say(f"{path}: {count} of {len(samples)} samples: {flag}.")
     return samples
 

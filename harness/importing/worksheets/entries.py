@@ -1,12 +1,13 @@
 """An entry: the words that name a line, the signs beside them and the person's comment."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from harness.importing.worksheets.labels import Skeleton
 from harness.importing.worksheets.rows import Row
 from harness.importing.worksheets.signs import (
     ARROW,
+    NO_SIGNS,
     NUMBER,
     Signs,
     after_gap,
@@ -41,14 +42,14 @@ class Entry:
 
     row: Row
     label: str = ""
-    signs: Signs = field(default_factory=Signs)
+    signs: Signs = NO_SIGNS
     comment: str = ""
     is_copy: bool = False
     section: str | None = None
 
     @property
     def has_signs(self) -> bool:
-        return self.signs != Signs()
+        return self.signs != NO_SIGNS
 
 
 def read_entry(row: Row, text: str, skeleton: Skeleton) -> Entry:
@@ -59,7 +60,7 @@ def read_entry(row: Row, text: str, skeleton: Skeleton) -> Entry:
     # Once the points are known, a figure further on belongs to the comment.
     if signs.scale is not None:
         start, loose = len(rest), False
-    elif copy and take_trailing(rest, Signs())[0].decide and not _figure_in_sentence(rest):
+    elif copy and (trailing := take_trailing(rest)[0]).decide and not trailing.loose:
         start, loose = 0, False
     else:
         start, loose = find_signs(rest, loosely=not signs.decide)
@@ -82,24 +83,20 @@ def read_entry(row: Row, text: str, skeleton: Skeleton) -> Entry:
 
 def leading_signs(text: str, skeleton: Skeleton) -> tuple[Signs, str]:
     """The signs before a line's text, and the rest."""
-    signs = Signs()
+    signs = NO_SIGNS
     while not (skeleton.copied(text) or skeleton.section_at(text)):
         taken = None if skeleton.has_phrase(text) else take_leading(text, signs)
         if not taken:
             break
         # In "correct: 4" and "wrong — 0", the word is the label.
         is_label = re.match(r"[^\W\d]{2}", text) and not re.search(r"[^\W\d]{3}", taken[1])
-        if is_label and take_trailing(taken[1], Signs())[0].decide:
+        if is_label and take_trailing(taken[1])[0].decide:
             break
         signs, rest = taken
         if signs.score is not None and rest.startswith(". "):  # A sentence of comment follows.
             return signs, f"— {after_gap(rest)}"
         text = rest if _NEXT_FIGURE.match(rest) else after_gap(rest)
     return signs, text
-
-
-def _figure_in_sentence(text: str) -> bool:
-    return take_trailing(text, Signs())[0].loose
 
 
 def _later_signs(signs: Signs, comment: str) -> tuple[Signs, str]:

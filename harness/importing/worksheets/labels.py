@@ -107,9 +107,7 @@ def shared(label: str, words: list[str]) -> float:
 
 
 def _alike(one: str, other: str) -> bool:
-    if one.isdigit() or other.isdigit():
-        return one == other
     shorter, longer = sorted((one, other), key=len)
-    if len(shorter) < _SHORTEST_ABBREVIATION:
+    if one.isdigit() or other.isdigit() or len(shorter) < _SHORTEST_ABBREVIATION:
         return one == other
     return longer.startswith(shorter[:_STEM])

@@ -50,6 +50,9 @@ class _Given:
     is_guess: bool = False  # So much of it that a total of 0, which many sums end at, is no proof.
 
 
+_Marks = dict[str, _Given]  # one way to read the worksheet, by line id
+
+
 class _Way(NamedTuple):
     """A way to single out one of the tiers that were all copied."""
 
@@ -101,7 +104,7 @@ def _no_row(given: _Given) -> Doubt:
     return Doubt(f"no row marks the line “{given.entry.row.text}”")
 
 
-def _refuse_gaps(reading: dict[str, _Given], wording: Wording) -> None:
+def _refuse_gaps(reading: _Marks, wording: Wording) -> None:
     """A line may lack a row only in a worksheet that lists nothing but what lost points."""
     unlisted = [given for given in reading.values() if not given.entry.row.number]
     lists_a_success = any(
@@ -112,7 +115,7 @@ def _refuse_gaps(reading: dict[str, _Given], wording: Wording) -> None:
         raise _no_row(unlisted[0])
 
 
-def _refuse_far_off(reading: dict[str, _Given], wording: Wording, total: float | None) -> None:
+def _refuse_far_off(reading: _Marks, wording: Wording, total: float | None) -> None:
     """A small gap to the total is the person's slip. A wide one may be ours, in reading signs."""
     if total is None or abs(_sum(_points(reading), wording) - total) <= wording.out_of * _A_SLIP:
         return
@@ -121,7 +124,7 @@ def _refuse_far_off(reading: dict[str, _Given], wording: Wording, total: float |
             raise Doubt("its mark is a sign, and the total is far from the lines", given.entry.row)
 
 
-def _the_one(readings: list[dict[str, _Given]], total: float | None) -> dict[str, _Given]:
+def _the_one(readings: list[_Marks], total: float | None) -> _Marks:
     distinct = list({tuple(_points(reading).items()): reading for reading in readings}.values())
     if len(distinct) > 1 and total == 0:
         # Many readings end at 0. People explain the deductions that they take, and take few.
@@ -133,18 +136,16 @@ def _the_one(readings: list[dict[str, _Given]], total: float | None) -> dict[str
     return distinct[0]
 
 
-def _explains_deductions(reading: dict[str, _Given], readings: list[dict[str, _Given]]) -> bool:
+def _explains_deductions(reading: _Marks, readings: list[_Marks]) -> bool:
     disputed = [n for n in reading if len({other[n].points for other in readings}) > 1]
     return all((reading[n].points < 0) == bool(reading[n].entry.comment) for n in disputed)
 
 
-def _points(reading: dict[str, _Given]) -> Points:
+def _points(reading: _Marks) -> Points:
     return {name: given.points for name, given in reading.items()}
 
 
-def _adds_up(
-    reading: dict[str, _Given], outline: Outline, skeleton: Skeleton, total: float | None
-) -> bool:
+def _adds_up(reading: _Marks, outline: Outline, skeleton: Skeleton, total: float | None) -> bool:
     points = _points(reading)
     for section, subtotal in outline.subtotals.items():
         lines = skeleton.sections[section]
@@ -160,11 +161,9 @@ def _sum(points: Points, wording: Wording) -> float:
     return max(0, round(sum(points.values()), 6))
 
 
-def _reading(
-    matches: list[Match], outline: Outline, skeleton: Skeleton, habits: _Habits
-) -> dict[str, _Given]:
-    reading: dict[str, _Given] = {}
-    deductions = [match for match in matches if match.item.section == DEDUCTIONS]
+def _reading(matches: list[Match], outline: Outline, skeleton: Skeleton, habits: _Habits) -> _Marks:
+    reading: _Marks = {}
+    deductions = [match.entry for match in matches if match.item.section == DEDUCTIONS]
     for section, lines in skeleton.sections.items():
         for line in lines:
             own = [match for match in matches if match.item.line is line]
@@ -238,7 +237,7 @@ def _tier(own: list[Match], line: Line) -> _Given | None:
 def _deduction(
     entry: Entry,
     line: Line,
-    listed: list[Match],
+    listed: list[Entry],
     outline: Outline,
     lines: list[Line],
     habits: _Habits,
@@ -257,14 +256,14 @@ def _deduction(
     once = signs.worth if line.limit and signs.worth else line.worst
     if signs.verdict in ("tick", "cross"):
         taken = (signs.verdict == "tick") == habits.tick_takes
-        others_are_blank = any(not match.entry.signs.decide for match in listed)
+        others_are_blank = any(not other.signs.decide for other in listed)
         if others_are_blank:  # Then the one sign that is used singles out what was taken.
-            taken = taken or not any(_opposite(signs.verdict, match.entry) for match in listed)
+            uses_both = {"tick", "cross"} <= {other.signs.verdict for other in listed}
+            taken = taken or not uses_both
         return _Given(once if taken else 0, entry, needs_total=others_are_blank)
     if signs.verdict:
         return _Given(once if signs.verdict in ("yes", "bad", "earned") else 0, entry)
-    others = [match.entry for match in listed]
-    return _unsigned_deduction(entry, once, others, len(lines), outline.none_deducted, habits)
+    return _unsigned_deduction(entry, once, listed, len(lines), outline.none_deducted, habits)
 
 
 def _unsigned_deduction(
@@ -287,13 +286,7 @@ def _unsigned_deduction(
     return _Given(once if taken else 0, entry, needs_total=taken, is_guess=taken and on_card > 1)
 
 
-def _opposite(verdict: str, entry: Entry) -> bool:
-    return entry.signs.verdict == ("cross" if verdict == "tick" else "tick")
-
-
-def _deducted_in_all(
-    subtotal: Entry | None, lines: list[Line], reading: dict[str, _Given]
-) -> dict[str, _Given]:
+def _deducted_in_all(subtotal: Entry | None, lines: list[Line], reading: _Marks) -> _Marks:
     """What "Deductions: −6" means, where no row says which were taken."""
     if not subtotal or not subtotal.signs.score or any(line.id in reading for line in lines):
         return {}
@@ -322,11 +315,11 @@ def _ways_to(target: float, lines: list[Line]) -> list[tuple[float, ...]]:
 
 def _unmarked(
     lines: list[Line],
-    reading: dict[str, _Given],
+    reading: _Marks,
     matches: list[Match],
     subtotal: Entry | None,
     habits: _Habits,
-) -> dict[str, _Given]:
+) -> _Marks:
     """The marks of a section's lines that have no sign, by its subtotal or by habit."""
     left = [line for line in lines if line.id not in reading]
     if not left:

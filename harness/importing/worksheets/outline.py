@@ -99,7 +99,7 @@ class _Reader:
 
     def _is_only_section(self, text: str) -> bool:
         named = self.skeleton.section_at(text)
-        return bool(named) and not re.search(r"[^\W\d]", _ONE_OF.sub("", named[1] if named else ""))
+        return named is not None and not re.search(r"[^\W\d]", _ONE_OF.sub("", named[1]))
 
     def _sorted_row(self, row: Row, cells: list[str], roles: list[Role]) -> None:
         found = read_cells(cells, roles)
@@ -171,12 +171,12 @@ class _Reader:
 
         place, tail = _PLACE.match(rest), _without_worth(rest)
         if place and len(lines) > 1 and self._has_mark(rest[place.end() :]):
-            self._line_row(row, after_gap(rest[place.end() :]), None, aside, unnamed=True)
+            self._line_row(row, after_gap(rest[place.end() :]), aside=aside, unnamed=True)
         elif self.section == DEDUCTIONS and is_one_of(rest, "row.no_more"):
             self.outline.none_deducted = True
         elif summed := _SUM.match(tail):  # "Correctness: 4 + 1"
             for term in summed["terms"].split("+"):
-                self._line_row(row, term.strip(), None, "", unnamed=True)
+                self._line_row(row, term.strip(), unnamed=True)
         else:
             self._after_section_name(row, self.section, tail, signs, aside)
 
@@ -187,7 +187,7 @@ class _Reader:
         if ", " in tail:  # "date ✓ (4), weekday ✗ (0) = 4": the last figure is no line's.
             tail = _ENDS_IN_SUBTOTAL.sub("", tail)
         line = read_entry(row, tail, self.skeleton)
-        own, comment = take_trailing(tail, Signs())
+        own, comment = take_trailing(tail)
         has_several = len(self.skeleton.sections[section]) > 1
         is_a_deduction = section == DEDUCTIONS and line.label and (own.score or 0) < 0
         names_a_line = line.label and (not own.decide or (line.is_copy and has_several))
@@ -196,7 +196,7 @@ class _Reader:
                 self._line_row(row, part, signs if signs != Signs() else None, aside)
             return
         if names_a_line and section == DEDUCTIONS:
-            self._line_row(row, tail, None, aside)
+            self._line_row(row, tail, aside=aside)
             return
 
         if not signs.decide:
@@ -207,13 +207,13 @@ class _Reader:
         inner = self._parts(row, joined(comment))  # as in "4/5 (date 4/4, weekday 0/1)"
         if len(inner) > 1:
             for part in inner:
-                self._line_row(row, part, None, "")
+                self._line_row(row, part)
 
     def _has_mark(self, text: str) -> bool:
         return read_entry(Row(0, text), after_gap(text), self.skeleton).signs.decide
 
     def _subtotal(self, row: Row, text: str, beside: Signs | None) -> None:
-        signs = beside or take_trailing(text, Signs())[0]
+        signs = beside or take_trailing(text)[0]
         if self.section and signs.score is not None:
             worth = sum(line.best for line in self.skeleton.sections[self.section])
             scale = signs.worth if signs.scale is None else signs.scale
@@ -221,7 +221,12 @@ class _Reader:
                 self.outline.subtotals[self.section] = Entry(row, self.section, signs)
 
     def _line_row(
-        self, row: Row, text: str, beside: Signs | None, aside: str, unnamed: bool = False
+        self,
+        row: Row,
+        text: str,
+        beside: Signs | None = None,
+        aside: str = "",
+        unnamed: bool = False,
     ) -> None:
         entry = read_entry(row, text, self.skeleton)
         if beside is not None:

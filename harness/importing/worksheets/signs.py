@@ -89,6 +89,9 @@ class Signs:
         return not (self.score is None and self.verdict is None and self.times is None)
 
 
+NO_SIGNS = Signs()
+
+
 def number(text: str) -> float:
     """The value of what NUMBER matches."""
     plain = text.replace("−", "-").replace("–", "-").replace(",", ".").replace("½", ".5")
@@ -114,7 +117,7 @@ def take_leading(text: str, signs: Signs) -> tuple[Signs, str] | None:
     return signs, found.string[found.end() :].lstrip()
 
 
-def take_trailing(text: str, signs: Signs) -> tuple[Signs, str]:
+def take_trailing(text: str, signs: Signs = NO_SIGNS) -> tuple[Signs, str]:
     """Read the signs at the start of what follows a line's text. The rest is the comment."""
     is_first = True
     while True:

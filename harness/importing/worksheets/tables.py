@@ -63,7 +63,7 @@ def read_cells(cells: list[str], roles: list[Role]) -> Cells:
     texts: dict[Role, list[str]] = {"section": [], "label": [], "comment": []}
     signs = Signs()
     for role, cell in zip(roles, [*cells, ""], strict=False):  # A last cell may be left out.
-        own, rest = take_trailing(cell, Signs())
+        own, rest = take_trailing(cell)
         # A column with no head, or with one that is not known, shows by its cells what it holds.
         if role == "label" and own.decide and not rest:
             role = "score"

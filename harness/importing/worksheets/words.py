@@ -15,11 +15,11 @@ def any_of(*names: str) -> str:
     return "(?:" + "|".join(sorted(entries, key=len, reverse=True)) + ")"
 
 
-def is_one_of(text: str, *names: str) -> bool:
-    """Whether the text, without the punctuation around it, is an entry of the lists named."""
-    return bool(_whole(names).fullmatch(text))
+def is_one_of(text: str, name: str) -> bool:
+    """Whether the text, without the punctuation around it, is an entry of the list named."""
+    return bool(_whole(name).fullmatch(text))
 
 
 @cache
-def _whole(names: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile(rf"\W*{any_of(*names)}\W*", re.I)
+def _whole(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\W*{any_of(name)}\W*", re.I)
