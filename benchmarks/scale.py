@@ -6,11 +6,12 @@ The long history is 60 cards x 20 rounds x 20 samples, and the small workspace h
 and round. Every card is e19, and its answers are drawn from the test cases, each made distinct.
 The wording changes halfway, so the trends grade half of all samples again. Each version scores and
 reports its own copy first. Commands are timed as whole processes, kernels included, and the frames
-without the imports. Needs Linux or macOS.
+and the trends without the imports. Needs Linux or macOS.
 """
 
 import argparse
 import random
+import shlex
 import shutil
 import sys
 import tempfile
@@ -27,10 +28,15 @@ from harness.records.transcripts.sample import Sample, Setup
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = SAMPLES = 20
-FRAMES = """import time, harness, harness.analysis.frames
+TIMED = """import time, harness, harness.reporting.trends_report
 start, ws = time.process_time(), harness.Workspace()
-ws.samples(), ws.lines()
+{}
 print(time.process_time() - start)"""
+FRAMES = TIMED.format("ws.samples(), ws.lines()")
+TRENDS = TIMED.format("""trends = ws.trends()
+for section in "summary score_frames card_frame line_frame moved rounds cards lines".split():
+    getattr(trends, section)()
+trends.failures(), trends.costs(), trends.coverage()""")
 
 
 def build(folder: Path, cards: int, rounds: int, samples: int) -> None:
@@ -74,10 +80,12 @@ def prepare(python: str, folder: Path, cards: int) -> None:
 def figures(python: str, folder: Path, server: str) -> dict[str, float]:
     """One measurement of each kind of work. The workspaces are left with the rounds they had."""
     small, long = folder / "small", folder / "long"
-    run = f"run --base-url {server}/v1 --timezone UTC --samples"
+    # With the date in its context, a new round has the wording of the latest.
+    system = "--system 'Today is {{CURRENT_DATE}}.'"
+    run = f"run --base-url {server}/v1 --timezone UTC {system} --samples"
 
     def harness(command: str, workspace: Path) -> float:
-        return measure([python, "-m", "harness", *command.split()], workspace)[0].cpu
+        return measure([python, "-m", "harness", *shlex.split(command)], workspace)[0].cpu
 
     found = {}
     for name, command in {"`score`": "score", "A one-sample `run`": f"{run} 1 c1"}.items():
@@ -98,6 +106,7 @@ def figures(python: str, folder: Path, server: str) -> dict[str, float]:
     cost, _ = measure([python, "-m", "harness", "report"], long)
     found["`report` after one new round of all cards"] = cost.cpu
     found["Its peak memory, MiB"] = cost.mebibytes
+    found["The trends alone, after that"] = float(measure([python, "-c", TRENDS], long)[1])
     forget(long, f"v{ROUNDS + 1}")
     return found
 

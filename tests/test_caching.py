@@ -99,6 +99,15 @@ def test_nothing_is_parsed_or_graded_twice(shown, monkeypatch):
     assert all(calls)
 
 
+def test_what_was_worked_out_on_storing_a_round_serves_the_next_process(shown, monkeypatch):
+    ws = Workspace()
+    ws.import_file("three.jsonl", "e20", "v3")
+    ws.compare("v2", "v3")
+    graded = spy(monkeypatch, rescoring, "graded")
+    Workspace().compare("v2", "v3")
+    assert not graded
+
+
 def test_score_and_the_frames_open_only_the_round_that_changed(shown, monkeypatch):
     opened = spy(monkeypatch, Gradebook, "_open")
     edit("rounds/e20/v1/result.txt", "Perth", "Hobart")

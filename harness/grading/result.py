@@ -43,7 +43,9 @@ class Result:
     @cached_property
     def checksum(self) -> bytes:
         """Of all that its grades rest on, as an input of what the cache keeps about them."""
-        read = self.transcript, self.sheet, self.own_text, sorted(self.unstored)
+        # Where the wording was read from makes no difference.
+        sheet = vars(self.sheet) | {"wording": self.wording.text}
+        read = self.transcript, sheet, self.own_text, sorted(self.unstored)
         return cache.checksum(read, self.card.table and list(self.card.table.used))
 
     @cached_property

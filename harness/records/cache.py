@@ -65,7 +65,7 @@ class Cache:
             path.write_bytes(msgpack.encode((checksum(name, inputs, data), data)))
 
     def keep_only(self, places: Collection[tuple[str, str]]) -> None:
-        """Drop each round that has any other card, so that what was deleted is gone."""
+        """Drop each round with a card that is not among `places`, as that has been deleted."""
         for folder in list(self._folder.glob("*/*/")):
             if (folder.name, folder.parent.name) not in places:
                 shutil.rmtree(folder.parent, ignore_errors=True)  # The round's frames have it too.
