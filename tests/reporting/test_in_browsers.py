@@ -60,18 +60,19 @@ def program(name):
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def tab():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page(
-            offline=True
-        )
+        yield playwright.chromium.launch(executable_path=program("chromium")).new_page(offline=True)
 
-        def measure(path, width, height):
-            page.set_viewport_size({"width": width, "height": height})
-            page.goto(path.as_uri())
-            return page.evaluate(MEASURE)
 
-        yield measure
+@pytest.fixture
+def chromium(tab):
+    def measure(path, width, height):
+        tab.set_viewport_size({"width": width, "height": height})
+        tab.goto(path.as_uri())
+        return tab.evaluate(MEASURE)
+
+    return measure
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +128,16 @@ def test_a_page_is_short_legible_and_opens_in_plain_words(request, reports, brow
     assert bool(page["chartText"]) == (name != "index")
     assert all(pixels >= 11 for pixels in page["chartText"])
     assert not re.search(r"\bp\s[=<]|interval|harness |invented", page["opening"])
+
+
+def test_a_section_takes_light_ink_from_a_dark_jupyter_theme(tab, tmp_path):
+    scratch = Scratch(tmp_path)
+    scratch.record("v1", [RIGHT, WRONG])
+    section, _ = scratch.open().round_report().transcripts()._repr_html_()
+    theme = "--jp-content-font-color1: #fff; --jp-layout-color0: #111"
+    tab.goto("about:blank")
+    tab.set_content(f'<body data-jp-theme-light="false" style="{theme}">{section}')
+    inks = tab.eval_on_selector_all(".rb *", "all => all.map(e => getComputedStyle(e).color)")
+    for ink in set(inks):
+        full = 1 if ink.startswith("color(") else 255
+        assert max(map(float, re.findall(r"[\d.]+", ink))) / full > 0.7, ink
