@@ -17,7 +17,8 @@ import msgspec
 
 from harness.errors import InputError
 from harness.records import baselines, files, settled
-from harness.records.cards.card import parse_card
+from harness.records.attached import attached
+from harness.records.cards.card import Card, parse_card
 from harness.records.store import Store, natural, round_name
 from harness.records.transcripts.keys import format_key
 from harness.records.worksheets import markdown
@@ -101,9 +102,13 @@ def _checked(store: Store, old: str, new: str) -> Rename:
         old = store.card_folder(old).name
         if not _CARD_NAME.fullmatch(new):
             raise InputError(f"{new[:60]!r} cannot name a folder; use letters, digits and hyphens.")
+        if re.fullmatch(r"(?i)v\d+|latest|previous", new):
+            raise InputError(f"{new} stands for a round, and {old} is a card; choose another name.")
         others = [path.name.lower() for path in store.folder.iterdir() if path.name != old]
         if new == old or new.lower() in others:
             raise InputError(f"there is a card {new} already; choose another name.")
+        for card in _readable_cards(store):
+            _refuse_lost_files(card, store.card_folder(old))
         return Rename(old, new, is_card=True)
 
     try:
@@ -117,6 +122,42 @@ def _checked(store: Store, old: str, new: str) -> Rename:
     if any(new in store.transcript(*place).setup.variants for place in store.recorded()):
         raise InputError(f"{new} belongs to a trial, though it has no samples; choose another.")
     return Rename(old, new, is_card=False)
+
+
+def _readable_cards(store: Store) -> Iterator[Card]:
+    for name in store.card_names():
+        with suppress(InputError):  # A card that cannot be read sends nothing as it is.
+            yield store.card(name)
+
+
+def _step_into(name: str) -> re.Pattern[str]:
+    """A card's name where a path from another card's folder has it."""
+    spelt = re.escape(name).replace(r"\ ", "(?: |%20)")
+    return re.compile(rf"(?i)(?:(?<=\.\.[/\\])|(?<=\brounds[/\\])){spelt}(?=[/\\])")
+
+
+def _listing_lines(card: Card, name: str) -> set[int]:
+    """The lines of card.md that list a file in the folder of the card `name`."""
+    listed = (each for each in card.attachments if not each.markdown)
+    return {each.line for each in listed if _step_into(name).search(each.path)}
+
+
+def _refuse_lost_files(card: Card, folder: Path) -> None:
+    """A listed path is rewritten. One in a prompt, a case or a link cannot be, as it stands."""
+    lines, files_of_card = _listing_lines(card, folder.name), []
+    with suppress(InputError):
+        files_of_card = [file for filled in card.each_case() for file in attached(filled)]
+    if card.name == folder.name:  # Its own files move with it, unless it names its folder.
+        named = {each.line for each in card.attachments if _step_into(card.name).search(each.path)}
+        files_of_card = [file for file in files_of_card if file.line in named]
+    for file in files_of_card:
+        # Where two files share a name, the model is told the path, so it must not change.
+        if file.path.is_relative_to(folder.resolve()) and (
+            file.line not in lines or "/" in file.name
+        ):
+            problem = f"{file.name} is in the folder of {folder.name}, and would not be found"
+            fix = "copy it to this card's folder and attach that, then rename"
+            raise InputError(f"{problem} after the rename; {fix}.", card.path, file.line)
 
 
 def _carry_out(store: Store, change: Rename) -> None:
@@ -161,6 +202,9 @@ def _edits(store: Store, change: Rename) -> Iterator[tuple[Path, Callable[[str],
     if change.is_card:
         card_file = files.find_child(store.folder / change.old, "card.md")
         yield card_file, partial(_in_card, change, card_file)
+        for each in _readable_cards(store):
+            if each.path and (lines := _listing_lines(each, change.old)):
+                yield each.path, partial(_in_attachments, change, lines)
     for card, round in store.recorded():
         file = partial(files.find_child, store.round_folder(card, round))
         yield file("result.txt"), partial(_in_transcript, change)
@@ -192,6 +236,13 @@ def _in_card(change: Rename, path: Path, text: str) -> str:
         return text
     before, after = parse_card(text, change.old, path), parse_card(renamed, change.new, path)
     return renamed if after.prompts == before.prompts and after.title != before.title else text
+
+
+def _in_attachments(change: Rename, lines: set[int], text: str) -> str:
+    rows = text.split("\n")
+    for number in lines:
+        rows[number - 1] = _step_into(change.old).sub(change.new, rows[number - 1])
+    return "\n".join(rows)
 
 
 def _in_transcript(change: Rename, text: str) -> str:

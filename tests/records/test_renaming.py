@@ -10,6 +10,7 @@ from rounds_for_reports import CARD, PROMPT, RIGHT, WRONG, Read, Scratch, sample
 
 from harness import Workspace
 from harness.errors import InputError
+from harness.records.attached import attached
 from harness.records.baselines import choose_baseline
 from harness.records.settled import Terms, record_terms, terms_between
 
@@ -153,3 +154,29 @@ def test_the_reports_follow(scratch, command):
     assert pages.keys() == {"v7", "compare-v7", "trends", "index"}
     assert "Round v7" in Read(pages["v7"]).text
     assert "v7, v2 side by side" in Read(pages["index"]).text
+
+
+def attaching(scratch, text):
+    (scratch.root / "rounds/capital/atlas.md").write_text("Lima.")
+    scratch.card("reader", CARD.replace(PROMPT, f"{PROMPT}\n\n{text}"))
+
+
+def test_another_cards_attachment_follows_the_renamed_folder(scratch):
+    attaching(scratch, "## Attachments\n\n- ../Capital/atlas.md")
+    scratch.open().rename("capital", "city")
+    [file] = attached(scratch.open().card("reader"))
+    assert file.path == scratch.root / "rounds/city/atlas.md"
+
+
+def test_a_path_that_a_case_gives_stops_the_rename(scratch):
+    attaching(scratch, "## Files\n\n- {{f}}\n\n## Cases\n\n| f |\n|-|\n| ../capital/atlas.md |")
+    before = stored(scratch.root)
+    with pytest.raises(InputError, match="is in the folder of capital"):
+        scratch.open().rename("capital", "city")
+    assert stored(scratch.root) == before
+
+
+@pytest.mark.parametrize("name", ["v9", "Latest"])
+def test_a_card_cannot_take_a_rounds_name(scratch, name):
+    with pytest.raises(InputError, match="stands for a round"):
+        scratch.open().rename("capital", name)
