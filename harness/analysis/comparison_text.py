@@ -69,6 +69,9 @@ def _finding(comparison: RoundChange, change: Change) -> str:
 
 def ungraded(comparison: RoundChange) -> str:
     """What has no grade and keeps the rounds from being the `same`, like `errors on e19`."""
+    if comparison.margin is None:  # `same` is not in question, and open lines have their own words.
+        names = [name for name, pair in comparison.pairs.items() if pair.has_many_errors]
+        return f"errors on {named(names)}" if names else ""
     evidence = comparison.evidence
     names = evidence.hiding
     if not names and comparison.verdict == "unclear" and evidence.looks_the_same:
@@ -102,9 +105,12 @@ def advice(comparison: RoundChange) -> str:
     command = f"harness settle {comparison.a} {comparison.b}"
     if comparison.terms and comparison.terms.margin:
         command += f" --margin {comparison.terms.margin:g}"
-    if change.reversible or ungraded(comparison):
-        return f"Mark what is pending, or set a judge. Then run `{command}`, which retries errors."
-    return f"To settle it, run `{command}`."
+    if not (change.reversible or ungraded(comparison)):
+        return f"To settle it, run `{command}`."
+    results = [result for pair in comparison.pairs.values() for result in (pair.old, pair.new)]
+    if any(grade.status == "pending" for result in results for grade in result.grades):
+        return f"Mark what is pending, or set a judge. Then run `{command}`."
+    return f"To settle it, run `{command}`, which asks the failed samples again."
 
 
 def notes(comparison: RoundChange) -> list[str]:
@@ -114,7 +120,7 @@ def notes(comparison: RoundChange) -> list[str]:
     for name, lines in comparison.open_lines.items():
         card, wording = comparison.cards[name], comparison.cards[name].result.wording
         points = f"{scale(card.after.out_of)} of its {scale(wording.out_of)} points"
-        texts = ", ".join(f"“{_short(wording.by_id[line].text)}”" for line in lines)
+        texts = ", ".join(f"“{_short(wording.by_id[line].text).rstrip('.')}”" for line in lines)
         found.append(
             f"{name}: compared on the lines decided in both rounds ({points}), leaving out {texts}."
         )
@@ -162,11 +168,16 @@ def _on_interval(change: Change, margin: float | None) -> str:
     return ""
 
 
+def opening(comparison: RoundChange, next_step: str) -> list[str]:
+    """The verdict, what moved across the cards, other causes, and what to do."""
+    checks = [check.sentence for check in comparison.moved_checks]
+    return list(filter(None, [sentence(comparison), *checks, *comparison.causes, next_step]))
+
+
 def text(comparison: RoundChange, next_step: str) -> str:
     """The verdict and what moved, each card from the largest fall up, and the remarks."""
     cards = comparison.cards
-    opening = [sentence(comparison), *(check.sentence for check in comparison.moved_checks)]
-    blocks = [[*opening, *comparison.causes, next_step, *_suite_figures(comparison)]]
+    blocks = [[*opening(comparison, next_step), *_suite_figures(comparison)]]
     for name in sorted(cards, key=lambda name: cards[name].change.difference):
         blocks.append(card_text(comparison, name))
     blocks.append(_remarks(comparison))
@@ -194,6 +205,8 @@ def card_text(comparison: RoundChange, name: str) -> list[str]:
     shown, verdict = card.change.shown, str(card.change.verdict)
     if name in comparison.looks_broken:
         verdict += ", but looks broken"
+    elif comparison.verdict == "same":  # Only the suite can be the `same`.
+        verdict = "no large change"
     means = f"{shown.before} → {shown.after} / {scale(card.after.out_of)}"
     rows = [f"{name}: {means}, {verdict}; {figures(card.change)}"]
     for round, tally in ((comparison.a, card.before), (comparison.b, card.after)):
@@ -218,7 +231,7 @@ def _cases_text(card: CardChange, round: str) -> list[str]:
     if not changed and not still_failing:
         return []
     failing = share(len(card.failing_cases), len(card.cases), "case")
-    rows = [f"  {failing} lost points in {round}, and {len(changed):,} changed:"]
+    rows = [f"  {failing} missed full marks in {round}, and {len(changed):,} changed:"]
     for cases in (changed, still_failing):
         rows += map(_case_text, cases[:_MOST_CASES])
         if more := cases[_MOST_CASES:]:

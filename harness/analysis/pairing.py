@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from harness.analysis.decided_lines import Basis, shared_basis
+from harness.analysis.decided_lines import STRAY_SHARE, Basis, shared_basis
 from harness.analysis.redaction import PrivateBook, unredacted
 from harness.analysis.tally import Tally, by_case, gives_copies, scores_of
 from harness.backends.kinds import BACKENDS
@@ -66,6 +66,12 @@ class Paired:
         return CardEvidence(before, after, self.anchor)
 
     @property
+    def has_many_errors(self) -> bool:
+        """Whether more than a few stray samples failed in either round."""
+        statuses = ([grade.status for grade in result.grades] for result in (self.old, self.new))
+        return any(each.count("error") > STRAY_SHARE * len(each) for each in statuses)
+
+    @property
     def unscored(self) -> str:
         """Why the card has no score in one of the rounds, or nothing if it has."""
         if not self.basis.out_of:
@@ -117,6 +123,7 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
 
     With `afresh`, stored grades that have drifted are graded again, so one grader marks both.
     """
+    old, new = _on_shared_columns(book, [old, new])
     if not by_case(old).keys() & by_case(new).keys():
         raise NotComparable("the rounds have no case in common")
     if prompt_changed(old, new):
@@ -144,6 +151,7 @@ def pair_card(book: Gradebook, old: Result, new: Result, *, afresh: bool) -> Pai
 
 def on_common_ground(book: Gradebook, results: Sequence[Result]) -> tuple[list[Result], Basis]:
     """Rounds of one card and wording, cut to the cases that all asked, and what all decided."""
+    results = _on_shared_columns(book, results)
     asked = set.intersection(*(set(by_case(result)) for result in results))
     results = [_on_cases(book, result, asked) for result in results]
     basis = shared_basis(results)
@@ -160,8 +168,21 @@ def _on_cases(book: Gradebook, result: Result, cases: set[str]) -> Result:
     full = unredacted(result)
     kept = [grades for case, grades in full.by_case.items() if case in cases]
     samples = tuple(grade.transcript for grades in kept for grade in grades)
-    cut = replace(full, transcript=replace(full.transcript, samples=samples))
-    return book.redacted(cut) if isinstance(book, PrivateBook) else cut
+    return _shown_by(book, replace(full, transcript=replace(full.transcript, samples=samples)))
+
+
+def _on_shared_columns(book: Gradebook, results: Sequence[Result]) -> list[Result]:
+    """A column that was added to the table between the rounds does not set their cases apart."""
+    fulls = [unredacted(result) for result in results]
+    headers = {tuple(grade.case) for full in fulls for grade in full.grades if grade.case}
+    card = fulls[-1].card.on_columns(headers)
+    if card is fulls[-1].card:
+        return list(results)
+    return [_shown_by(book, replace(full, card=card)) for full in fulls]
+
+
+def _shown_by(book: Gradebook, full: Result) -> Result:
+    return book.redacted(full) if isinstance(book, PrivateBook) else full
 
 
 def prompt_changed(a: Result, b: Result) -> bool:

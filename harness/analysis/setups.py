@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.analysis.tally import by_case
 from harness.backends.kinds import BACKENDS
 from harness.grading.result import Result
 from harness.records.transcripts.sample import Sample, Setup
@@ -73,8 +74,12 @@ def _varied(setup: Setup, key: str) -> str:
     return f"system prompt {number}" if key == "system" else f"server {number}"
 
 
-def facts(results: Sequence[Result]) -> dict[str, str]:
-    """The round's set-up. Samples supply what an imported file did not state. No path is shown."""
+def facts(results: Sequence[Result], beside: Sequence[Result] = ()) -> dict[str, str]:
+    """The round's set-up. Samples supply what an imported file did not state. No path is shown.
+
+    A case may fill in a card's system prompt, so that is taken from one that `beside` asked too.
+    """
+    others = {result.card.name: by_case(result) for result in beside}
     setups = [result.setup for result in results]
     samples = [sample for result in results for sample in result.transcript.samples]
     models = [setup.model for setup in setups] + [sample.model or "" for sample in samples]
@@ -98,7 +103,10 @@ def facts(results: Sequence[Result]) -> dict[str, str]:
     }
     for result in results:
         if result.card.system is not None:
-            found[f"{SYSTEM} of {result.card.name}"] = _system(result)
+            shared = by_case(result).keys() & others.get(result.card.name, {}).keys()
+            found[f"{SYSTEM} of {result.card.name}"] = _system(
+                result, None, min(shared, default="")
+            )
         if result.card.tools is not None:
             found[f"Tools of {result.card.name}"] = _tools(result)
     return {what: value for what, value in found.items() if value}
@@ -110,7 +118,7 @@ def differences(a: Sequence[Result], b: Sequence[Result]) -> list[Difference]:
     if both:
         a = [result for result in a if result.card.name in both]
         b = [result for result in b if result.card.name in both]
-    old, new = facts(a), facts(b)
+    old, new = facts(a, b), facts(b, a)
     return [
         Difference(what, old.get(what, _absent(a, what)), new.get(what, _absent(b, what)))
         for what in new | old
@@ -151,13 +159,13 @@ def _model_name(model: str) -> str:
     return re.split(r"[/\\]", model)[-1] if _MODEL_FILE.fullmatch(model) else model
 
 
-def _first(result: Result) -> Sample:
-    samples = result.transcript.samples
+def _first(result: Result, case: str = "") -> Sample:
+    samples = [g.transcript for g in by_case(result)[case]] if case else result.transcript.samples
     return next((sample for sample in samples if not sample.error), samples[0])
 
 
-def _system(result: Result, template: str | None = None) -> str:
-    text = _first(result).system if template is None else template
+def _system(result: Result, template: str | None, case: str = "") -> str:
+    text = _first(result, case).system if template is None else template
     if text is None:
         return _UNKNOWN
     return text or "none"

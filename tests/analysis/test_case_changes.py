@@ -63,7 +63,7 @@ def test_the_cases_that_changed_and_those_that_fail_are_named(scratch):
     comparison = scratch.open().compare("v1", "v2")
     assert comparison.verdict == comparison.redacted().verdict == "worse"
     rows = comparison.text().splitlines()
-    assert "  8 of 20 cases lost points in v2, and 7 changed:" in rows
+    assert "  8 of 20 cases missed full marks in v2, and 7 changed:" in rows
     assert {"    10.0 → 0.0 / 10  n: 12", "    0.0 → 0.0 / 10  n: 19"} <= set(rows)
     cases = comparison.to_json()["cards"]["capital"]["cases"]
     assert cases[0] == {"case": {"n": "12"}, "a": 10, "b": 0}
@@ -78,3 +78,11 @@ def test_a_changed_file_of_one_case_counts_as_a_changed_prompt(scratch):
         scratch.record(round, samples)
     assert scratch.open().compare("v1", "v2").left_out == {}
     assert scratch.open().compare("v2", "v3").left_out == {"capital": "its prompt changed"}
+
+
+def test_many_errors_are_named_beside_equal_scores(scratch):
+    record(scratch, "v1", [(n, RIGHT) for n in range(5)])
+    record(scratch, "v2", [(n, FAULT if n else RIGHT) for n in range(5)])
+    comparison = scratch.open().compare("v1", "v2")
+    assert comparison.sentence.endswith("as v1, but errors on capital could hide a change.")
+    assert comparison.advice.endswith("which asks the failed samples again.")

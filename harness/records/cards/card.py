@@ -1,6 +1,6 @@
 """A prompt card, and how it is read from card.md."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -10,7 +10,7 @@ from harness.records.cards.attachments import Attachment, images_in, is_on_the_w
 from harness.records.cards.cases import Table, columns_used, key_of
 from harness.records.cards.expected_tools import named_tools, needed_tools
 from harness.records.cards.labels import Role
-from harness.records.cards.placeholders import Case, filled
+from harness.records.cards.placeholders import Case, column, filled
 from harness.records.cards.rubric import Wording, parse_wording
 from harness.records.cards.section import Section, says_nothing
 from harness.records.cards.splitting import split_card
@@ -55,6 +55,16 @@ class Card:
     def case_key(self, case: Case | None) -> str:
         """The same for two cases that this card asks and grades alike, and "" for no case."""
         return key_of(case, self.table.used if self.table else ()) if case else ""
+
+    def on_columns(self, headers: Iterable[Iterable[str]]) -> "Card":
+        """The card, with its cases told apart only by the columns that all the headers have."""
+        if not self.table:
+            return self
+        shared = set(self.table.used).intersection(*(map(column, names) for names in headers))
+        if not 0 < len(shared) < len(self.table.used):
+            return self
+        used = {name: row for name, row in self.table.used.items() if name in shared}
+        return replace(self, table=replace(self.table, used=used))
 
     def for_case(self, case: Case | None) -> "Card":
         """The card as one case is asked. Its wordings are filled in when a sample is graded."""

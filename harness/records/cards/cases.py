@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from harness.records.json_text import as_text
 MAX_CASES = 100_000
 MAX_FILE_BYTES = 64 * 2**20
 
+_HEADER_ROWS = 20  # The header is looked for in so many rows.
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column, where Excel may leave a comma unquoted
 _STATED_SEPARATOR = re.compile(r"\Asep=(.)$", re.I | re.M)  # a first line that Excel heeds
@@ -78,7 +80,7 @@ class Table:
     section: Section = field(repr=False)
     used: dict[str, Row]
     in_system: tuple[str, ...] = ()
-    _read: dict[object, Cases] = field(default_factory=dict, compare=False, repr=False)
+    _read: dict[object, Cases] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def read(self) -> Cases:
         """The cases as they now stand. A file is read again once it has changed."""
@@ -115,20 +117,28 @@ class Table:
         if path.suffix.lower() in (".jsonl", ".ndjson"):
             return _json_rows(text, path)
         separator = self._separator(text)
-        rows = _under_header(_csv_rows(_STATED_SEPARATOR.sub("", text), separator, path), path)
+        cells = _csv_rows(_STATED_SEPARATOR.sub("", text), separator, path)
+        rows = _under_header(self._from_header(cells), path)
         return self._with_clear_numbers(rows, path) if separator == ";" else rows
 
     def _separator(self, text: str) -> str:
         """The one under which the header has most of the card's names, and then most columns."""
         if stated := _STATED_SEPARATOR.match(text):
             return stated[1]
-        header = next((row for row in text.split("\n") if row.strip(_SEPARATORS + ' "')), "")
+        top = [row for row in text.split("\n") if row.strip(_SEPARATORS + ' "')][:_HEADER_ROWS]
 
-        def fit(separator: str) -> tuple[int, int]:
-            names = [column(name.strip('" ')) for name in header.split(separator)]
-            return len(self.used.keys() & names), len(names)
+        def fit(separator: str) -> tuple[int, int, int]:
+            rows = ([column(name.strip('" ')) for name in row.split(separator)] for row in top)
+            fits = ((len(self.used.keys() & row), -n, len(row)) for n, row in enumerate(rows))
+            return max(fits, default=(0, 0, 0))
 
         return max(_NO_SEPARATOR + _SEPARATORS, key=fit)
+
+    def _from_header(self, rows: _Numbered) -> _Numbered:
+        """A title may stand above the row that has all of the card's names."""
+        top = list(islice(rows, _HEADER_ROWS))
+        headers = (n for n, (_, row) in enumerate(top) if self.used.keys() <= {*map(column, row)})
+        return chain(top[next(headers, 0) :], rows)
 
     def _with_clear_numbers(self, rows: _Numbered, path: Path) -> _Numbered:
         """Excel separates with semicolons where a comma is the decimal mark."""

@@ -16,8 +16,7 @@ from harness.records.transcripts.arguments import arguments_match
 
 # A tool's heading: "### maps.route(start, end)". The brackets may be left out.
 _HEADING = re.compile(r"#+ +`?(?P<name>[A-Za-z_][\w.-]*)(?:\((?P<arguments>.*)\))?`?")
-# A tool in a list. It has no dots, so that "- example.org" in a description stays text.
-_LISTED = re.compile(r"[-*+] +`?(?P<name>[A-Za-z_][\w-]*)(?:\((?P<arguments>.*)\))?`?")
+_LISTED = re.compile(r"[-*+] +`?(?P<name>[A-Za-z_][\w.-]*(?<!\.))(?:\((?P<arguments>.*)\))?`?")
 # What stands above a result that only some calls get: When `{"city": "Oslo"}`:
 _WHEN = re.compile(r"[-*_ ]*when[*_: ]+`?(?P<arguments>\{.*?)`?:?$", re.I)
 _OTHERWISE = re.compile(r"[-*_ ]*otherwise[*_:]*", re.I)
@@ -73,9 +72,9 @@ class CardTool:
         )
 
 
-def is_tool_syntax(row: Row) -> bool:
-    """Whether an item of a list names a tool, or says when a result is given."""
-    return any(form.fullmatch(row.text.rstrip()) for form in (_LISTED, _WHEN, _OTHERWISE))
+def is_condition(row: Row) -> bool:
+    """Whether an item of a list says when a result is given."""
+    return any(form.fullmatch(row.text.rstrip()) for form in (_WHEN, _OTHERWISE))
 
 
 def tool_digest(description: str, parameters: dict[str, Any], script: list[Any]) -> str:
@@ -91,9 +90,14 @@ def _same_text(wanted: Any, given: str) -> bool:
 def read_tools(rows: list[Row]) -> tuple[CardTool, ...] | None:
     """The tools in the rows under a Tools heading; None where they are only prose about tools."""
     definitions: list[tuple[re.Match[str], list[Row]]] = []
+    is_bare_list = True
     for row in rows:
         text = "" if row.fenced else row.text.rstrip()
-        if signature := _HEADING.fullmatch(text) or _LISTED.fullmatch(text):
+        listed = _LISTED.fullmatch(text)
+        is_bare_list = is_bare_list and bool(listed or not text)
+        if listed and "." in listed["name"] and not is_bare_list:
+            listed = None  # After a description, "- example.org" is text.
+        if signature := _HEADING.fullmatch(text) or listed:
             definitions.append((signature, [row]))
         elif re.match("#+ ", text):
             raise row.error("head each tool like '### look_up(city, days: integer)'.")

@@ -7,7 +7,7 @@ from harness.records.cards.attachments import file_named, images_in, is_on_the_w
 from harness.records.cards.labels import Row
 from harness.records.cards.rubric_rows import BULLET
 from harness.records.cards.section import Section, says_nothing
-from harness.records.cards.tools import CardTool, is_tool_syntax
+from harness.records.cards.tools import CardTool, is_condition
 
 # Names under which a `Key: value` row gives the model something.
 _GIVEN = (
@@ -43,7 +43,8 @@ def _strays(section: Section, tools: Sequence[CardTool]) -> Iterator[tuple[Row, 
     elif section.role == "tools":
         described = " ".join(tool.description for tool in tools if tool.is_canned)
         for row in items:
-            if not is_tool_syntax(row) and " ".join(row.text.split()) not in described:
+            is_read = is_condition(row) or any(tool.number == row.number for tool in tools)
+            if not is_read and " ".join(row.text.split()) not in described:
                 yield row, "list a tool by its name alone, and name MCP servers in harness.toml"
     elif section.role == "attachments":
         for row in items if any(map(file_named, below)) else items or below[:1]:

@@ -203,3 +203,8 @@ def test_check_shows_everything_that_is_sent():
         '    result for {"city": "Lima"}:',
         "      | Peru",
     ]
+
+
+def test_a_list_may_name_a_tool_with_its_server():
+    read = card(f"## Prompt\n\nHi\n\n## Tools\n\n- atlas.look_up\n- clock\n\n{RUBRIC}")
+    assert ([tool.name for tool in read.tools], read.unsent) == (["atlas.look_up", "clock"], ())
