@@ -129,7 +129,10 @@ def _call(
     try:
         _try_out(name, function, given, named)
     except InputError as error:
-        raise (BadValue(str(error)) if takes_values else error) from None
+        if not takes_values:
+            raise
+        hint = " Is a cell empty?" if case and "" in case.values() else ""
+        raise BadValue(f"{error}{hint}") from None
 
     def decide(sample: Sample) -> Finding:
         try:

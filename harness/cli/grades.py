@@ -119,7 +119,7 @@ def grade(
     if as_json:
         sys.stdout.write(as_jsonl(grades))
     else:
-        show(*listing.grades(grades))
+        show(*listing.grades(grades, workspace.card(card)))
 
 
 def override(
@@ -137,7 +137,7 @@ def override(
 
     workspace = open_workspace(context, folder)
     done = workspace.override(card, round, line, parse_points(points), reason=reason, sample=sample)
-    show(*listing.grades([done]))
+    show(*listing.grades([done], workspace.card(card)))
 
 
 def export(

@@ -24,7 +24,8 @@ def cards(found: Sequence[Card]) -> Iterator[str]:
     for card in found:
         wording = card.wordings[-1]
         unbound = [line for line in wording.lines if not line.tiers[0].check]
-        facts = f"{wording.out_of:g} points, {counted(len(wording.lines), 'line')}"
+        points = "1 point" if wording.out_of == 1 else f"{wording.out_of:g} points"
+        facts = f"{points}, {counted(len(wording.lines), 'line')}"
         left = f", {len(unbound)} with no check (for you or a judge)" if unbound else ""
         yield f"{card.name}: {facts}{left}"
 
@@ -48,15 +49,17 @@ def _standings(found: Sequence[Standing]) -> Iterator[str]:
     names = [f"{standing.round} {standing.card}" for standing in found]
     width = max(map(len, names), default=0)
     for name, standing in zip(names, found, strict=True):
-        line = f"{name:{width}}  {standing.summary}"
-        if standing.wording != "default":
-            line += f", under {standing.wording}"
+        line = f"{name:{width}}  {standing.summary}{_under(standing.wording)}"
         if standing.to_review:
             line += f"; {counted(standing.to_review, 'line')} to review"
         yield line
         yield from (f"  {remark}" for remark in [*_changes(standing), *standing.warnings])
     if any(standing.to_review for standing in found):
         yield "To review pending and unsure lines, use `harness lab` or edit grade.md."
+
+
+def _under(wording: str) -> str:
+    return "" if wording == "default" else f", under {wording}"
 
 
 def _changes(standing: Standing) -> Iterator[str]:
@@ -78,31 +81,33 @@ def verdict(comparison: Comparison | None) -> list[str]:
     """A round against its baseline, after a blank line, in the words that its report opens with."""
     if not comparison:
         return []
-    checks = [check.sentence for check in comparison.moved_checks]
-    return [
-        "",
-        *filter(None, [comparison.sentence, *checks, *comparison.causes, comparison.advice]),
-    ]
+    from harness.analysis.comparison_text import opening
+
+    why_not = f"To see why, run `harness compare {comparison.a} {comparison.b}`."
+    return ["", *opening(comparison, comparison.advice if comparison.compared else why_not)]
 
 
-def grades(found: Sequence[Grade]) -> Iterator[str]:
+def grades(found: Sequence[Grade], card: Card) -> Iterator[str]:
     """Each grade with its truth, and each line with its reason and quotes."""
     for grade in found:
         if grade.status == "error":
             yield f"{grade.sample}: error ({quoted(grade.transcript.error)})\n"
             continue
-        total = f"{points_text(grade.total)} / {grade.out_of:g}"
-        yield f"{grade.sample}: {total} under {grade.wording}"
+        yield f"{grade.sample}: {grade.summary}{_under(grade.wording)}"
+        if grade.case:
+            yield f"  case: {quoted(grade.case)}"
         if grade.truth:
             yield f"  {grade.truth}"
         yield f"  answer: {quoted(grade.transcript.answer[:_LONGEST_ANSWER])}"
-        width = max(map(len, grade.lines))
         for name, mark in grade.lines.items():
             tags = ["unsure:"] if mark.unsure else []
             if mark.by != "check":
                 tags.append(f"{mark.by}:")
             why = " ".join([*tags, mark.why, *map(quoted, mark.evidence)])
-            yield f"  {name:{width}} {points_text(mark.points):>7}  {why}"
+            text = " ".join(grade.rubric.by_id[name].for_case(grade.case).text.split())
+            yield f"  {points_text(mark.points):>7}  {text}"
+            yield f"  {'':7}    {why}"
         yield ""
     if len(found) > 1:
-        yield summary([grade.range for grade in found], found[0].out_of)
+        cases = [card.case_key(grade.case) for grade in found]
+        yield summary([grade.range for grade in found], found[0].out_of, cases)

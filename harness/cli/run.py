@@ -44,7 +44,9 @@ def run(
     ] = None,
     base_url: Annotated[str | None, flag("--base-url", "URL", "The server's address.")] = None,
     model: Annotated[str | None, flag("--model", "NAME", "A model, or a .gguf file.")] = None,
-    samples: Annotated[int | None, flag("--samples", "N", "For each card. Default: 5.")] = None,
+    samples: Annotated[
+        int | None, flag("--samples", "N", "For each card or case. Default: 5 a card.")
+    ] = None,
     concurrency: Annotated[int | None, flag("--concurrency", "N", "Default: 1.")] = None,
     timezone: Annotated[
         str | None, flag("--timezone", "ZONE", "The user's zone. Default: this machine's.")

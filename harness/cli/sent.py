@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from harness.errors import InputError
+from harness.records.number_format import counted
 
 if TYPE_CHECKING:
     from harness.records.cards.card import Card
@@ -14,6 +18,10 @@ if TYPE_CHECKING:
 
 def sent_by(card: Card, settings: Settings) -> Iterator[str]:
     """Rows that give, whole, every message and tool that a new round would send for a card."""
+    if card.table:
+        with suppress(InputError):  # A bad table is named among the problems.
+            yield f"  {counted(len(card.cases), 'case')}; the first is sent like this:"
+            card = next(card.each_case())
     if card.system is not None:
         yield from _message("system prompt", card.system)
     elif settings.system is not None:

@@ -26,6 +26,7 @@ from harness.running.server import NoServer, model_file, reach, served_tools
 
 def check_run(store: Store, request: Request, settings: Settings, say: Say) -> list[str]:
     """All that a new round would skip or refuse. The embedded model is not fetched or started."""
+    unsent = [part for card in request.cards or () for part in card.unsent]
     try:
         flight = work_out(store, request, settings, plan.next_free_round(store), None, say)
     except NoServer as error:
@@ -35,7 +36,7 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
         say(f"A run would be refused: {error}")  # No fault for someone who only ever imports.
         return rest
     except HarnessError as error:
-        return [str(error), *(part for card in request.cards or () for part in card.unsent)]
+        return [str(error), *unsent]
     problems = [] if flight.cards or flight.faults else [plan.NO_CARD]
     problems += [sentence for card in flight.cards for sentence in not_asked(card)]
     try:
@@ -57,7 +58,7 @@ def check_run(store: Store, request: Request, settings: Settings, say: Say) -> l
             say(f"{server} at {setup.base_url} has {setup.model}. Tools: {tools}.")
     except HarnessError as error:
         problems.append(str(error))
-    return [*cannot_ask(flight.faults), *problems]
+    return list(dict.fromkeys([*cannot_ask(flight.faults), *unsent, *problems]))
 
 
 def _try_mcp_servers(flight: Preflight, settings: Settings, say: Say) -> None:

@@ -80,7 +80,7 @@ def run_round(
                     f"{name} has all its samples, and a note is stored only with new ones; raise "
                     "--samples, or edit the note in the round's result.txt files."
                 )
-            _announce(name, setup, len(batch.jobs), say)
+            _announce(name, setup, cards, len(batch.jobs), say)
             try:
                 block_on(batch.run())
             finally:
@@ -131,16 +131,16 @@ def _was_asked_before(store: Store, card: Card) -> bool:
     return False
 
 
-def _announce(round: str, setup: Setup, count: int, say: Say) -> None:
+def _announce(round: str, setup: Setup, cards: list[Card], count: int, say: Say) -> None:
     if not count:
         say(f"{round} already has its samples; raise --samples for more.")
         return
     where = f" at {setup.base_url}" if setup.base_url else ""
     say(f"{round}: asking {setup.model}{where} for {counted(count, 'sample')}.")
-    if setup.samples == 1:
+    if all(plan.samples_wanted(card, setup) == 1 for card in cards):
         return
     if setup.sampler.get("temperature") == 0:
-        say("At temperature 0 the samples are near copies, so one of each card is enough.")
+        say("At temperature 0 the samples are near copies, so --samples 1 is enough.")
     elif (seed := plan.first_seed(setup)) is not None:
         say(f"Each sample has its own seed, counting up from {seed}.")
 

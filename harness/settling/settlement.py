@@ -77,8 +77,11 @@ class Settlement:
     @property
     def cost(self) -> str:
         """What was asked, and why no more was."""
-        asked = f"Asked {counted(self.asked, 'more sample')} in {_clock(self.seconds)}."
-        return f"{asked if self.asked else 'Nothing was asked.'} {_ENDINGS[self.stopped]}".strip()
+        ending = _ENDINGS[self.stopped]
+        if not self.asked:
+            return f"Nothing was asked. {ending or 'The rounds had their verdict already.'}"
+        asked = counted(self.asked, "more sample")
+        return f"Asked {asked} in {_clock(self.seconds)}. {ending}".strip()
 
     @property
     def advice(self) -> str:

@@ -221,3 +221,63 @@ def test_a_notice_is_given_once_and_again_only_when_it_is_news(suite):
     suite.card("# c — Capital of Cuba?\n\n## Scoring\n\n- (1) Right.\n")
     suite.asked(samples=1)
     assert suite.told("has no Prompt section") == 2
+
+
+def test_a_column_that_a_new_line_uses_leaves_the_rounds_comparable(suite):
+    suite.asked()
+    suite.table(*(f"{row},Nile" for row in ROWS), header="country,capital,river")
+    suite.card(CARD + '- (1) Names {{river}}. `river: contains("{{river}}")`\n')
+    suite.asked()
+    suite.asked()
+    comparison = suite.ws.compare("v1", "v2")
+    assert (len(comparison.cards["c"].cases), comparison.open_lines) == (3, {"c": ("river",)})
+    assert comparison.redacted().change == comparison.change
+    assert suite.ws.compare("v1", "v2", "v3").cards == ["c"]
+    assert suite.ws.settle("v1", "v2", budget=6).comparison.compared == 1
+
+
+def test_check_counts_the_cases_and_shows_the_first(suite, command):
+    out = command("check", "-C", str(suite.root), "--base-url", suite.server.url).out
+    assert "3 cases; the first is sent like this:" in out
+    assert "| Peru?" in out and "{{" not in out
+
+
+def test_grade_shows_each_line_filled_in_and_ends_with_the_mean_of_the_cases(suite, command):
+    saved = suite.root / "in.jsonl"
+    asked = ["Peru?"] * 3 + ["Cuba?"]
+    rows = [
+        {"id": f"a{n}", "user": q, "steps": [{"content": "Lima."}]} for n, q in enumerate(asked)
+    ]
+    saved.write_text("\n".join(map(json.dumps, rows)))
+    out = command("grade", str(saved), "--card", "c", "-C", str(suite.root)).out
+    assert "0  Names Havana." in out
+    assert out.endswith("0.5 / 1 over 4 samples of 2 cases\n")
+
+
+def test_a_title_above_the_header_is_passed_over(suite):
+    suite.table("Peru;Lima", header="Capitals, by country\n\nCountry;Capital")
+    assert suite.asked(samples=1) == ["Peru"]
+
+
+def test_a_reordered_table_is_no_change_of_the_system_prompt(suite):
+    suite.asked()
+    suite.table(*reversed(ROWS[1:]))
+    suite.asked()
+    assert suite.ws.compare("v1", "v2").setup == []
+    suite.card(CARD.replace("You know", "You love"))
+    suite.asked()
+    assert [each.what for each in suite.ws.compare("v1", "v3").setup] == ["System prompt of c"]
+
+
+def test_check_names_an_empty_cell_and_an_unsent_part_at_once(suite):
+    suite.table("Peru,")
+    suite.card(f"{CARD}\n## Context\n\nA map.\n")
+    empty, unsent = suite.ws.check()[:2]
+    assert empty.endswith("Is a cell empty?")
+    assert "'## Context' will not reach the model" in unsent
+
+
+def test_one_pass_at_temperature_0_gets_no_warning_of_copies(suite):
+    suite.table(*(f"Land {n},Lima" for n in range(5)))
+    suite.asked(sampler={"temperature": 0})
+    assert not suite.told("copies")
