@@ -264,8 +264,11 @@ class Ranking:
             parts.append("the baseline")
         elif comparison.compared:
             relation = _RELATIONS.get(comparison.verdict, "unclear against")
-            card = f" on {comparison.carried_by}" if comparison.carried_by else ""
-            parts.append(f"{relation} {self.names[self.baseline]}{card}")
+            scope = comparison.carried_by
+            if not scope and comparison.compared > len(self.cards):  # More than the row's score.
+                scope = f"the {counted(comparison.compared, 'card')} that both asked"
+            against = f"{relation} {self.names[self.baseline]}"
+            parts.append(f"{against} on {scope}" if scope else against)
         return ", ".join(filter(None, parts))
 
     def text(self) -> str:

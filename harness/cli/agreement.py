@@ -98,7 +98,8 @@ def _table(found: Agreement) -> Iterator[str]:
 
 def _difference(pair: MarkPair) -> Iterator[str]:
     grade = pair.grade
-    yield f"  {grade.card} {grade.round}, sample {grade.sample}, {pair.line}"
+    line = grade.rubric.by_id[pair.line].for_case(grade.case)
+    yield f"  {grade.card} {grade.round}, sample {grade.sample}: {line.text}"
     for who, mark in (("you", pair.person), (f"the {pair.machine.by}", pair.machine)):
         points = f"{mark.points:g}, unsure" if mark.unsure else f"{mark.points:g}"
         reason = " ".join(mark.why.split())[:LONGEST_REASON]

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import harness
-from harness.console import printable, shortened
+from harness.console import printable, say, shortened
 from harness.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ Against = Annotated[
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Leave the reports as they are.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Gate = Annotated[
+    bool, Option("--fail-on-regression", help="Exit 1 if B or a card is worse, or none compare.")
+]
+Concurrency = Annotated[int | None, flag("--concurrency", "N", "Default: 1.")]
 JudgeModel = Annotated[str | None, flag("--judge-model", "NAME", "Decides lines with no check.")]
 JudgeMode = Annotated[str | None, flag("--judge-mode", "MODE", "quick (default) or reasoned.")]
 JudgeUrl = Annotated[str | None, flag("--judge-base-url", "URL", "Default: the run's server.")]
@@ -67,6 +71,12 @@ def show(*lines: str) -> None:
     """Print lines, so that no text from a model can steer the terminal."""
     for line in lines:
         print(printable(shortened(line)), flush=True)
+
+
+def show_reports(paths: list[Path], as_json: bool) -> None:
+    tell = say if as_json else show  # Nothing but the JSON goes to a pipe.
+    for path in paths:
+        tell(f"Report: {path}")
 
 
 def finish(workspace: Workspace, failed: bool = False) -> None:

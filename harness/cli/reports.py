@@ -10,6 +10,7 @@ from harness.cli.common import (
     Against,
     AsJson,
     Folder,
+    Gate,
     Rounds,
     find_file,
     finish,
@@ -49,11 +50,8 @@ def report(
         problem = f"the bundled reports take no parameter {parameter[0].partition('=')[0]!r}"
         raise InputError(f"{problem}; name a round like `harness report v5`, or add --notebook.")
     else:
-        show(
-            *map(
-                str, workspace.report(*rounds or (), private=private, force=force, against=against)
-            )
-        )
+        paths = workspace.report(*rounds or (), private=private, force=force, against=against)
+        show(*map(str, paths))
     finish(workspace)
 
 
@@ -65,10 +63,7 @@ def compare(
         list[str] | None, Argument(metavar="ROUND", help="More rounds to compare with A.")
     ] = None,
     as_json: AsJson = False,
-    gate: Annotated[
-        bool,
-        Option("--fail-on-regression", help="Exit 1 if B or a card is worse, or none compare."),
-    ] = False,
+    gate: Gate = False,
     junit: Annotated[Path | None, flag("--junit", "FILE", "Write JUnit XML too.")] = None,
     folder: Folder = None,
 ) -> None:

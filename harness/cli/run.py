@@ -10,6 +10,7 @@ from harness.cli.common import (
     BAD_INPUT,
     Against,
     AsJson,
+    Concurrency,
     Folder,
     JudgeMode,
     JudgeModel,
@@ -20,8 +21,8 @@ from harness.cli.common import (
     flag,
     open_workspace,
     show,
+    show_reports,
 )
-from harness.console import say
 from harness.records.json_text import quoted
 from harness.records.trials import read_pairs
 
@@ -47,7 +48,7 @@ def run(
     samples: Annotated[
         int | None, flag("--samples", "N", "For each card or case. Default: 5 a card.")
     ] = None,
-    concurrency: Annotated[int | None, flag("--concurrency", "N", "Default: 1.")] = None,
+    concurrency: Concurrency = None,
     timezone: Annotated[
         str | None, flag("--timezone", "ZONE", "The user's zone. Default: this machine's.")
     ] = None,
@@ -117,9 +118,7 @@ def run(
     else:
         show(*listing.results(done.results), *_verdicts(workspace, done))
     if done.results and not no_report:
-        tell = say if as_json else show  # Nothing but the JSON goes to a pipe.
-        for path in workspace.report(*done.rounds):
-            tell(f"Report: {path}")
+        show_reports(workspace.report(*done.rounds), as_json)
     if done.refused:
         raise typer.Exit(BAD_INPUT)
     finish(workspace, bool(done.failed))

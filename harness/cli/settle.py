@@ -3,11 +3,13 @@
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from harness.cli.common import (
     AsJson,
+    Concurrency,
     Folder,
+    Gate,
     JudgeMode,
     JudgeModel,
     JudgeUrl,
@@ -16,8 +18,8 @@ from harness.cli.common import (
     flag,
     open_workspace,
     show,
+    show_reports,
 )
-from harness.console import say
 
 
 def settle(
@@ -31,15 +33,12 @@ def settle(
     budget: Annotated[
         int | None, flag("--budget", "N", "Ask at most N more samples. Default: 1000.")
     ] = None,
-    concurrency: Annotated[int | None, flag("--concurrency", "N", "Default: 1.")] = None,
+    concurrency: Concurrency = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
     judge_mode: JudgeMode = None,
     as_json: AsJson = False,
-    gate: Annotated[
-        bool,
-        Option("--fail-on-regression", help="Exit 1 if B or a card is worse, or none compare."),
-    ] = False,
+    gate: Gate = False,
     no_report: NoReport = False,
     folder: Folder = None,
 ) -> None:
@@ -58,7 +57,5 @@ def settle(
     done = workspace.settle(a, b, margin=margin, budget=budget)
     show(quoted(done.to_json()) if as_json else done.text())
     if not no_report:
-        tell = say if as_json else show  # Nothing but the JSON goes to a pipe.
-        for path in workspace.report(a, b):
-            tell(f"Report: {path}")
+        show_reports(workspace.report(a, b), as_json)
     finish(workspace, done.stopped is Stop.SERVER or (gate and done.fails_gate))

@@ -64,7 +64,7 @@ class OpenRound:
             if card.table:
                 jobs = plan.case_jobs(card, self.setup, held, totals)
             else:
-                jobs = plan.jobs(card, self.setup, held, plan.count_answered(held) + more.total())
+                jobs = plan.jobs(card, self.setup, held, totals[""])
             # The file's own set-up stands, so that `run --round` does not chase these samples.
             setup = transcript.setup if transcript.samples else self.setup
             recorder = Recorder(self._store.result_path(name, self.name), setup, self._say)

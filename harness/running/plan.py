@@ -1,7 +1,6 @@
 """What a run has to ask: which round, and which samples that round still lacks."""
 
 import math
-import re
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +21,6 @@ from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample, Setup, Turn
 from harness.records.variables import expand, variables
 
-# The id that a run gives a sample: its number in the round, then random digits that tell a retry
-# from the sample that it replaces.
-_OUR_ID = re.compile(r"s(?P<number>[0-9]{3,7})-[0-9a-f]{8}")
-
 NO_CARD = "there is no card to ask; add or fix rounds/<card>/card.md."
 
 
@@ -39,13 +34,8 @@ class Job:
     chosen: dict[str, Any] | None = None  # why it is asked, where earlier scores decided that
 
     def new_id(self) -> str:
+        """Its number, then random digits that tell a retry from the sample that it replaces."""
         return f"s{self.number:03}-{secrets.token_hex(4)}"
-
-
-def number_of(sample: Sample) -> int | None:
-    """The sample's number in its round, or None for one that no run of ours recorded."""
-    found = _OUR_ID.fullmatch(sample.id)
-    return int(found["number"]) if found else None
 
 
 def round_after(round: str, steps: int = 1) -> str:
@@ -138,16 +128,13 @@ def is_incomplete(store: Store, round: str) -> bool:
         own = transcript.setup if transcript.setup.samples else setup
         if any(sample.case for sample in transcript.samples):
             with suppress(InputError):  # A card that cannot be read cannot be finished.
-                if _lacks_a_case(store.card(card), own, transcript.samples):
+                # A row that was added since leaves no gap in a round that has enough answers.
+                read = store.card(card)
+                if count_answered(transcript.samples) < samples_wanted(read, own) * len(read.cases):
                     return True
         elif count_answered(transcript.samples) < own.samples:
             return True
     return False
-
-
-def _lacks_a_case(card: Card, setup: Setup, held: Sequence[Sample]) -> bool:
-    """A row that was added since leaves no gap in a round that has as many answers as it needs."""
-    return count_answered(held) < samples_wanted(card, setup) * len(card.cases)
 
 
 def samples_wanted(card: Card, setup: Setup) -> int:
@@ -179,9 +166,8 @@ def jobs(card: Card, setup: Setup, held: Sequence[Sample], wanted: int) -> list[
     """The samples that bring a card, or each of its cases, to `wanted` answers, retries first."""
     if card.table:
         return case_jobs(card, setup, held, dict.fromkeys(card.cases, wanted))
-    numbered = [(number, sample) for sample in held if (number := number_of(sample))]
-    taken = {number for number, _ in numbered}
-    retries = [(number, sample.id) for number, sample in numbered if sample.error]
+    taken = {sample.number for sample in held}
+    retries = [(sample.number, sample.id) for sample in held if sample.number and sample.error]
     fresh = [(number, None) for number in range(1, wanted + 1) if number not in taken]
     lacking = max(0, wanted - count_answered(held))
     times = _times(setup)  # The samples take them in turn.
@@ -228,25 +214,15 @@ def marking_top_ups(card: Card, wanted: Sequence[Job], held: Transcript) -> list
     """
     if not held.samples:
         return list(wanted)
-    if card.table:
-        return list(_marking_extra_passes(card, wanted, held))
-    # An earlier top-up has raised the stored count, but its samples show where it began.
-    added = [number for sample in held.samples if sample.chosen and (number := number_of(sample))]
-    first_added = min([(held.setup.samples or len(held.samples)) + 1, *added])
-    return [
-        replace(job, chosen={"top_up": True}) if job.number >= first_added else job
-        for job in wanted
-    ]
-
-
-def _marking_extra_passes(card: Card, wanted: Sequence[Job], held: Transcript) -> Iterator[Job]:
     first_run = next((setup for setup in held.setups if setup.samples), held.setup)
-    planned = samples_wanted(card, first_run)
+    planned = samples_wanted(card, first_run) or len(held.samples)
     answers = Counter(card.case_key(sample.case) for sample in held.samples if not sample.error)
+    marked = []
     for job in wanted:
         key = card.case_key(job.question.card.case)
         answers[key] += 1
-        yield replace(job, chosen={"top_up": True}) if answers[key] > planned else job
+        marked.append(replace(job, chosen={"top_up": True}) if answers[key] > planned else job)
+    return marked
 
 
 def _times(setup: Setup) -> Sequence[datetime | None]:

@@ -126,7 +126,7 @@ def card_change(card: Card, transcript: Transcript) -> str | None:
     setup = transcript.setup
     if transcript.samples and setup.backend not in BACKENDS:
         return f"its samples of {card.name} came from elsewhere"
-    ours = [sample for sample in transcript.samples if plan.number_of(sample) and not sample.error]
+    ours = [sample for sample in transcript.samples if sample.number and not sample.error]
     if not ours:
         return None
     sample = ours[0]

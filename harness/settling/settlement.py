@@ -79,7 +79,7 @@ class Settlement:
         """What was asked, and why no more was."""
         ending = _ENDINGS[self.stopped]
         if not self.asked:
-            return f"Nothing was asked. {ending or 'The rounds had their verdict already.'}"
+            return f"Nothing was asked. {ending or 'The stored samples were enough.'}"
         asked = counted(self.asked, "more sample")
         return f"Asked {asked} in {_clock(self.seconds)}. {ending}".strip()
 

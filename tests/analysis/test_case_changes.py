@@ -86,3 +86,12 @@ def test_many_errors_are_named_beside_equal_scores(scratch):
     comparison = scratch.open().compare("v1", "v2")
     assert comparison.sentence.endswith("as v1, but errors on capital could hide a change.")
     assert comparison.advice.endswith("which asks the failed samples again.")
+
+
+def test_a_row_says_when_its_verdict_rests_on_more_cards_than_its_score(scratch):
+    for round in ("v1", "v2", "v3"):
+        record(scratch, round, [(0, RIGHT)])
+    for round in ("v1", "v2"):
+        scratch.record(round, [RIGHT], "plain")
+    rows = scratch.open().compare("v1", "v2", "v3").standings()
+    assert sum(row.endswith("on the 2 cards that both asked") for row in rows) == 1
