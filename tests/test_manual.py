@@ -46,8 +46,8 @@ def test_every_check_is_listed_with_its_arguments():
 def test_the_example_cards_load(plugin):
     examples = blocks("cards.md", "markdown") + blocks("checks.md", "markdown")
     cards = [parse_card(text, "example") for text in examples]
-    assert [[w.out_of for w in card.wordings] for card in cards] == [[6], [3], [2, 2], [3]]
-    assert [wording.id for wording in cards[2].wordings] == ["first", "with-clock"]
+    assert [[w.out_of for w in card.wordings] for card in cards] == [[6], [3], [1], [2, 2], [3]]
+    assert [wording.id for wording in cards[3].wordings] == ["first", "with-clock"]
     for card in cards:
         assert Scorer(all_checks([plugin])).problems(card) == []
         assert not any(wording.problems for wording in card.wordings)
