@@ -54,10 +54,13 @@ def shift(before: float, after: float) -> Shift:
 
 def _decimals(a: float, b: float) -> int:
     """The fewest decimals that show both that two numbers differ, and by how much."""
-    for decimals in range(1, _MOST_DECIMALS + 1):
+    # On a card of one point, 478 right answers of 500 must not read as 1.0.
+    is_nearly_one = any(rounded(each) == 1 and rounded(each, 2) < 1 for each in (a, b))
+    fewest = 2 if is_nearly_one else 1
+    for decimals in range(fewest, _MOST_DECIMALS + 1):
         if rounded(b - a, decimals) and rounded(a, decimals) != rounded(b, decimals):
             return decimals
-    return 1
+    return fewest
 
 
 def _written(number: Decimal, sign: str = "") -> str:
