@@ -18,7 +18,7 @@ from harness.errors import HarnessError, InputError
 from harness.grading import imported_samples, marking
 from harness.grading.gradebook import Gradebook, Scored
 from harness.grading.result import Result
-from harness.grading.score_cache import Standing, score_changed
+from harness.grading.standings import Standing, score_changed
 from harness.importing.chats.reader import read_samples
 from harness.records import renaming, trials
 from harness.records.baselines import choose_baseline

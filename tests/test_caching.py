@@ -222,6 +222,26 @@ def test_private_frames_never_come_from_the_cache(shown):
     assert "Hidden" in ws.samples().to_csv()
 
 
+def test_the_trends_redact_only_the_text_that_they_show(shown, monkeypatch):
+    redacted = spy(monkeypatch, PrivateBook, "_sample")
+    trends = Workspace().trends()
+    trends.score_frames(), trends.card_frame(), trends.line_frame()
+    assert not redacted
+
+
+def test_text_that_is_redacted_late_is_redacted_alike(shown):
+    Path("secret.jsonl").write_text(capital.lines_of({"a": "<think>Hidden.</think>Perth."}))
+    ws = Workspace()
+    ws.import_file("secret.jsonl", "e20", "v3")
+    ws.override("e20", "v3", "why", 1, reason="Hidden.")
+    book = PrivateBook(ws.book)
+    (full,), (late,) = ws.grades("v3"), book.result("e20", "v3").grades
+    at_once = book._grade(full, ws.card("e20"), late.rubric)
+    assert late.to_json() == at_once.to_json()
+    assert (late.points, late.transcript.turns) == (at_once.points, at_once.transcript.turns)
+    assert "Hidden" not in repr((late.transcript, late.lines))
+
+
 def test_images_are_found_after_the_workspace_has_moved(shown, tmp_path_factory, monkeypatch):
     def image_in(folder):
         (source,) = Workspace(folder).grades("v3")[0].transcript.sources

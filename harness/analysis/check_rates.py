@@ -48,8 +48,8 @@ class Use:
 
     def met(self, grade: Grade) -> bool | None:
         """Whether the answer lost nothing on the line. None for an error or a pending line."""
-        mark = grade.lines.get(self.line.id)
-        return None if mark is None or mark.points is None else mark.points == self.line.best
+        points = grade.points.get(self.line.id)
+        return None if points is None else points == self.line.best
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,14 @@ class CardRate:
         marks = ((grade, use, use.met(grade)) for grade in self.result.grades for use in self.uses)
         return [(grade, use, met) for grade, use, met in marks if met is not None]
 
+    @property
+    def has_outcome(self) -> bool:
+        return any(use.met(grade) is not None for grade in self.result.grades for use in self.uses)
+
     def share_met(self, grade: Grade) -> float | None:
         """The answer's one score for a test, as its lines are not independent of each other."""
         decided = [met for use in self.uses if (met := use.met(grade)) is not None]
-        return fmean(decided) if decided else None
+        return sum(decided) / len(decided) if decided else None
 
     @cached_property
     def scores(self) -> Scores:
@@ -136,7 +140,7 @@ def check_rates(results: Iterable[Result]) -> dict[str, CheckRate]:
     for result in results:
         for name, uses in _uses(result).items():
             rate = CardRate(result, uses)
-            if rate.outcomes:
+            if rate.has_outcome:
                 cards[name][result.card.name] = rate
     others = sorted(cards.keys() - SOURCE_TITLES.keys())
     names = [name for name in [*SOURCE_TITLES, *others] if name in cards]

@@ -48,7 +48,7 @@ class Basis:
             return None
         if self.decided.out_of:
             return total_of(grade.lines, self.decided)
-        deductions = [grade.lines[line.id].points for line in self.decided.lines]
+        deductions = [grade.points[line.id] for line in self.decided.lines]
         if None in deductions:
             return None
         return max(0, self.out_of + sum(filter(None, deductions)))
@@ -72,7 +72,7 @@ def _are_stray(grades: Sequence[Grade], line: str | None) -> bool:
     """
 
     def are_few(some: Sequence[Grade]) -> bool:
-        points = [grade.lines[line].points if line else grade.total for grade in some]
+        points = [grade.points[line] if line else grade.total for grade in some]
         return points.count(None) <= STRAY_SHARE * len(some)
 
     planned = [grade for grade in grades if not grade.transcript.chosen]

@@ -7,14 +7,13 @@ from statistics import fmean
 
 from harness.analysis.decided_lines import STRAY_SHARE, Basis, shared_basis
 from harness.analysis.redaction import PrivateBook, unredacted
-from harness.analysis.tally import Tally, by_case, gives_copies, scores_of
+from harness.analysis.tally import Tally, by_case, gives_copies, once_for_each_result, scores_of
 from harness.backends.kinds import BACKENDS
 from harness.errors import InputError
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
 from harness.records.number_format import counted, shift
 from harness.records.store import natural
-from harness.records.worksheets.grade import Grade
 from harness.stats.scores import Interval, Scores, on_shared_cases
 from harness.stats.sequential import CardEvidence, Side
 
@@ -190,13 +189,17 @@ def prompt_changed(a: Result, b: Result) -> bool:
 
     This goes by what was asked, and not by today's card.
     """
-
-    def asked(grades: Sequence[Grade]) -> set[tuple[str, ...]]:
-        return {grade.transcript.asked for grade in grades if not grade.transcript.error}
-
-    old, new = unredacted(a).by_case, unredacted(b).by_case
-    shared = ((asked(old[case]), asked(new[case])) for case in old.keys() & new.keys())
+    old, new = _asked(unredacted(a)), _asked(unredacted(b))
+    shared = ((old[case], new[case]) for case in old.keys() & new.keys())
     return any(before and after and before.isdisjoint(after) for before, after in shared)
+
+
+@once_for_each_result
+def _asked(result: Result) -> dict[str, set[tuple[str, ...]]]:
+    return {
+        case: {grade.transcript.asked for grade in grades if not grade.transcript.error}
+        for case, grades in result.by_case.items()
+    }
 
 
 def without_drift(book: Gradebook, result: Result, notes: list[str]) -> Result:

@@ -5,11 +5,11 @@ Grading always sees the whole transcript, so every score and verdict is that of 
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
 
 from harness.analysis.prompt_repeats import Echoes, squashed
 from harness.errors import InputError
@@ -20,7 +20,6 @@ from harness.records.cards.placeholders import PLACEHOLDER, Case, column
 from harness.records.cards.rubric import Line, Wording
 from harness.records.json_text import as_text
 from harness.records.number_format import counted
-from harness.records.store import Store
 from harness.records.transcripts.markup import CALL_MARKUP
 from harness.records.transcripts.reader import Transcript
 from harness.records.transcripts.sample import Sample, Setup, Source, Step, ToolCall, Turn
@@ -28,6 +27,9 @@ from harness.records.variables import variables
 from harness.records.worksheets.grade import Grade, Mark
 from harness.records.worksheets.worksheet import Worksheet
 
+_Record = TypeVar("_Record")
+
+_BESIDE_TURNS = [each.name for each in fields(Sample) if each.name != "turns"]
 _LEFT_OUT = "[left out]"
 _NO_REASON = "the reason is left out of this copy"
 _STATUS = re.compile(r"(?:^|answered |HTTP )([45]\d\d)\b")
@@ -49,6 +51,10 @@ class _PrivateResult(Result):
     def own_total(self) -> float | None:
         return self.full.own_total
 
+    @cached_property
+    def judged(self) -> set[tuple[str | None, bool]]:
+        return self.full.judged
+
     @property
     def rescores(self) -> int:
         return self.full.rescores
@@ -57,6 +63,41 @@ class _PrivateResult(Result):
         """Only their number, since they quote worksheets and reasons."""
         count = len(self.full.warnings())
         return [f"{counted(count, 'warning')}; harness score gives the text."] if count else []
+
+
+class _LateSample(Sample):
+    """A redacted sample whose turns are worked out when they are first read."""
+
+    _finish: Callable[[], Sample]
+
+    @cached_property
+    def turns(self) -> tuple[Turn, ...]:
+        return self._finish().turns
+
+
+class _LateGrade(Grade):
+    """A redacted grade whose marks are worked out when they are first read."""
+
+    _finish: Callable[[], Grade]
+
+    @cached_property
+    def machine(self) -> Mapping[str, Mark]:
+        return self._finished.machine
+
+    @cached_property
+    def person(self) -> Mapping[str, Mark]:
+        return self._finished.person
+
+    @cached_property
+    def _finished(self) -> Grade:
+        return self._finish()
+
+
+def _with_only(kind: type[_Record], known: dict[str, Any]) -> _Record:
+    """A record that so far has only these attributes."""
+    record = object.__new__(kind)
+    vars(record).update(known)
+    return record
 
 
 def unredacted(result: Result) -> Result:
@@ -79,10 +120,12 @@ class PrivateBook(Gradebook):
         self._book: Gradebook = book
         self._keep_inputs = keep_inputs
         self._problems = book._problems
-        self._echoes = _echoes_in(book.store)
+        self._echoes = _echoes_in(book)
         self._blank = cache(self._echoes.blanked)
         self._numbers: dict[str, dict[str, int]] = {}
         self._wordings: dict[str, Wording] = {}  # the full ones, by the redacted ones' hashes
+        self._shown_line = cache(self._line)
+        self._drift_of = cache(book.drift)  # A check of the user's own is run once for a page.
         self.redacted = cache(self._result)
 
     @property
@@ -107,12 +150,12 @@ class PrivateBook(Gradebook):
             raise InputError(f"a check of {result.card.name} cannot run") from error
 
     def drift(self, result: Result) -> list[Drift]:
-        found = self._book.drift(unredacted(result))
+        found = self._drift_of(unredacted(result))
         return [replace(item, lines=tuple(map(self._blank, item.lines))) for item in found]
 
     def _result(self, full: Result) -> Result:
         wording = self._wording(full.wording)
-        grades = tuple(self._grade(grade, full.card, wording) for grade in full.grades)
+        grades = tuple(self._late(grade, full.card, wording) for grade in full.grades)
         aside = [
             replace(item, line=self._id(item.line), text="", mark=Mark(item.mark.points))
             for item in full.aside
@@ -152,7 +195,7 @@ class PrivateBook(Gradebook):
         )
 
     def _wording(self, full: Wording) -> Wording:
-        wording = Wording(full.id, full.hash, tuple(map(self._line, full.lines)))
+        wording = Wording(full.id, full.hash, tuple(map(self._shown_line, full.lines)))
         self._wordings[wording.hash] = full
         return wording
 
@@ -194,9 +237,12 @@ class PrivateBook(Gradebook):
             )
             for turn in sample.turns
         )
-        return replace(
-            sample,
-            turns=turns,
+        return Sample(turns=turns, **self._beside_turns(sample, card))
+
+    def _beside_turns(self, sample: Sample, card: Card) -> dict[str, Any]:
+        """The sample's other fields."""
+        return dict(
+            {name: getattr(sample, name) for name in _BESIDE_TURNS},
             system=self._system(sample.system),
             model=sample.model and self._blank(sample.model),
             flags=tuple(map(self._blank, sample.flags)),
@@ -246,6 +292,22 @@ class PrivateBook(Gradebook):
         return self._blank(text) if self._keep_inputs else _LEFT_OUT
 
     # The marks
+
+    def _late(self, full: Grade, card: Card, wording: Wording) -> Grade:
+        """`_grade`, put off. Redacting text is slow, and of most grades only points are used."""
+        sample = self._beside_turns(full.transcript, card)
+        sample["_finish"] = partial(self._sample, full.transcript, card)
+        known = {
+            "card": full.card,
+            "round": full.round,
+            "transcript": _with_only(_LateSample, sample),
+            "rubric": wording,
+            "own_total": full.own_total,
+            "range": full.range,
+            "points": dict(zip(wording.by_id, full.points.values(), strict=False)),
+            "_finish": partial(self._grade, full, card, wording),
+        }
+        return _with_only(_LateGrade, known if full.person else known | {"person": {}})
 
     def _grade(self, full: Grade, card: Card, wording: Wording) -> Grade:
         sample = self._sample(full.transcript, card)
@@ -297,8 +359,9 @@ def _error(error: str) -> str:
     return f"{fault}; the message is left out of this copy"
 
 
-def _echoes_in(store: Store) -> Echoes:
+def _echoes_in(book: Gradebook) -> Echoes:
     """Of every system prompt in the workspace, both as written and with its variables filled in."""
+    store = book.store
     prompts: set[str | None] = set()
     clock: set[str] = (
         set()
@@ -308,7 +371,7 @@ def _echoes_in(store: Store) -> Echoes:
             prompts.add(store.card(name).system)
     for name, round in store.recorded():
         with suppress(InputError):
-            transcript = store.transcript(name, round)
+            transcript = book.transcript(name, round)
             prompts.update(sample.system for sample in (*transcript.samples, *transcript.retried))
             for setup in transcript.setups:
                 prompts.add(setup.system)

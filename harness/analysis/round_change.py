@@ -1,19 +1,18 @@
 """Whether one round is really better or worse than another, by card, line, case and check."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 from harness.analysis import setups
 from harness.analysis.causes import other_causes
 from harness.analysis.check_rates import SOURCE_TITLES, CheckRate, paired_rates
 from harness.analysis.pairing import Paired, pair_cards
+from harness.analysis.redaction import unredacted
 from harness.analysis.tally import CaseTally, LineTally, Tally, case_tallies, line_tallies
 from harness.grading.gradebook import Gradebook
 from harness.grading.result import Result
-from harness.records.cache import Cache
 from harness.records.cards.rubric import Line
 from harness.records.number_format import Shift, shift
 from harness.records.settled import Terms, terms_between
@@ -174,7 +173,7 @@ class RoundChange:
 
         scored = {name: pair for name, pair in self.pairs.items() if name not in self.left_out}
         suite, *by_card = self._kept(
-            "cards", [evidence], lambda: [evidence.change(), *evidence.card_changes().values()]
+            "cards", lambda: [evidence.change(), *evidence.card_changes().values()]
         )
         changes = dict(zip(self.pairs, by_card, strict=True))
         self.cards = {name: CardChange(pair, changes[name]) for name, pair in scored.items()}
@@ -183,13 +182,12 @@ class RoundChange:
         self.after = Tally([pair.new for pair in scored.values()], bases)
         self.change = suite if scored else None
 
-    def _kept(
-        self, what: str, tests: Iterable[Suite[Any]], work: Callable[[], list[Change]]
-    ) -> list[Change]:
-        """What the tests find, from the cache if they were last run on the same numbers."""
-        inputs = [(list(t.cards.values()), t.margin, t.comparisons, t.copies) for t in tests]
-        name = f"{self.b}/{what}-against-{self.a}"
-        return Cache(self._book.store.root).get(name, inputs, list[Change], work)
+    def _kept(self, what: str, work: Callable[[], list[Change]]) -> list[Change]:
+        """What some tests find, from the cache if they were last run on the same grades."""
+        sides = (side for pair in self.pairs.values() for side in (pair.old, pair.new))
+        inputs = [unredacted(side).checksum for side in sides], self.margin
+        name = f"{self.b}/{what}-against-{self.a}-among-{self._among}"
+        return self._book.cache.get(name, inputs, list[Change], work)
 
     # The verdict
 
@@ -278,6 +276,13 @@ class RoundChange:
         """Each check, tested by its mean over the cards, and corrected for their number."""
         pairs = self.pairs.values()
         rates = paired_rates([pair.old for pair in pairs], [pair.new for pair in pairs])
+        changes = self._kept("checks", lambda: self._test_checks(rates))
+        return {
+            check: CheckChange(*rates[check], change)
+            for check, change in zip(rates, changes, strict=True)
+        }
+
+    def _test_checks(self, rates: Mapping[str, tuple[CheckRate, CheckRate]]) -> list[Change]:
         evidence = {
             check: {
                 name: self.pairs[name].evidence_of(old.cards[name].scores, card.scores)
@@ -295,11 +300,7 @@ class RoundChange:
             Suite(cards, comparisons=among, mean_share=1, copies=self.copies)
             for cards in evidence.values()
         ]
-        changes = self._kept("checks", tests, lambda: [test.mean.change for test in tests])
-        return {
-            check: CheckChange(*rates[check], change)
-            for check, change in zip(rates, changes, strict=True)
-        }
+        return [test.mean.change for test in tests]
 
     @property
     def moved_checks(self) -> list[CheckChange]:
@@ -317,16 +318,21 @@ class RoundChange:
         for name, card in self.cards.items():
             old, new = line_tallies(card.earlier), line_tallies(card.result)
             tallies |= {(name, line): (old[line], new[line]) for line in new}
+        found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
+        changes = self._kept("lines", lambda: self._test_lines(tallies))
+        for (name, line), change in zip(tallies, changes, strict=True):
+            found[name][line] = LineChange(*tallies[name, line], change)
+        return found
+
+    def _test_lines(
+        self, tallies: Mapping[tuple[str, str], tuple[LineTally, LineTally]]
+    ) -> list[Change]:
         evidence = {
             (name, line): self.pairs[name].evidence_of(old.scores, new.scores)
             for (name, line), (old, new) in tallies.items()
         }
         test = Suite(evidence, comparisons=self._among, mean_share=0, copies=self.copies)
-        found: dict[str, dict[str, LineChange]] = {name: {} for name in self.cards}
-        changes = self._kept("lines", [test], lambda: list(test.card_changes().values()))
-        for (name, line), change in zip(tallies, changes, strict=True):
-            found[name][line] = LineChange(*tallies[name, line], change)
-        return found
+        return list(test.card_changes().values())
 
     @cached_property
     def moved(self) -> list[Movement]:
@@ -384,7 +390,7 @@ def traced(
 def _showing(result: Result, line: Line, high: bool) -> list[Grade]:
     """The grades with the round's most points on the line, or with its fewest."""
     answered = [grade for grade in result.grades if grade.status != "error"]
-    points = [grade.lines[line.id].points for grade in answered]
+    points = [grade.points[line.id] for grade in answered]
     decided = [each for each in points if each is not None]
     wanted = max(decided) if high else min(decided)
     return [grade for grade, each in zip(answered, points, strict=True) if each == wanted]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from statistics import fmean
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from harness.analysis.decided_lines import Basis, shared_basis
 from harness.analysis.redaction import unredacted
@@ -22,20 +21,21 @@ Value = TypeVar("Value")
 Cases = Mapping[str, Sequence[Grade]]
 
 
-def _once_for_each_result(work: Callable[[Result], Value]) -> Callable[[Result], Value]:
-    """A report asks about each result many times. The value goes when its result does."""
-    kept: WeakKeyDictionary[Result, Value] = WeakKeyDictionary()
+def once_for_each_result(work: Callable[[Result], Value]) -> Callable[[Result], Value]:
+    """A report asks about each result many times. The value is kept on it, and goes with it."""
+    name = f"{work.__module__}.{work.__name__}"
 
     @wraps(work)
     def get(result: Result) -> Value:
-        if result not in kept:
-            kept[result] = work(result)
-        return kept[result]
+        kept: dict[str, Value] = vars(result)
+        if name not in kept:
+            kept[name] = work(result)
+        return kept[name]
 
     return get
 
 
-@_once_for_each_result
+@once_for_each_result
 def by_case(result: Result) -> Cases:
     """Each case's grades as they were asked. The file has them as they ended, short ones first.
 
@@ -184,12 +184,14 @@ class LineTally:
         is_fail, line = self.line.kind == "fail", self.line
 
         def cost_of(grade: Grade) -> float | None:
-            points = _points(grade, line)
+            points = grade.points.get(line.id)
             # An automatic fail takes the whole card, and no line can take more.
             if points is None or is_fail:
                 return points and self._out_of
             return min(line.best - points, self._out_of)
 
+        if not self.lost:
+            return 0.0
         costs = scores_by(self._cases, cost_of, self._out_of)
         return costs.mean if costs.values else 0.0
 
@@ -198,24 +200,20 @@ class LineTally:
         """The points above the line's worst, so that a deduction compares like any line."""
 
         def above_worst(grade: Grade) -> float | None:
-            points = _points(grade, self.line)
+            points = grade.points.get(self.line.id)
             # A person may take a deduction several times, which here counts as once.
             return None if points is None else max(0, points - self.line.worst)
 
         return scores_by(self._cases, above_worst, self.line.best - self.line.worst)
 
 
-def _points(grade: Grade, line: Line) -> float | None:
-    return grade.lines[line.id].points if grade.lines else None
-
-
-@_once_for_each_result
+@once_for_each_result
 def line_tallies(result: Result) -> dict[str, LineTally]:
     """A tally for each line of the result's wording, by the line's id."""
     errors = sum(grade.status == "error" for grade in result.grades)
     tallies = {}
     for line in result.wording.lines:
-        marked = [_points(grade, line) for grade in result.grades]
+        marked = [grade.points.get(line.id) for grade in result.grades]
         points = tuple(each for each in marked if each is not None)
         pending = len(marked) - len(points) - errors
         tallies[line.id] = LineTally(

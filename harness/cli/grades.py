@@ -27,7 +27,7 @@ from harness.cli.common import (
     open_workspace,
     show,
 )
-from harness.grading.score_cache import Standing
+from harness.grading.standings import Standing
 
 
 class Format(StrEnum):

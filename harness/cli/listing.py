@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from harness.grading.score_cache import Standing
+from harness.grading.standings import Standing
 from harness.records.json_text import quoted
 from harness.records.number_format import counted
 from harness.records.worksheets.grade import Grade, summary
