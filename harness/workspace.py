@@ -156,7 +156,7 @@ class Workspace:
         done = renaming.rename(self._store, old, new)
         for folder, private in (("reports", False), ("reports/private", True)):
             if (self.root / folder / "index.html").exists() and self.round_names():
-                self._render([], private)
+                self._render([], private=private)
         return done
 
     def check(self) -> list[str]:
@@ -603,7 +603,12 @@ class Workspace:
         return CompareReport(self.book, chosen, private=private)
 
     def report(
-        self, *rounds: str, private: bool = False, force: bool = False, against: str | None = None
+        self,
+        *rounds: str,
+        private: bool = False,
+        force: bool = False,
+        against: str | None = None,
+        quick: bool = False,
     ) -> list[Path]:
         """Write the HTML of the rounds, their trials, the trends and the index; return the paths.
 
@@ -612,6 +617,7 @@ class Workspace:
             private: Leave out thinking, system prompts, tool data and attached text.
             force: Make a report again even if nothing in it has changed.
             against: The round to compare the named rounds with, from now on.
+            quick: Leave the trends as they are, if they cover a long history.
         """
         chosen = self._rounds(rounds)
         if against is not None and not rounds:
@@ -619,15 +625,13 @@ class Workspace:
         if against := self._baseline_for(chosen, against):
             for round in chosen:
                 choose_baseline(self._store, round, against)
-        return self._render(chosen, private, force)
+        return self._render(chosen, private=private, force=force, quick=quick)
 
-    def _render(self, rounds: list[str], private: bool, force: bool = False) -> list[Path]:
+    def _render(self, rounds: list[str], **options: bool) -> list[Path]:
         from harness.reporting.render import render_reports
 
         with console.progress("Rendering", "report") as progress:
-            return render_reports(
-                self.book, rounds, private=private, force=force, say=self._say, progress=progress
-            )
+            return render_reports(self.book, rounds, say=self._say, progress=progress, **options)
 
     def render(self, notebook: str | Path, parameters: Mapping[str, str] | None = None) -> Path:
         """Run a notebook, write it to reports/ as HTML, and return that file's path.

@@ -118,7 +118,8 @@ def run(
     else:
         show(*listing.results(done.results), *_verdicts(workspace, done))
     if done.results and not no_report:
-        show_reports(workspace.report(*done.rounds), as_json)
+        # A new round leaves the trends true, if incomplete. A resumed one may change a verdict.
+        show_reports(workspace.report(*done.rounds, quick=round is None), as_json)
     if done.refused:
         raise typer.Exit(BAD_INPUT)
     finish(workspace, bool(done.failed))

@@ -19,6 +19,8 @@ from harness.reporting.outputs import drop_warnings
 from harness.reporting.pages import record_of, write_index, write_report
 from harness.reporting.parameters import refuse_unknown, typed
 
+# With more samples than this, the trends take longer than all the rest of a short run.
+_LONG_HISTORY = 5_000
 _MISSING_METHOD = re.compile(r"'(?P<owner>\w+Report)' object has no attribute '(?P<method>\w+)'")
 
 
@@ -41,13 +43,15 @@ def render_reports(
     *,
     private: bool = False,
     force: bool = False,
+    quick: bool = False,
     say: Callable[[str], None],
     progress: Callable[[int, int], None],
 ) -> list[Path]:
     """Write the reports of the rounds and of their trials, the trends and the index.
 
     Any other page whose verdict is out of date is written too, so that no two pages disagree.
-    Private ones go to a folder of their own. A failure keeps the last good file.
+    Private ones go to a folder of their own. A failure keeps the last good file. With `quick`, the
+    trends of a long history stay as they are.
     """
     store = book.store
     folder = store.root / ("reports/private" if private else "reports")
@@ -61,7 +65,10 @@ def render_reports(
         record = record_of(folder / f"{stem}.html")
         if record and record.get("grades") != prints.of_grades(page.rounds):
             wanted[stem] = page
-    wanted["trends"] = _Page("trends.ipynb", {}, store.rounds())
+    if quick and record_of(folder / "trends.html").get("samples", 0) > _LONG_HISTORY:
+        say("The history is long, so the trends wait for `harness report`.")
+    else:
+        wanted["trends"] = _Page("trends.ipynb", {}, store.rounds())
     upgrade_notebooks(store.root, say)
     names = dict.fromkeys(page.notebook for page in wanted.values())
     sources = {name: _source(store.root / "notebooks" / name, private, say) for name in names}

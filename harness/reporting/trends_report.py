@@ -138,7 +138,8 @@ class TrendsReport:
         """Where the score stands, which changes were real, and on which cards."""
         trend = self._trend
         slide = trend.slide.sentence if trend.slide else ""
-        about = {"title": "Trends", "summary": trend.sentence, "slide": slide}
+        samples = sum(len(result.grades) for result in self._results)
+        about = {"title": "Trends", "summary": trend.sentence, "slide": slide, "samples": samples}
         clear = [step for step in self._steps if step.verdict in ("better", "worse")]
         clear.sort(key=lambda step: -abs(step.change.difference if step.change else 0))
         largest = clear[:_MOST_FINDINGS]

@@ -172,6 +172,17 @@ def test_a_change_to_any_file_of_the_package_makes_a_report_again(
     assert "v3" in stale(clone, monkeypatch)
 
 
+@pytest.mark.parametrize(("limit", "expected"), [(1, ["v2"]), (10_000, ["v2", "trends"])])
+def test_a_quick_report_leaves_only_the_trends_of_a_long_history(
+    clone, monkeypatch, limit, expected
+):
+    made = []
+    monkeypatch.setattr(render, "_LONG_HISTORY", limit)
+    monkeypatch.setattr(render, "_make", lambda _, jobs, __: made.extend(j.path.stem for j in jobs))
+    clone.report("v2", force=True, quick=True)
+    assert made == expected
+
+
 def test_a_users_modules_can_be_imported_and_never_replace_ours(clone):
     for name in ("harness", "ipykernel_launcher", "pandas"):
         (clone.root / f"{name}.py").write_text("raise SystemExit")

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from harness.records.cards.rubric import Wording, whole
 from harness.records.json_text import quoted
-from harness.records.number_format import counted, rounded
+from harness.records.number_format import counted, figure
 from harness.records.transcripts.sample import Sample
 
 Status = Literal["graded", "pending", "error"]
@@ -139,7 +139,7 @@ def _mean(totals: Iterable[tuple[str, float]]) -> str:
     of_case = defaultdict(list)
     for case, total in totals:
         of_case[case].append(total)
-    return str(rounded(fmean(map(fmean, of_case.values()))))
+    return figure(fmean(map(fmean, of_case.values())))
 
 
 @dataclass(frozen=True)
