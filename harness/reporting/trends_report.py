@@ -243,12 +243,13 @@ class TrendsReport:
         return found
 
     def lines(self) -> Section:
-        """A table of how often each line was met in each round, under one wording."""
+        """A table of how often each line was met in each round, the costliest first."""
         rows = [
             (f"{name}: {demand(line)}", row)
             for (name, line), row in self._lines.items()
             if any(tally.lost or tally.pending for tally in row.values())
         ]
+        rows.sort(key=lambda row: -_cost(row[1].values()))
         return Section(piece("trends.lines", list(self._rounds), rows))
 
     def failures(self, limit: int = 8) -> Section:
