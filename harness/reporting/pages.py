@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.records.files import write_text
-from harness.records.notebooks import is_bundled
 from harness.records.store import natural
 from harness.reporting.html import CSS, STYLE, TEMPLATES, piece
 from harness.reporting.outputs import prepare
 
 _RECORD = re.compile(r'<meta name="roundbook" content="([^"]*)"')
 _ROUND = re.compile(r"v\d+")
-_TEXT = re.compile(r">[^<>]*&#3[49];[^<>]*<")
 _ID = re.compile(r' id="([^"]+)"')
 _LINK = re.compile(r'<a href="#(?P<target>[\w.-]+)">(?P<words>.*?)</a>')
 _KEYS = ("HARNESS_API_KEY", "HARNESS_JUDGE_API_KEY")
@@ -41,25 +39,13 @@ def write_report(
         unshown.append(output.unshown)
         if "text/html" in output.get("data", {}):
             output.data["text/html"] = output.data["text/html"].removeprefix(STYLE)
-    body = _without_dead_links(_exported(notebook, source))
+    body, _ = _exporter().from_notebook_node(notebook, {"metadata": {"path": str(source.parent)}})
+    body = _without_dead_links(body)
     if len(headings := re.findall(r'<h2 id="([^"]+)">([^<]+)', body)) > 1:
         # On a phone the contents stand in the page, so they come after its opening.
         body = body.replace("<h2 id=", f"{piece('page.contents', headings)}<h2 id=", 1)
     _write(path, body, {"title": path.stem, "summary": "", **about, **record})
     return list(dict.fromkeys(filter(None, unshown)))
-
-
-def _exported(notebook: Any, source: Path) -> str:
-    """nbconvert ends by parsing the page to tidy it. That is slow, and our own pages are tidy."""
-    from nbconvert.exporters.templateexporter import TemplateExporter
-
-    exporter = _exporter()
-    kind = TemplateExporter if is_bundled(source) else type(exporter)
-    body, _ = kind.from_notebook_node(
-        exporter, notebook, {"metadata": {"path": str(source.parent)}}
-    )
-    # Outside tags, quotes need no escape, and a search of the file should find what it shows.
-    return _TEXT.sub(lambda text: text[0].replace("&#39;", "'").replace("&#34;", '"'), body)
 
 
 def _without_dead_links(body: str) -> str:

@@ -300,6 +300,9 @@ def test_pages_fetch_nothing_fit_a_phone_and_show_hostile_text_as_typed(rendered
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
         drawn = page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.alt > '')")
         assert all(drawn)
+        # A tag that is left open swallows what follows it, and hides the charts.
+        assert page.evaluate("[...document.images].every(image => image.offsetHeight > 0)")
+        assert page.locator("details:not(:has(> summary))").count() == 0
         assert len(drawn) == {"trends.html": 4, "v3.html": 1}.get(name, 0)
         if name == "v3.html":
             assert HOSTILE in page.locator(".part.answer pre").all_inner_texts()
