@@ -44,5 +44,8 @@ def command(monkeypatch, capsys):
         return Ended(ended.value.code or 0, *capsys.readouterr())
 
     usual = signal.getsignal(signal.SIGTERM)
+    # A shell starts a background job with Ctrl-C ignored, and some tests press it.
+    on_interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield run
+    signal.signal(signal.SIGINT, on_interrupt)
     signal.signal(signal.SIGTERM, usual)

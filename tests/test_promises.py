@@ -15,7 +15,7 @@ from harness.analysis.comparison import Comparison
 from harness.checks.registry import all_checks
 from harness.cli import app
 from harness.grading.accuracy import judge_figures
-from harness.records.notebooks import cells_of, upgrade_notebooks
+from harness.records.notebooks import RELEASED, cells_of, digest_of, upgrade_notebooks
 from harness.reporting import charts
 from harness.reporting.compare_report import CompareReport
 from harness.reporting.round_report import RoundReport
@@ -278,3 +278,7 @@ def test_an_edited_notebook_that_calls_a_deleted_method_is_told_the_fix(old):
     change_notebook(path, list.pop)
     with pytest.raises(harness.ReportError, match=r"no `TrendsReport\.chart`.*`harness init \.`"):
         old.render(path)
+
+
+def test_a_later_release_will_know_todays_notebooks():
+    assert {digest_of(path) for path in (ROOT / "notebooks").glob("*.ipynb")} <= RELEASED

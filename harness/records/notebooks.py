@@ -11,7 +11,7 @@ from harness.errors import InputError
 from harness.records.files import read_bytes, read_text, replace_bytes
 from harness.records.store import bundled
 
-# `digest_of` each notebook of each release.
+# `digest_of` each notebook of each release, this one included.
 RELEASED = {
     "c7ed1c982eb49955",  # explore.ipynb of c15c013
     "b701ca0119419284",  # score_round.ipynb of c15c013
@@ -20,6 +20,10 @@ RELEASED = {
     "3dad9f5a7624bb8d",  # explore.ipynb of 5480f85
     "28074e5932bcfb1b",  # score_round.ipynb of 5480f85
     "0e39021719503b83",  # trends.ipynb of 5480f85
+    "b48a5da32292d188",  # compare.ipynb
+    "c35b17a68aa4d491",  # explore.ipynb
+    "4168cb2223cab107",  # score_round.ipynb
+    "e0ba891f58d76504",  # trends.ipynb
 }
 
 

@@ -299,7 +299,7 @@ def test_the_trends_show_both_series_the_notes_and_the_maps(scratch, tmp_path):
         "for brevity. new wording .* Changed: system prompt", Read(trends.rounds()).text
     )
     assert "capital 7.5 / 10first 8.0 / 10strict" in Read(trends.cards()).text
-    assert "3 of 4 4 of 4 capital: Takes no more than one word. 0 of 4" in Read(trends.lines()).text
+    assert "one word. 0 of 4 0 of 4 capital: Names Canberra. 3 of 4" in Read(trends.lines()).text
     assert re.search("one word.* 8 of 8 answers.*62% .* 1 of 8 .*31%", Read(trends.failures()).text)
     assert "Seconds 1.5 – Seconds, slowest tenth 1.5 – Tokens in 40" in Read(trends.costs()).text
     assert "geography 1 card 80% – 1 card no score" in Read(trends.coverage()).text
