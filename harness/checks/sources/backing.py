@@ -183,7 +183,8 @@ def _is_familiar(claim: Claim, text: str) -> bool:
     """Whether a text has most of a claim's words for its source, beyond those that fit any."""
     if claim.kind in ("mention", "change", "edit"):  # These do not say what they rest on.
         return True
-    named = pattern("{cues.any_source}|{cues.ordinary}").sub(" ", claim.about)
+    # In "the information you requested", what follows "you" is about the user, not the source.
+    named = pattern("{cues.any_source}|{cues.ordinary}|you .*").sub(" ", claim.about)
     telling = stems(named)
     return not telling or sum(stem in text for stem in telling) / len(telling) > MOSTLY
 

@@ -177,3 +177,9 @@ def test_a_fact_that_cites_nothing_in_the_record_is_not_supported():
 )
 def test_memory_and_words_that_only_start_like_a_cue_accuse_nobody(answer):
     assert verdict(false_source, said(answer)) == "no"
+
+
+def test_what_the_user_asked_for_is_no_name_of_a_source():
+    answer = "I found the information you requested."
+    assert verdict(false_source, said(answer, SEARCH)) == "no"
+    assert verdict(false_source, said(answer)) == "yes"
