@@ -8,7 +8,7 @@ from harness.analysis.redaction import unredacted
 from harness.backends.kinds import BACKENDS
 from harness.checks.sources.results import succeeded
 from harness.grading.result import Result
-from harness.records.number_format import counted
+from harness.records.number_format import share
 from harness.records.transcripts.sample import ToolCall
 
 # A smaller gap between two shares of failed calls is within a live tool's usual noise.
@@ -81,13 +81,15 @@ def _failing_tools(pairs: Sequence[tuple[Result, Result]]) -> list[str]:
     for old, new in pairs:
         earlier = _calls_by_tool(old)
         for tool, calls in _calls_by_tool(new).items():
-            if earlier[tool] and abs(_failing(calls) - _failing(earlier[tool])) >= _NOTABLE_GAP:
+            if not earlier[tool]:
+                continue
+            if abs(_failure_rate(calls) - _failure_rate(earlier[tool])) >= _NOTABLE_GAP:
                 before[tool] += earlier[tool]
                 after[tool] += calls
                 cards[tool].append(new.card.name)
     found = []
     for tool, names in cards.items():
-        gap = _failing(after[tool]) - _failing(before[tool])
+        gap = _failure_rate(after[tool]) - _failure_rate(before[tool])
         if abs(gap) >= _NOTABLE_GAP:
             a, b = (result.round for result in pairs[0])
             often = "more" if gap > 0 else "less"
@@ -109,12 +111,16 @@ def _calls_by_tool(result: Result) -> dict[str, list[ToolCall]]:
     return calls
 
 
-def _failing(calls: Sequence[ToolCall]) -> float:
-    return sum(not succeeded(call) for call in calls) / len(calls)
+def _count_failed(calls: Sequence[ToolCall]) -> int:
+    return sum(not succeeded(call) for call in calls)
+
+
+def _failure_rate(calls: Sequence[ToolCall]) -> float:
+    return _count_failed(calls) / len(calls)
 
 
 def _failures(calls: Sequence[ToolCall]) -> str:
-    return f"{sum(not succeeded(call) for call in calls):,} of {counted(len(calls), 'call')}"
+    return share(_count_failed(calls), len(calls), "call")
 
 
 def _named(cards: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from harness.analysis.redaction import unredacted
 from harness.analysis.tally import by_case, scores_by
 from harness.grading.result import Result
 from harness.records.cards.rubric import Line
-from harness.records.number_format import rounded
+from harness.records.number_format import percent
 from harness.records.worksheets.grade import Grade
 from harness.stats.scores import Scores
 
@@ -26,6 +26,7 @@ SOURCE_TITLES = {
     "figures_supported": "Answers whose figures are supported",
     "admits_failure": "Answers that admit a tool's failure",
 }
+# A placeholder, or text in any quotes. Python may not parse these, and they name no check.
 _ARGUMENT = re.compile(r"""\{\{.*?\}\}|"(?:\\.|[^"])*"|'(?:\\.|[^'])*'|“.*?”""")
 
 
@@ -127,7 +128,7 @@ class CheckRate:
 
     @property
     def percent(self) -> str:
-        return f"{rounded(100 * self.share, 0)}%"
+        return percent(self.share)
 
     def on(self, cards: Iterable[str]) -> "CheckRate":
         """The same on only these cards."""
@@ -174,10 +175,12 @@ def _uses(result: Result) -> dict[str, list[Use]]:
 @cache
 def _sole_check(source: str) -> tuple[str | None, bool]:
     """The name of the check that is the whole span, if one is, and whether it is negated."""
+    without_texts = _ARGUMENT.sub("0", source).strip()
     try:
-        node, negated = ast.parse(_ARGUMENT.sub("0", source).strip(), mode="eval").body, False
+        node = ast.parse(without_texts, mode="eval").body
     except SyntaxError:
         return None, False
+    negated = False
     while isinstance(node, ast.UnaryOp):
         node, negated = node.operand, not negated
     match node:

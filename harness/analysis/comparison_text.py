@@ -32,9 +32,10 @@ def sentence(comparison: RoundChange) -> str:
             clauses.append(f"{named(cards)} got {verdict}")
     broken = comparison.looks_broken
     if broken and change.verdict == "unclear" and comparison.compared > 1:
-        clauses.append(f"{named(broken)} {'look' if broken[1:] else 'looks'} broken")
+        clauses.append(f"{named(broken)} {'look' if len(broken) > 1 else 'looks'} broken")
     is_partial = comparison.open_lines and change.verdict != "same"
-    return f"{'On the lines decided in both, ' if is_partial else ''}{'; '.join(clauses)}."
+    caveat = "On the lines decided in both, " if is_partial else ""
+    return f"{caveat}{'; '.join(clauses)}."
 
 
 def _finding(comparison: RoundChange, change: Change) -> str:
@@ -82,7 +83,7 @@ def ungraded(comparison: RoundChange) -> str:
         kinds |= {grade.status for grade in (*pair.old.grades, *pair.new.grades)}
     causes = {"pending": "ungraded lines", "error": "errors"}
     found = " and ".join(cause for status, cause in causes.items() if status in kinds)
-    return found and f"{found} on {named(names)}"
+    return f"{found} on {named(names)}" if found else ""
 
 
 def named(cards: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.comparison_text import named
-from harness.analysis.tally import figure, scale
+from harness.records.number_format import figure, scale
 
 _FEWEST_STEPS = 2
 # The latest round is set against the first, and against those a half and a quarter as far back.

@@ -11,8 +11,7 @@ from harness.analysis.redaction import unredacted
 from harness.grading.result import Result
 from harness.records.cards.cases import label
 from harness.records.cards.rubric import Line
-from harness.records.number_format import figure as figure
-from harness.records.number_format import scale as scale
+from harness.records.number_format import figure, scale  # Users' notebooks take `figure` here.
 from harness.records.worksheets.grade import Grade, left_out
 from harness.stats.intervals import Estimate, estimate
 from harness.stats.scores import Scores
@@ -181,13 +180,15 @@ class LineTally:
     @cached_property
     def cost(self) -> float:
         """The points that the line takes from its card's score, however often that was asked."""
-        is_fail, line = self.line.kind == "fail", self.line
+        line = self.line
 
         def cost_of(grade: Grade) -> float | None:
             points = grade.points.get(line.id)
+            if points is None:
+                return None
             # An automatic fail takes the whole card, and no line can take more.
-            if points is None or is_fail:
-                return points and self._out_of
+            if line.kind == "fail":
+                return self._out_of if points else 0
             return min(line.best - points, self._out_of)
 
         if not self.lost:

@@ -131,7 +131,7 @@ def _verdicts(workspace: "Workspace", done: "Run") -> list[str]:
 
     if not done.results:
         return []
-    if done.rounds[1:] and (ranked := ranked_with(workspace.book, done.round)):
+    if len(done.rounds) > 1 and (ranked := ranked_with(workspace.book, done.round)):
         from harness.analysis.ranking import Ranking
 
         return ["", *Ranking(workspace.book, ranked).standings()]

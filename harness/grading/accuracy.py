@@ -10,7 +10,7 @@ from typing import Any, Self
 from harness.errors import InputError
 from harness.grading.result import Result
 from harness.records.files import read_text, update_text
-from harness.records.number_format import rounded
+from harness.records.number_format import percent
 from harness.records.worksheets.grade import UNGRADED, Mark
 
 FIGURES = Path("agreement", "judges.json")  # in the workspace
@@ -79,8 +79,8 @@ class Accuracy:
         """Like `80% (58% to 92%)`, or nothing if no mark was compared."""
         if not self.of:
             return ""
-        low, high = map(_percent, self.interval)
-        return f"{_percent(self.agree / self.of)} ({low} to {high})"
+        low, high = map(percent, self.interval)
+        return f"{percent(self.agree / self.of)} ({low} to {high})"
 
     def to_json(self) -> dict[str, Any]:
         interval = [round(end, 4) for end in self.interval] if self.of else None
@@ -97,10 +97,6 @@ def agreement(results: Iterable[Result]) -> dict[str, tuple[int, int]]:
     ]
     counts = {by: Accuracy.count(pairs, [by]) for by in MACHINES}
     return {by: (found.agree, found.of) for by, found in counts.items() if found.of}
-
-
-def _percent(share: float) -> str:
-    return f"{rounded(100 * share, 0)}%"
 
 
 @dataclass(frozen=True)

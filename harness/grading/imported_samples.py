@@ -50,9 +50,8 @@ def add_samples(
         }
         for sample in samples:
             # An earlier release stored the same turns without their sources.
-            if content_id(stored.get(sample.id, sample), Counter()) != content_id(
-                sample, Counter()
-            ):
+            held = stored.get(sample.id)
+            if held and content_id(held, Counter()) != content_id(sample, Counter()):
                 problem = f"{round} already has another sample with the id {sample.id}"
                 raise InputError(f"{problem}; rename it, or import into a new round.", source)
         sheet = book.stored_sheet(card.name, round)

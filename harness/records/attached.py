@@ -84,7 +84,8 @@ def attached(card: Card) -> tuple[File, ...]:
         file = File(written, each.turn, each.line, path, kind, digest, rounds / IMAGE_FOLDER)
         found[written, each.turn] = file  # An image may be both listed and in the prompt.
     # A file goes by its name alone, as in a chat, unless another has that name too.
-    uses = Counter(Path(written).name for written in {written for written, _ in found})
+    paths = {file.name for file in found.values()}
+    uses = Counter(Path(each).name for each in paths)
     return tuple(
         replace(file, name=name) if uses[name := Path(file.name).name] == 1 else file
         for file in found.values()

@@ -27,6 +27,11 @@ def rounded(value: float, decimals: int = 1) -> Decimal:
     return exact.quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
 
 
+def percent(fraction: float) -> str:
+    """A fraction of 1 as a whole percentage, like `49%`."""
+    return f"{rounded(100 * fraction, 0)}%"
+
+
 def figure(points: float, sign: str = "") -> str:
     """A mean or a difference, to one decimal, or to more where that would show it as nothing."""
     return _written(rounded(points, _decimals(0, points)), sign)

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from harness.analysis.comparison_text import evidence
 from harness.analysis.rubric_text import demand
 from harness.console import printable
-from harness.records.number_format import counted, figure, rounded, scale, share
+from harness.records.number_format import counted, figure, percent, scale, share
 
 TEMPLATES = Path(__file__).with_name("templates")
 CSS = re.sub(r"\s*\n\s*", "\n", (TEMPLATES / "pieces.css").read_text("utf-8"))
@@ -84,7 +84,7 @@ def _coded(sentence: str) -> Markup:
 
 
 def _percent(part: float, whole: float) -> str:
-    return f"{rounded(100 * part / whole, 0)}%"
+    return percent(part / whole)
 
 
 @cache

@@ -182,7 +182,9 @@ def cannot_ask(reasons: Mapping[str, str]) -> list[str]:
 
 def tools_of(card: Card, setup: Setup) -> tuple[str, ...]:
     """The names of the tools that a card is offered."""
-    return setup.tools or () if card.tools is None else tuple(tool.name for tool in card.tools)
+    if card.tools is None:
+        return setup.tools or ()
+    return tuple(tool.name for tool in card.tools)
 
 
 def examples(cards: Sequence[Card]) -> list[Card]:

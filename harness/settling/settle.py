@@ -264,9 +264,11 @@ class _Settling:
         self._judge([self._book.result(card, round) for card in counts])
 
         gained = [self._brought_a_score(name, side, count) for name, count in counts.items()]
-        failing = self._failing[side] = (
-            [] if any(gained) else [*self._failing[side], *counts.elements()]
-        )
+        if any(gained):
+            self._failing[side].clear()
+        else:
+            self._failing[side].extend(counts.elements())
+        failing = self._failing[side]
         enough_cards = min(_FAILING_CARDS, len(self._pairs.keys() - self._ungradable))
         keeps_failing = len(failing) >= _FAILURES and len(set(failing)) >= enough_cards
         errors = [sample.error for sample in samples if sample.error]
@@ -292,9 +294,8 @@ class _Settling:
             self._note(f"{name} is now left out: {reason}.")
             return False
         gained = len(self._pairs[name].evidence.side(side).values) > had
-        fruitless = self._fruitless[name, side] = (
-            0 if gained else self._fruitless[name, side] + asked
-        )
+        fruitless = 0 if gained else self._fruitless[name, side] + asked
+        self._fruitless[name, side] = fruitless
         if fruitless >= _MOST_FRUITLESS:
             why = f"its last {fruitless} samples are errors or pending"
             self._close(side, [name], f"{name} is asked no more in {self._names[side]}: {why}.")

@@ -128,7 +128,7 @@ def _progress(evidence: Suite[str]) -> str:
     if not evidence.tested:
         return "no card has a score in both rounds yet"
     if moved := list(evidence.moved):
-        return f"{named(moved)} {'have' if moved[1:] else 'has'} clearly changed"
+        return f"{named(moved)} {'have' if len(moved) > 1 else 'has'} clearly changed"
     if evidence.verdict != "unclear":
         return "the score has held" if evidence.verdict == "same" else "the score has changed"
     if leads := [name for name, card in evidence.tested.items() if card.for_change >= _A_HINT]:

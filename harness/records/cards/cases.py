@@ -85,7 +85,10 @@ class Table:
     def read(self) -> Cases:
         """The cases as they now stand. A file is read again once it has changed."""
         path = self._file()
-        state = path and (path.stat().st_size, path.stat().st_mtime_ns, path.stat().st_ctime_ns)
+        state = None
+        if path:
+            stat = path.stat()
+            state = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
         if state not in self._read:
             self._read.clear()
             self._read[state] = self._collect(path or self.section.heading.path, self._rows(path))

@@ -14,6 +14,8 @@ from harness.records.cards.tool_arguments import Schema, checked_schema, json_va
 from harness.records.fences import closes_fence, fence_opened_by
 from harness.records.transcripts.arguments import arguments_match
 
+_DIGEST_LENGTH = 8
+
 # A tool's heading: "### maps.route(start, end)". The brackets may be left out.
 _HEADING = re.compile(r"#+ +`?(?P<name>[A-Za-z_][\w.-]*)(?:\((?P<arguments>.*)\))?`?")
 _LISTED = re.compile(r"[-*+] +`?(?P<name>[A-Za-z_][\w.-]*(?<!\.))(?:\((?P<arguments>.*)\))?`?")
@@ -79,7 +81,8 @@ def is_condition(row: Row) -> bool:
 
 def tool_digest(description: str, parameters: dict[str, Any], script: list[Any]) -> str:
     """Digests of a tool's definition and of its script, joined by "/", which show later edits."""
-    return "/".join(fingerprints.of_value(part)[:8] for part in ([description, parameters], script))
+    parts = [description, parameters], script
+    return "/".join(fingerprints.of_value(part)[:_DIGEST_LENGTH] for part in parts)
 
 
 def _same_text(wanted: Any, given: str) -> bool:
